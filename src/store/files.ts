@@ -1,0 +1,11 @@
+import { errorCode } from "../error.ts";
+
+/** The result of a file operation, or undefined where the file does not exist. Other failures are thrown. */
+export function unlessMissing<Result>(operation: () => Result): Result | undefined {
+  try {
+    return operation();
+  } catch (error) {
+    if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return undefined;
+    throw error;
+  }
+}

@@ -1,0 +1,32 @@
+import { stripVTControlCharacters } from "node:util";
+
+/** Text that is safe to show in a terminal: no escape sequences, control characters or direction overrides. */
+export function plain(text: string): string {
+  return stripVTControlCharacters(text)
+    .replace(/\r\n?|[\u2028\u2029]/g, "\n")
+    .replace(/[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu, "");
+}
+
+/** At most `length` characters, with an ellipsis where it was cut. */
+export function clip(text: string, length: number): string {
+  if (text.length <= length) return text;
+  return `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, "")}…`;
+}
+
+export function oneLine(text: string, length: number): string {
+  return clip(
+    plain(text.trimStart().slice(0, length * 8))
+      .replace(/\s+/g, " ")
+      .trim(),
+    length,
+  );
+}
+
+/** Marks another's words as a quotation, line by line, so that they cannot pass for vx's own. */
+export function quote(text: string): string {
+  return plain(text).trim().replace(/^/gm, "> ");
+}
+
+export function count(amount: number, noun: string): string {
+  return `${amount} ${noun}${amount === 1 ? "" : "s"}`;
+}
