@@ -42,3 +42,6 @@ export type CampFacts =
       changedPaths: string[];
       stat: DiffStat;
     };
+
+/** Marks the commit that holds the person's uncommitted edits. It never lands, even once a soldier has rebased it. */
+export const CHANGES_SUBJECT = "vx: uncommitted changes of the checkout";

@@ -1,12 +1,26 @@
-import type { Environment } from "../environment.ts";
+import { existsSync, readdirSync } from "node:fs";
+import { basename, join } from "node:path";
+import type { Configs } from "../config/configs.ts";
+import { unifiedDiff } from "../git/commits.ts";
+import { branchRef, resolveCommit } from "../git/refs.ts";
+import { snapshotTree } from "../git/snapshot.ts";
+import { operationUnderWay, readStatus } from "../git/status.ts";
+import { linkWorktree, removeFolder, worktreeGitDir } from "../git/worktree.ts";
 import type { Log } from "../log.ts";
-import type { Project } from "../project/projects.ts";
+import type { Project, Projects } from "../project/projects.ts";
+import { unlessMissing } from "../store/files.ts";
+import { branchName, branchOff } from "./branch.ts";
 import type { Camp, CampFacts, Footing } from "./camp.ts";
+import { startingCommit, survey } from "./footing.ts";
+import { type Ground, gitOf } from "./ground.ts";
+import { Outfit, type OutfitOptions } from "./outfit.ts";
+import { diskUse, EXTRA_IDLE, Pool } from "./pool.ts";
+import { setupFingerprint, setupInputMatcher } from "./setup.ts";
+import { type Slot, Slots, withoutLeavings } from "./slots.ts";
+import { assess, dropBranch, mend, refuseToLose, type Stake, secure } from "./strike.ts";
+import { readWork } from "./work.ts";
 
-export interface Ground {
-  project: Project;
-  env: Environment;
-}
+export type { Ground };
 
 export interface PitchOrder {
   taskId: string;
@@ -26,50 +40,131 @@ export interface PoolSummary {
   bytes: number;
 }
 
+interface CampDeps {
+  home: string;
+  log: Log;
+  projects: Projects;
+  configs: Configs;
+}
+
 export class Camps {
-  constructor(_deps: { home: string; log: Log }) {}
+  readonly #deps: CampDeps;
+  readonly #slots: Slots;
+  readonly #pool: Pool;
+
+  constructor(deps: CampDeps) {
+    this.#deps = deps;
+    this.#slots = new Slots(deps);
+    this.#pool = new Pool(deps, this.#slots);
+  }
 
   /** Checks that a task can start here, and on which branch. It makes no camp and no branch. */
-  async survey(_ground: Ground, _wish: { base?: string; withChanges: boolean }): Promise<Footing> {
-    throw new Error("SEAM");
+  survey(ground: Ground, wish: { base?: string; withChanges: boolean }): Promise<Footing> {
+    return survey(gitOf(ground), wish);
   }
 
   /** Whether the person's checkout has uncommitted changes. */
-  async hasChanges(_ground: Ground): Promise<boolean> {
-    throw new Error("SEAM");
+  async hasChanges(ground: Ground): Promise<boolean> {
+    return (await gitOf(ground).run(["status", "--porcelain", "--untracked-files=normal", "--no-renames"])) !== "";
   }
 
   /**
    * A camp for the task, set up, on its own branch at the base's present tip. After a crash, a second call for the same
    * task finishes the job. On failure or abort it leaves no camp or branch; a failed set-up throws `setup_failed`.
    */
-  async pitch(_ground: Ground, _order: PitchOrder): Promise<Camp> {
-    throw new Error("SEAM");
+  async pitch(ground: Ground, { taskId, title, footing, onTopOf, warm, progress, signal }: PitchOrder): Promise<Camp> {
+    const { project } = ground;
+    const config = this.#deps.configs.lastGood(project, ground.env);
+    const describe = ({ path, port }: Slot, branch: string, baseCommit: string): Camp => {
+      return { path, branch, base: footing.base, baseCommit, gitDir: worktreeGitDir(project, path), port };
+    };
+    const branch = branchName(taskId, title);
+    const unfinished = this.#slots.of(project.id).find((slot) => slot.holder === taskId);
+    if (unfinished) await this.strike(ground, taskId, describe(unfinished, branch, unfinished.commit ?? "HEAD"));
+
+    const start = await startingCommit(gitOf(ground, { signal }), footing, onTopOf);
+    if (this.#pool.isPreparing(project.id)) progress("Waiting for a spare camp's set-up");
+    const slot = await this.#pool.take(project.id, signal);
+    let own = branch;
+    try {
+      await new Outfit(this.#slots, slot, ground, { signal, progress }).prepare(start, config);
+      this.#slots.update(slot, { holder: taskId });
+      own = await branchOff(gitOf(ground).at(slot.path), branch);
+      signal.throwIfAborted();
+      this.#pool.expect({ ground, base: footing.base, warm });
+      return describe(slot, own, start);
+    } catch (error) {
+      // A spare that was only interrupted in its checks is as good as before.
+      if (slot.holder || slot.state !== "clean") await this.#pool.discard(ground, slot);
+      await dropBranch(ground, own, start);
+      throw error;
+    } finally {
+      this.#pool.release(slot);
+    }
   }
 
   /** The facts for a task's proof. It is on the way to a wake, and takes no lock. */
-  async inspect(_ground: Ground, _camp: Camp): Promise<CampFacts> {
-    throw new Error("SEAM");
+  async inspect(ground: Ground, camp: Camp): Promise<CampFacts> {
+    if (!(await mend(ground, camp))) return { exists: false };
+    const git = gitOf(ground).at(camp.path);
+    const [{ head, branch, dirty }, { changedPaths, stat }] = await Promise.all([
+      readStatus(git),
+      readWork(git, "HEAD", camp),
+    ]);
+    const operation = operationUnderWay(worktreeGitDir(ground.project, camp.path));
+    const astray = branch === camp.branch && head ? null : `HEAD is not on the task's branch, ${camp.branch}`;
+    return {
+      exists: true,
+      head: head ?? camp.baseCommit,
+      dirtyPaths: withoutLeavings(this.#slots.at(camp.path), dirty),
+      unfinished: operation ? `a ${operation} is under way` : astray,
+      changedPaths,
+      stat,
+    };
   }
 
   /** The task's work as a unified diff from `baseCommit`, uncommitted and untracked files included. */
-  async diff(_ground: Ground, _camp: Camp): Promise<string> {
-    throw new Error("SEAM");
+  async diff(ground: Ground, camp: Camp): Promise<string> {
+    const exists = await mend(ground, camp);
+    const git = exists ? gitOf(ground).at(camp.path) : gitOf(ground);
+    const head = exists ? "HEAD" : branchRef(camp.branch);
+    const [{ start }, status] = await Promise.all([readWork(git, head, camp), exists ? readStatus(git) : undefined]);
+    const dirty = status?.dirty ?? [];
+    const work = new Set(withoutLeavings(this.#slots.at(camp.path), dirty));
+    const without = dirty.filter((path) => path.endsWith("/") || !work.has(path));
+    return unifiedDiff(git, start ?? camp.baseCommit, work.size > 0 ? await snapshotTree(git, { without }) : head);
   }
 
   /** The diff between two commits, for a task whose camp is gone. */
-  async diffCommits(_ground: Ground, _from: string, _to: string): Promise<string> {
-    throw new Error("SEAM");
+  diffCommits(ground: Ground, from: string, to: string): Promise<string> {
+    return unifiedDiff(gitOf(ground), from, to);
   }
 
   /** Makes a camp that was deleted by hand again, at the same path, from its branch. Does nothing to a sound one. */
-  async restore(_ground: Ground, _taskId: string, _camp: Camp): Promise<Camp> {
-    throw new Error("SEAM");
+  async restore(ground: Ground, taskId: string, camp: Camp): Promise<Camp> {
+    const { project } = ground;
+    if (!(await mend(ground, camp))) {
+      const slot = this.#slots.at(camp.path) ?? this.#adopt(project, taskId, camp);
+      const tip = await resolveCommit(gitOf(ground), branchRef(camp.branch));
+      const config = this.#deps.configs.lastGood(project, ground.env);
+      try {
+        await new Outfit(this.#slots, slot, ground).prepare(tip ?? camp.baseCommit, config);
+        await gitOf(ground)
+          .at(camp.path)
+          .run(["switch", "--quiet", ...(tip ? [] : ["--create"]), camp.branch]);
+      } catch (error) {
+        await removeFolder(camp.path);
+        throw error;
+      }
+    }
+    const port = this.#slots.at(camp.path)?.port ?? camp.port;
+    return { ...camp, port, gitDir: worktreeGitDir(project, camp.path) };
   }
 
   /** Throws `camp_dirty` or `unlanded` if striking would remove work that has not landed. */
-  async assertLanded(_ground: Ground, _camp: Camp): Promise<void> {
-    throw new Error("SEAM");
+  async assertLanded(ground: Ground, camp: Camp): Promise<void> {
+    const slot = this.#slots.at(camp.path);
+    refuseToLose(await assess(ground, camp, { slot, inCamp: true }), camp, slot?.holder ?? undefined);
   }
 
   /**
@@ -77,27 +172,116 @@ export class Camps {
    * `landedHead` is a head that is known to have landed. Safe to repeat, also once the path serves another task.
    */
   async strike(
-    _ground: Ground,
-    _taskId: string,
-    _camp: Camp,
-    _options?: { landedHead?: string; throwaway?: boolean },
+    ground: Ground,
+    taskId: string,
+    camp: Camp,
+    options: { landedHead?: string; throwaway?: boolean } = {},
   ): Promise<{ rescueRef: string | null }> {
-    throw new Error("SEAM");
+    const { project } = ground;
+    const known = this.#slots.at(camp.path) ?? (existsSync(camp.path) ? this.#adopt(project, taskId, camp) : undefined);
+    const slot = known?.holder === taskId ? known : undefined;
+    const stake = await assess(ground, camp, { slot, inCamp: slot !== undefined, landedHead: options.landedHead });
+    const rescueRef = options.throwaway ? null : await secure(ground, taskId, stake);
+    if (slot?.holder === taskId) await this.#recycle(ground, slot, camp, stake);
+    await dropBranch(ground, camp.branch, stake.tip);
+    this.#pool.tendSoon(project.id);
+    return { rescueRef };
   }
 
-  async pool(_project: Project): Promise<PoolSummary> {
-    throw new Error("SEAM");
+  /** Lends a camp that is set up on exactly one commit's tree, with HEAD detached. What is left in it is thrown away. */
+  async borrow<Result>(
+    ground: Ground,
+    commit: string,
+    use: (camp: Pick<Camp, "path" | "port">) => Promise<Result>,
+    options: OutfitOptions = {},
+  ): Promise<Result> {
+    const config = this.#deps.configs.lastGood(ground.project, ground.env);
+    const slot = await this.#pool.take(ground.project.id, options.signal);
+    const outfit = new Outfit(this.#slots, slot, ground, options);
+    try {
+      await outfit.prepare(commit, config);
+      this.#slots.update(slot, { state: "used" });
+      const result = await use(slot);
+      await outfit.scrub(commit).catch(() => this.#pool.discard(ground, slot));
+      return result;
+    } finally {
+      this.#pool.release(slot);
+      this.#pool.tendSoon(ground.project.id);
+    }
+  }
+
+  /** Brings the project's spare camps up to date now, and resolves when they are ready. */
+  tend(projectId: string): Promise<void> {
+    return this.#pool.tend(projectId);
+  }
+
+  async pool(project: Project): Promise<PoolSummary> {
+    const slots = this.#slots.of(project.id);
+    const inUse = slots.filter((slot) => slot.holder !== null).length;
+    const bytes = slots.length > 0 ? await diskUse(this.#deps.projects.campsDirectory(project.id)) : 0;
+    return { spares: slots.length - inUse, inUse, bytes };
   }
 
   /** Removes the project's spare camps, for `vx uninstall`. */
-  async clear(_ground: Ground): Promise<void> {
-    throw new Error("SEAM");
+  async clear(ground: Ground): Promise<void> {
+    await this.#pool.rest(ground.project.id);
+    await this.#pool.trim(ground, 0);
   }
 
   /** The paths of camps held by no task in `taskIds`. */
-  orphans(_projectId: string, _taskIds: string[]): string[] {
-    return []; // SEAM
+  orphans(projectId: string, taskIds: string[]): string[] {
+    const folder = this.#deps.projects.campsDirectory(projectId);
+    return (unlessMissing(() => readdirSync(folder)) ?? [])
+      .map((name) => join(folder, name))
+      .filter((path) => {
+        const slot = this.#slots.at(path);
+        return slot ? slot.holder !== null && !taskIds.includes(slot.holder) : existsSync(join(path, ".git"));
+      });
   }
 
-  start(): void {}
+  start(): void {
+    this.#deps.projects.moved.add((project) => {
+      for (const slot of this.#slots.of(project.id)) linkWorktree(project, slot.path);
+    });
+  }
+
+  /** Ends the work on spare camps. */
+  stop(): Promise<void> {
+    return this.#pool.rest();
+  }
+
+  async #recycle(ground: Ground, slot: Slot, camp: Camp, { unsaved, dirty }: Stake): Promise<void> {
+    const config = this.#deps.configs.lastGood(ground.project, ground.env);
+    // A soldier that changed set-up's inputs has most likely installed other dependencies too.
+    const isIntact =
+      unsaved?.head &&
+      !dirty.some(setupInputMatcher(config.camp)) &&
+      slot.setup === (await setupFingerprint(gitOf(ground), unsaved.head, slot.copied, config.camp));
+    this.#pool.reserve(slot);
+    try {
+      this.#slots.update(slot, {
+        holder: null,
+        state: "used",
+        setup: isIntact ? slot.setup : null,
+        struckAt: Date.now(),
+      });
+      await new Outfit(this.#slots, slot, ground).scrub(camp.baseCommit).catch(() => this.#pool.discard(ground, slot));
+    } finally {
+      this.#pool.release(slot);
+    }
+    await this.#pool
+      .trim(ground, config.camp.spares + EXTRA_IDLE)
+      .catch((error) => this.#deps.log.problem("Could not remove a spare camp", error));
+  }
+
+  /** Makes the record of a camp again, after it was damaged. */
+  #adopt(project: Project, taskId: string, { path, port, baseCommit }: Camp): Slot {
+    return this.#slots.add(project.id, taskId, {
+      name: basename(path),
+      path,
+      port,
+      state: "clean",
+      commit: baseCommit,
+    });
+  }
 }

@@ -1,0 +1,183 @@
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import type { Config } from "../config/schema.ts";
+import { VxError } from "../error.ts";
+import type { Git, GitOptions } from "../git/git.ts";
+import { listIgnored, readStatus } from "../git/status.ts";
+import { checkOutSubmodules, isRepository, listSubmodules } from "../git/submodules.ts";
+import { addWorktree, linkWorktree, removeFolder, removeWorktree, worktreeGitDir } from "../git/worktree.ts";
+import { runShell } from "../process/run.ts";
+import { unlessMissing } from "../store/files.ts";
+import { count, oneLine } from "../text.ts";
+import { copyInto, findCopies } from "./copy.ts";
+import { type Ground, gitOf } from "./ground.ts";
+import { commitUnsaved, findUnsaved, keep } from "./rescue.ts";
+import { setupFingerprint } from "./setup.ts";
+import { fileStamp, type Slot, type Slots, withoutLeavings } from "./slots.ts";
+import { listSome } from "./work.ts";
+
+export interface OutfitOptions extends GitOptions {
+  progress?(text: string): void;
+}
+
+const MAX_LEAVINGS = 1000;
+/** Ignored files that only save time. Any other, outside an ignored folder, was the last task's own. */
+const CACHE_FILE = /cache[^/]*$|\.(tsbuildinfo|pyc|o|class)$/i;
+/** All else in a worktree's git folder is the state of some command, such as a rebase, or a lock that it left. */
+const LASTING = new Set(["HEAD", "commondir", "gitdir", "index", "info", "config.worktree"]);
+
+/** Brings one slot's worktree to a commit, ready for work. Whoever uses this has the slot to itself. */
+export class Outfit {
+  readonly #slots: Slots;
+  readonly #slot: Slot;
+  readonly #ground: Ground;
+  readonly #options: OutfitOptions;
+  readonly #checkout: Git;
+  readonly #camp: Git;
+
+  constructor(slots: Slots, slot: Slot, ground: Ground, options: OutfitOptions = {}) {
+    this.#slots = slots;
+    this.#slot = slot;
+    this.#ground = ground;
+    this.#options = options;
+    this.#checkout = gitOf(ground, options);
+    this.#camp = this.#checkout.at(slot.path);
+  }
+
+  /** Leaves HEAD detached at the commit. For a ready spare this only reads, all side by side, and writes no record. */
+  async prepare(commit: string, config: Config): Promise<void> {
+    const slot = this.#slot;
+    const [, [wanted, fingerprint]] = await settled([this.rescueStrayWork(), this.#survey(commit, config)]);
+    if (slot.state === "clean" && slot.commit !== commit && Object.keys(slot.leavings).length > 0) {
+      this.#slots.update(slot, { state: "used" });
+    }
+    const wasReady = slot.state === "clean" && slot.commit === commit && this.#isSound();
+    if (!wasReady) await this.#checkOut(commit);
+    const others = this.#slots.of(slot.project).flatMap((other) => (other === slot ? [] : [other.path]));
+    await checkOutSubmodules(this.#camp, this.#checkout.directory, others);
+    const copied = await copyInto(this.#camp, this.#checkout.directory, wanted, slot.copied);
+    this.#slots.update(slot, { copied });
+
+    const needsSetup = fingerprint !== null && fingerprint !== slot.setup;
+    if (needsSetup) await this.#setUp(config);
+    if (wasReady && !needsSetup) return;
+    const [leavings, ignored] = await settled([this.#leavings(), needsSetup ? listIgnored(this.#camp) : undefined]);
+    const installed = ignored?.filter((path) => !path.endsWith("/") && !copied.includes(path)) ?? slot.installed;
+    this.#slots.update(slot, { state: "clean", commit, setup: fingerprint, leavings, installed });
+  }
+
+  /** Someone may have gone on working in a camp after it was struck. */
+  async rescueStrayWork(): Promise<void> {
+    const slot = this.#slot;
+    if (slot.state !== "clean" || !linkWorktree(this.#ground.project, slot.path)) return;
+    const { head, branch, dirty } = await readStatus(this.#camp);
+    if (head === slot.commit && !branch && withoutLeavings(slot, dirty).length === 0) return;
+    const commit = await commitUnsaved(await findUnsaved(this.#camp), [], this.#checkout.directory, slot.name);
+    await keep(this.#checkout, slot.name, commit);
+    this.#slots.update(slot, { state: "used", setup: null });
+  }
+
+  /** Removes all that the last user left, but for ignored folders, caches and what set-up installed. */
+  async scrub(commit: string): Promise<void> {
+    const slot = this.#slot;
+    const gitDir = worktreeGitDir(this.#ground.project, slot.path);
+    for (const name of readdirSync(gitDir)) {
+      if (!LASTING.has(name) && !name.startsWith("sharedindex.")) await removeFolder(join(gitDir, name));
+    }
+    // A submodule is cloned afresh, which is quick, and certain to leave none of the last task's branches.
+    const submodules = (await listSubmodules(this.#camp)).map(({ path }) => join(slot.path, path)).filter(isRepository);
+    for (const path of submodules) await removeFolder(path);
+    await this.#camp.run(["checkout", "--quiet", "--force", "--detach", commit]);
+    await this.#camp.run(["clean", "-qffd"]);
+    const installed = new Set(slot.installed);
+    for (const path of await listIgnored(this.#camp)) {
+      const stays = path.endsWith("/") ? !slot.copied.includes(path) : installed.has(path) || CACHE_FILE.test(path);
+      if (!stays) await removeFolder(join(slot.path, path));
+    }
+    rmSync(join(gitDir, "logs"), { recursive: true, force: true });
+    const isIntact = submodules.length === 0 && Object.keys(slot.leavings).length === 0;
+    this.#slots.update(slot, { state: "clean", commit, leavings: {}, setup: isIntact ? slot.setup : null });
+  }
+
+  async #survey(commit: string, config: Config): Promise<[copies: string[], fingerprint: string | null]> {
+    const wanted = await findCopies(this.#checkout, config.camp.copy);
+    return [wanted, await setupFingerprint(this.#checkout, commit, wanted, config.camp)];
+  }
+
+  /** A worktree takes over the checkout's sparse patterns and own settings when it is made, and only then. */
+  #isSound(): boolean {
+    const { project } = this.#ground;
+    if (this.#slot.state === "unmade" || !linkWorktree(project, this.#slot.path)) return false;
+    const gitDir = worktreeGitDir(project, this.#slot.path);
+    const patterns = (folder: string) =>
+      unlessMissing(() => readFileSync(join(folder, "info/sparse-checkout"), "utf8"));
+    const isSparse = (folder: string) =>
+      /sparseCheckout = true/i.test(unlessMissing(() => readFileSync(join(folder, "config.worktree"), "utf8")) ?? "");
+    if (isSparse(gitDir) !== isSparse(project.gitDir)) return false;
+    return !existsSync(join(gitDir, "info/sparse-checkout")) || patterns(gitDir) === patterns(project.gitDir);
+  }
+
+  async #checkOut(commit: string): Promise<void> {
+    const slot = this.#slot;
+    if (!this.#isSound()) return this.#make(commit);
+    const mustScrub = slot.state === "used" || existsSync(join(slot.path, ".gitmodules"));
+    this.#slots.update(slot, { state: "used" });
+    if (mustScrub) await this.scrub(commit).catch(() => this.#make(commit));
+    else await this.#camp.run(["checkout", "--quiet", "--force", "--detach", commit]);
+    this.#slots.update(slot, { state: "used" });
+  }
+
+  async #make(commit: string): Promise<void> {
+    const slot = this.#slot;
+    this.#options.signal?.throwIfAborted();
+    this.#options.progress?.("Checking out the camp");
+    this.#slots.update(slot, { state: "unmade", setup: null, leavings: {}, installed: [], copied: [] });
+    await Promise.all([removeWorktree(this.#ground.project, slot.path), this.#slots.avoidBusyPorts(slot)]);
+    await addWorktree(this.#checkout, this.#ground.project, slot.path, commit);
+    this.#slots.update(slot, { state: "used" });
+  }
+
+  async #setUp({ camp: { setup = "" }, commandTimeout }: Config): Promise<void> {
+    const { signal, background, progress } = this.#options;
+    const title = `Setting up the camp (${oneLine(setup, 60)})`;
+    this.#slots.update(this.#slot, { state: "used", setup: null });
+    progress?.(title);
+    const { ok, ending, output } = await runShell(setup, {
+      cwd: this.#slot.path,
+      env: this.#ground.env,
+      variables: { VX_PORT: String(this.#slot.port) },
+      timeout: commandTimeout,
+      signal,
+      background,
+      onLine: progress && throttled((line) => progress(`${title}: ${oneLine(line, 80)}`)),
+    });
+    if (ok) return;
+    throw new VxError("setup_failed", `The camp's set-up, \`${setup}\`, ${ending}.\n${output.slice(-2000)}`.trim(), {
+      hint: "Fix the cause, or `camp.setup` in .vx/config.yaml, then try again.",
+    });
+  }
+
+  async #leavings(): Promise<Slot["leavings"]> {
+    const { dirty } = await readStatus(this.#camp);
+    if (dirty.length > MAX_LEAVINGS) {
+      const message = `The camp's set-up left ${count(dirty.length, "file")} that git does not ignore: ${listSome(dirty)}.`;
+      throw new VxError("setup_failed", message, { hint: "Add them to .gitignore and commit it, then try again." });
+    }
+    return Object.fromEntries(dirty.map((path) => [path, fileStamp(join(this.#slot.path, path))]));
+  }
+}
+
+/** Like `Promise.all`, but nothing is still at work in the camp when it rejects. */
+async function settled<const Jobs extends readonly unknown[]>(jobs: Jobs) {
+  await Promise.allSettled(jobs);
+  return Promise.all(jobs);
+}
+
+function throttled(report: (line: string) => void): (line: string) => void {
+  let last = 0;
+  return (line) => {
+    if (Date.now() - last < 500) return;
+    last = Date.now();
+    report(line);
+  };
+}

@@ -1,0 +1,190 @@
+import { execFile } from "node:child_process";
+import { setTimeout as delay } from "node:timers/promises";
+import type { Configs } from "../config/configs.ts";
+import { requireBranch } from "../git/refs.ts";
+import { removeWorktree } from "../git/worktree.ts";
+import type { Log } from "../log.ts";
+import type { Projects } from "../project/projects.ts";
+import { type Ground, gitOf } from "./ground.ts";
+import { Outfit } from "./outfit.ts";
+import type { Slot, Slots } from "./slots.ts";
+
+/** How many struck camps are kept beyond `camp.spares`, for their dependencies and caches. */
+export const EXTRA_IDLE = 2;
+/** A soldier that has just been dispatched gets the processor first. */
+const TEND_AFTER = 1000;
+
+/** What the project's last dispatch wanted, which the next will most likely want too. */
+interface Demand {
+  ground: Ground;
+  base: string;
+  warm(path: string): Promise<void>;
+}
+
+/** Hands out slots, takes them back, and keeps spares ready in the background. */
+export class Pool {
+  readonly #deps: { log: Log; projects: Projects; configs: Configs };
+  readonly #slots: Slots;
+  /** Slots that are in someone's hands now, though no task may hold them. */
+  readonly #taken = new Set<Slot>();
+  readonly #preparing = new Map<Slot, { done: Promise<void>; stop: AbortController }>();
+  readonly #demands = new Map<string, Demand>();
+  readonly #timers = new Map<string, NodeJS.Timeout>();
+  readonly #rounds = new Map<string, Promise<void>>();
+
+  constructor(deps: { log: Log; projects: Projects; configs: Configs }, slots: Slots) {
+    this.#deps = deps;
+    this.#slots = slots;
+  }
+
+  /** The idle slot that is nearest to ready, or a new one. It is the caller's until `release`. */
+  async take(projectId: string, signal?: AbortSignal): Promise<Slot> {
+    signal?.throwIfAborted();
+    const slot = this.#idle(projectId)[0] ?? this.#slots.add(projectId, null);
+    this.#taken.add(slot);
+    // A set-up that is under way finishes sooner than a new one would.
+    const preparing = this.#preparing.get(slot);
+    const stop = () => preparing?.stop.abort();
+    signal?.addEventListener("abort", stop);
+    await preparing?.done;
+    signal?.removeEventListener("abort", stop);
+    return slot;
+  }
+
+  /** Whether the next `take` has to wait for a spare's set-up. */
+  isPreparing(projectId: string): boolean {
+    const [next] = this.#idle(projectId);
+    return next !== undefined && this.#preparing.has(next);
+  }
+
+  /** Keeps a slot out of the pool while its holder gives it up. */
+  reserve(slot: Slot): void {
+    this.#taken.add(slot);
+  }
+
+  release(slot: Slot): void {
+    this.#taken.delete(slot);
+  }
+
+  async discard(ground: Ground, slot: Slot): Promise<void> {
+    this.#taken.add(slot);
+    try {
+      this.#slots.update(slot, { holder: null, state: "unmade" });
+      await removeWorktree(ground.project, slot.path);
+      this.#slots.remove(slot);
+    } finally {
+      this.#taken.delete(slot);
+    }
+  }
+
+  /** Removes idle slots beyond `most`, the least ready first. */
+  async trim(ground: Ground, most: number): Promise<void> {
+    for (;;) {
+      const slot = this.#idle(ground.project.id).slice(most).at(-1);
+      if (!slot) return;
+      this.#taken.add(slot);
+      try {
+        this.#preparing.get(slot)?.stop.abort();
+        await this.#preparing.get(slot)?.done;
+        await new Outfit(this.#slots, slot, ground).rescueStrayWork();
+        await this.discard(ground, slot);
+      } finally {
+        this.#taken.delete(slot);
+      }
+    }
+  }
+
+  expect(demand: Demand): void {
+    this.#demands.set(demand.ground.project.id, demand);
+    this.tendSoon(demand.ground.project.id);
+  }
+
+  tendSoon(projectId: string): void {
+    clearTimeout(this.#timers.get(projectId));
+    if (!this.#demands.has(projectId)) return;
+    this.#timers.set(projectId, setTimeout(() => this.tend(projectId), TEND_AFTER).unref());
+  }
+
+  /** Brings `camp.spares` idle slots to the base's tip, one at a time. It never rejects. */
+  tend(projectId: string): Promise<void> {
+    clearTimeout(this.#timers.get(projectId));
+    const round = (this.#rounds.get(projectId) ?? Promise.resolve())
+      .then(() => this.#round(projectId))
+      .catch((error) => this.#deps.log.problem("Could not keep a spare camp ready", error));
+    this.#rounds.set(projectId, round);
+    return round;
+  }
+
+  /** Ends the background work for one project, or for all. */
+  async rest(projectId?: string): Promise<void> {
+    for (const id of projectId ? [projectId] : [...this.#demands.keys()]) {
+      this.#demands.delete(id);
+      clearTimeout(this.#timers.get(id));
+      for (const slot of this.#slots.of(id)) this.#preparing.get(slot)?.stop.abort();
+      await this.#rounds.get(id);
+    }
+  }
+
+  async #round(projectId: string): Promise<void> {
+    for (let index = 0; ; index++) {
+      const demand = this.#demands.get(projectId);
+      if (!demand) return;
+      const ground = { ...demand.ground, project: this.#deps.projects.get(projectId) };
+      const config = this.#deps.configs.lastGood(ground.project, ground.env);
+      if (index >= config.camp.spares) return this.trim(ground, config.camp.spares + EXTRA_IDLE);
+      const { tip } = await requireBranch(gitOf(ground), demand.base);
+      if (!this.#demands.has(projectId)) return;
+
+      const slot = this.#idle(projectId)[index] ?? this.#slots.add(projectId, null);
+      const stop = new AbortController();
+      const options = { background: true, signal: stop.signal };
+      await this.#work(slot, stop, () => new Outfit(this.#slots, slot, ground, options).prepare(tip, config));
+      if (this.#isIdle(slot) && slot.state === "clean")
+        await Promise.all([demand.warm(slot.path), this.#age(ground, slot)]);
+    }
+  }
+
+  async #work(slot: Slot, stop: AbortController, job: () => Promise<unknown>): Promise<void> {
+    const done = job().then(
+      () => {},
+      (error) => {
+        // The dispatch that takes this slot tries again, and reports the cause to someone who can act on it.
+        if (!stop.signal.aborted) this.#deps.log.problem("Could not prepare a spare camp", error);
+      },
+    );
+    this.#preparing.set(slot, { done, stop });
+    await done;
+    this.#preparing.delete(slot);
+  }
+
+  /** git reads every file that is as new as the index, at each status, until the index is written in a later second. */
+  async #age(ground: Ground, slot: Slot): Promise<void> {
+    await delay(1010 - (Date.now() % 1000));
+    if (!this.#isIdle(slot) || slot.state !== "clean") return;
+    const camp = gitOf(ground).at(slot.path);
+    await this.#work(slot, new AbortController(), () => camp.attempt(["update-index", "-q", "--refresh"]));
+  }
+
+  #isIdle(slot: Slot): boolean {
+    return slot.holder === null && !this.#taken.has(slot) && this.#slots.at(slot.path) === slot;
+  }
+
+  /** The most ready first, and among those the last struck, whose caches are the warmest. */
+  #idle(projectId: string): Slot[] {
+    const readiness = (slot: Slot) =>
+      (slot.state === "clean" ? 4 : 0) + (slot.setup ? 2 : 0) + (this.#preparing.has(slot) && !slot.setup ? 1 : 0);
+    return this.#slots
+      .of(projectId)
+      .filter((slot) => this.#isIdle(slot))
+      .sort((one, other) => readiness(other) - readiness(one) || other.struckAt - one.struckAt);
+  }
+}
+
+/** The bytes on disk below a folder. `du` also reports a total when files vanish under it. */
+export function diskUse(folder: string): Promise<number> {
+  return new Promise((resolve) => {
+    execFile("du", ["-sk", folder], { env: { PATH: `/usr/bin:/bin:${process.env.PATH}` } }, (_error, stdout) =>
+      resolve((Number.parseInt(stdout, 10) || 0) * 1024),
+    );
+  });
+}

@@ -1,0 +1,70 @@
+import { applyChange, commitAsVx, treeOf } from "../git/commits.ts";
+import type { Git } from "../git/git.ts";
+import { branchRef, readBranch, resolveCommit } from "../git/refs.ts";
+import type { Camp, DiffStat } from "./camp.ts";
+
+/** Where a task's own commits begin: past `baseCommit`, and past all of the base that a soldier has since taken in. */
+export type Bounds = Pick<Camp, "base" | "baseCommit">;
+
+export interface Work {
+  /** The commit that the work is a change to; undefined where there are no commits. */
+  start: string | undefined;
+  changedPaths: string[];
+  stat: DiffStat;
+}
+
+/** Arguments for `git log` or `git rev-list` that select a task's own commits, even if its base was deleted. */
+export function ownCommits(head: string, { base, baseCommit }: Bounds): string[] {
+  return ["--ignore-missing", head, `^${baseCommit}`, `^${branchRef(base)}`, "--"];
+}
+
+/** What a task's own commits change. The usual single commit takes one process. */
+export async function readWork(git: Git, head: string, bounds: Bounds): Promise<Work> {
+  const counts = ["-z", "--numstat", "--no-renames", "--no-textconv", "--ignore-submodules=none"];
+  const log = await git.fields(["log", "--format=:%H %P", ...counts, ...ownCommits(head, bounds)]);
+  const commits = log.filter((field) => field.startsWith(":")).map((field) => field.slice(1).trim().split(" "));
+  const own = new Set(commits.map(([commit]) => commit));
+  const starts = new Set(commits.flatMap(([, ...parents]) => parents).filter((parent) => !own.has(parent)));
+  const start = starts.size > 1 ? await git.run(["merge-base", head, ...starts]) : ([...starts][0] ?? undefined);
+  const isNet = commits.length === 1 && starts.size === 1;
+  const lines = isNet || !start ? log : await git.fields(["diff-tree", "-r", ...counts, start, head]);
+  const files = lines.map((line) => /^\n?([\d-]+)\t([\d-]+)\t(.*)$/s.exec(line)).filter((match) => match !== null);
+  const sum = (column: number) => files.reduce((total, file) => total + (Number(file[column]) || 0), 0);
+  return {
+    start,
+    changedPaths: files.map((file) => file[3] ?? ""),
+    stat: { commits: commits.length, files: files.length, insertions: sum(1), deletions: sum(2) },
+  };
+}
+
+/** Whether the base, or the branch that it tracks, holds all of the task's work up to `head`, however it got there. */
+export async function hasLanded(git: Git, head: string, bounds: Bounds): Promise<boolean> {
+  if (head === bounds.baseCommit) return true;
+  const [{ start, stat }, base] = await Promise.all([readWork(git, head, bounds), readBranch(git, bounds.base)]);
+  if (stat.commits === 0) return true;
+  // Commits that undo each other would pass for landed by their content.
+  if (!base || !start || stat.files === 0) return false;
+  const upstream = base.upstream && (await resolveCommit(git, base.upstream));
+  for (const tip of new Set([base.tip, upstream || base.tip])) {
+    if (await holds(git, tip, start, head)) return true;
+  }
+  return false;
+}
+
+async function holds(git: Git, tip: string, start: string, head: string): Promise<boolean> {
+  const merge = await applyChange(git, tip, start, head);
+  if (!merge.conflicts && merge.tree === (await treeOf(git, tip))) return true;
+  // The base may have changed the same lines again since. It then still has the same patch, whole or commit by commit.
+  const squashed = await commitAsVx(git, `${head}^{tree}`, [start], "Squash");
+  for (const form of [squashed, head]) {
+    const missing = await git.run(["rev-list", "--cherry-pick", "--right-only", `${tip}...${form}`, `^${start}`, "--"]);
+    if (missing === "") return true;
+  }
+  return false;
+}
+
+/** A few paths, for a message. */
+export function listSome(paths: string[], most = 5): string {
+  const shown = paths.slice(0, most).map((path) => (/\p{Cc}/u.test(path) ? JSON.stringify(path) : path));
+  return shown.join(", ") + (paths.length > most ? ` and ${paths.length - most} more` : "");
+}

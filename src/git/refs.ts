@@ -1,0 +1,65 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { VxError } from "../error.ts";
+import { unlessMissing } from "../store/files.ts";
+import type { Git } from "./git.ts";
+
+export interface Branch {
+  tip: string;
+  /** The working tree that has it checked out. */
+  checkedOutIn: string | null;
+  upstream: string | null;
+}
+
+export function branchRef(name: string): string {
+  return `refs/heads/${name}`;
+}
+
+/** The commit that a revision names, if there is one. */
+export function resolveCommit(git: Git, revision: string): Promise<string | undefined> {
+  return git.ask(["rev-parse", "--verify", "--quiet", "--end-of-options", `${revision}^{commit}`]);
+}
+
+export async function readBranch(git: Git, name: string): Promise<Branch | undefined> {
+  const format = "--format=%(refname)%00%(objectname)%00%(worktreepath)%00%(upstream)%00";
+  // The pattern also matches branches below the name, and a branch itself sorts before those.
+  const [ref, tip, path, upstream] = (await git.run(["for-each-ref", "--count=1", format, branchRef(name)])).split(
+    "\0",
+  );
+  return ref === branchRef(name) && tip ? { tip, checkedOutIn: path || null, upstream: upstream || null } : undefined;
+}
+
+export async function requireBranch(git: Git, name: string): Promise<Branch> {
+  const branch = await readBranch(git, name);
+  if (branch) return branch;
+  throw new VxError("unknown_base", `There is no local branch named ${name}.`, {
+    hint: "`git branch` lists the local branches; `git branch NAME COMMIT` makes one.",
+  });
+}
+
+/** Fails if the ref exists already. */
+export async function createRef(git: Git, ref: string, commit: string): Promise<void> {
+  await git.run(["update-ref", "-m", "vx", ref, commit, ""]);
+}
+
+/** Fails if the ref has moved from `commit`. */
+export async function deleteRef(git: Git, ref: string, commit: string): Promise<void> {
+  await git.run(["update-ref", "-d", ref, commit]);
+}
+
+export async function isAncestor(git: Git, ancestor: string, descendant: string): Promise<boolean> {
+  return (
+    ancestor === descendant || (await git.ask(["merge-base", "--is-ancestor", ancestor, descendant])) !== undefined
+  );
+}
+
+/** During a rebase HEAD is detached, so the branch looks free, yet moving it would make the rebase fail at its end. */
+export function isBeingRebased(commonDir: string, name: string): boolean {
+  const linked = unlessMissing(() => readdirSync(join(commonDir, "worktrees"))) ?? [];
+  return [commonDir, ...linked.map((id) => join(commonDir, "worktrees", id))].some((gitDir) =>
+    ["rebase-merge", "rebase-apply"].some(
+      (folder) =>
+        unlessMissing(() => readFileSync(join(gitDir, folder, "head-name"), "utf8"))?.trim() === branchRef(name),
+    ),
+  );
+}

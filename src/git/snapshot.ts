@@ -1,0 +1,50 @@
+import { cpSync, existsSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { newId } from "../store/id.ts";
+import type { Git } from "./git.ts";
+import { findCheckout } from "./repository.ts";
+
+/**
+ * The tree of a working tree as it is now, uncommitted and untracked files included. It is built in a copy of the
+ * index, so the working tree's user notices nothing. Paths in `without` stay as the index has them; each of `grafts`
+ * puts a tree in the place of a path.
+ */
+export async function snapshotTree(
+  git: Git,
+  { without = [], grafts = new Map() }: { without?: string[]; grafts?: Map<string, string> } = {},
+): Promise<string> {
+  const gitDir = findCheckout(git.directory)?.gitDir ?? git.directory;
+  const index = join(gitDir, `vx-index-${newId()}`);
+  const env = { GIT_INDEX_FILE: index };
+  // git tells from the index's own time which files may have changed within the second in which it was written.
+  if (existsSync(join(gitDir, "index"))) cpSync(join(gitDir, "index"), index, { preserveTimestamps: true });
+  try {
+    const excluded = [...without, ...grafts.keys()].map((path) => `:(exclude,literal)${path}`);
+    await git.run(
+      ["-c", "core.safecrlf=false", "add", "--all", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"],
+      {
+        env,
+        input: [".", ...excluded].join("\0"),
+      },
+    );
+    for (const [path, tree] of grafts) {
+      await git.run(["update-index", "--force-remove", "--", path], { env });
+      await git.run(["read-tree", `--prefix=${path}/`, tree], { env });
+    }
+    return await git.run(["write-tree"], { env });
+  } finally {
+    rmSync(index, { force: true });
+  }
+}
+
+/** `git status` passes over edits to files marked assume-unchanged or skip-worktree. This takes those marks off. */
+export async function revealEdits(git: Git): Promise<void> {
+  const marked = (await git.fields(["ls-files", "-z", "-v"]))
+    .filter((entry) => /^[a-zS]/.test(entry))
+    .map((entry) => entry.slice(2))
+    .filter((path) => existsSync(join(git.directory, path)));
+  if (marked.length === 0) return;
+  for (const flag of ["--no-assume-unchanged", "--no-skip-worktree"]) {
+    await git.run(["update-index", flag, "-z", "--stdin"], { input: marked.join("\0") });
+  }
+}

@@ -1,0 +1,81 @@
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { chmod, readdir, rm } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import { unlessMissing } from "../store/files.ts";
+import type { Git } from "./git.ts";
+import type { Checkout } from "./repository.ts";
+
+const turns = new Map<string, Promise<unknown>>();
+
+/** git reads every worktree's files whenever it lists them, and fails on one that is half made or half removed. */
+export function inTurn<Result>(checkout: Checkout, work: () => Promise<Result>): Promise<Result> {
+  const result = (turns.get(checkout.commonDir) ?? Promise.resolve()).then(work);
+  turns.set(
+    checkout.commonDir,
+    result.catch(() => {}),
+  );
+  return result;
+}
+
+/** git names it after the worktree's folder, whose name vx makes unique. */
+export function worktreeGitDir(checkout: Checkout, path: string): string {
+  return join(checkout.commonDir, "worktrees", basename(path));
+}
+
+/** Whether `path` is a worktree of the checkout's repository. If the repository has moved, it is linked up again. */
+export function linkWorktree(checkout: Checkout, path: string): boolean {
+  const gitDir = worktreeGitDir(checkout, path);
+  if (!existsSync(path) || !existsSync(join(gitDir, "HEAD"))) return false;
+  const link = `gitdir: ${gitDir}\n`;
+  if (unlessMissing(() => readFileSync(join(path, ".git"), "utf8")) !== link) writeFileSync(join(path, ".git"), link);
+  return true;
+}
+
+/** Adds a worktree with a detached HEAD. Only its registration waits for its turn; files are written side by side. */
+export async function addWorktree(git: Git, checkout: Checkout, path: string, commit: string): Promise<void> {
+  await register(git, checkout, path, commit);
+  await git.at(path).run(["-c", "checkout.workers=0", "reset", "--quiet", "--hard"]);
+  const none = "0".repeat(commit.length);
+  await git
+    .at(path)
+    .run(["hook", "run", "--ignore-missing", "post-checkout", "--", none, commit, "1"], { hooks: true });
+}
+
+/** Makes a folder of files that git has forgotten a worktree again, without touching one of them. */
+export async function adoptWorktree(git: Git, checkout: Checkout, path: string, commit: string): Promise<void> {
+  const scratch = join(`${path}.new`, basename(path));
+  await removeFolder(dirname(scratch));
+  await register(git, checkout, scratch, commit);
+  renameSync(join(scratch, ".git"), join(path, ".git"));
+  writeFileSync(join(worktreeGitDir(checkout, path), "gitdir"), `${join(path, ".git")}\n`);
+  await removeFolder(dirname(scratch));
+  await git.at(path).run(["reset", "--quiet"]);
+}
+
+/** Not by `git worktree prune`, which would also forget the person's own worktrees on a disk that is unplugged. */
+export async function removeWorktree(checkout: Checkout, path: string): Promise<void> {
+  await inTurn(checkout, async () => rmSync(worktreeGitDir(checkout, path), { recursive: true, force: true }));
+  await removeFolder(path);
+}
+
+/** Removes a folder, even one with read-only folders inside, as Go's module cache has. */
+export async function removeFolder(path: string): Promise<void> {
+  const remove = () => rm(path, { recursive: true, force: true, maxRetries: 2 });
+  await remove().catch(() => makeWritable(path).then(remove));
+}
+
+async function makeWritable(folder: string): Promise<void> {
+  // The first attempt may still be removing what it can.
+  const entries = await chmod(folder, 0o700)
+    .then(() => readdir(folder, { withFileTypes: true }))
+    .catch(() => []);
+  for (const entry of entries) if (entry.isDirectory()) await makeWritable(join(folder, entry.name));
+}
+
+function register(git: Git, checkout: Checkout, path: string, commit: string): Promise<string> {
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  return inTurn(checkout, () => {
+    rmSync(worktreeGitDir(checkout, path), { recursive: true, force: true });
+    return git.run(["worktree", "add", "--quiet", "--no-checkout", "--detach", path, commit]);
+  });
+}
