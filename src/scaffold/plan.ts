@@ -1,0 +1,222 @@
+import { dirname } from "node:path";
+import { isVxError } from "../error.ts";
+import { BUILT_IN_HARNESSES, type BuiltInHarness } from "../harness/registry.ts";
+import { type EntryPart, type FilePart, type HarnessSetup, RULES_FILES } from "../harness/setup.ts";
+import { SETUPS } from "../harness/setups.ts";
+import { findBlock, withBlock, withoutBlock } from "./block.ts";
+import { Draft } from "./draft.ts";
+import { MANIFEST, type Manifest, readManifest, writeManifest } from "./manifest.ts";
+import { difference, type Finding, fingerprint, lineEnd, type PartKind, stateOf } from "./part.ts";
+import { blockBody, CONFIG, partsFor } from "./parts.ts";
+import { addEntry, findEntry, removeEntry } from "./settings.ts";
+
+type Outcome = Pick<Finding, "state" | "detail">;
+
+/** What `init`, `upgrade` or `uninstall` would do to a checkout, and how vx's parts stand there. It writes nothing. */
+export class Plan {
+  readonly draft: Draft;
+  readonly findings: Finding[] = [];
+  readonly #manifest: Manifest;
+
+  constructor(root: string) {
+    this.draft = new Draft(root);
+    this.#manifest = readManifest(this.draft);
+  }
+
+  /** The commanders that the checkout is set up for. */
+  get commanders(): BuiltInHarness[] {
+    return this.#manifest.commanders;
+  }
+
+  /** Adds commanders, and brings every part up to date. `config` is the configuration to propose. */
+  install(commanders: BuiltInHarness[], config?: string): this {
+    const manifest = this.#manifest;
+    manifest.commanders = BUILT_IN_HARNESSES.filter((name) => [...commanders, ...this.commanders].includes(name));
+    const setups = this.commanders.map((name) => SETUPS[name]);
+    this.#installBlock(setups);
+    for (const part of partsFor(setups)) {
+      this.#examine(part, (path) => ("text" in part ? this.#installFile(path, part) : this.#installEntry(path, part)));
+    }
+    for (const path of this.#writtenFiles()) {
+      if (path !== CONFIG && !this.findings.some((finding) => finding.path === path)) this.#retire(path);
+    }
+    if (config !== undefined) this.#examine({ kind: "config", path: CONFIG }, (path) => this.#seed(path, config));
+    manifest.folders = [...new Set([...manifest.folders, ...this.draft.newFolders()])].sort();
+    writeManifest(this.draft, manifest);
+    return this;
+  }
+
+  /** Takes out every part that the person has not edited. */
+  uninstall(): this {
+    const body = blockBody();
+    for (const file of this.#filesWithBlock()) {
+      this.#examine({ kind: "block", path: file }, (path) => {
+        const text = this.draft.read(path) ?? "";
+        this.draft.write(path, withoutBlock(text, body));
+        return findBlock(text, body);
+      });
+    }
+    for (const [path, target] of Object.entries(this.#manifest.links)) this.draft.unlink(path, target);
+    for (const part of partsFor(this.commanders.map((name) => SETUPS[name]))) {
+      const place = this.#tolerate(() => this.draft.locate(part.path)) ?? part.path;
+      if (!Object.hasOwn(this.#manifest.written, "text" in part ? place : entryName(place, part))) continue;
+      this.#examine(part, (path) => ("text" in part ? this.#removeFile(path, part) : this.#removeEntry(path, part)));
+    }
+    for (const path of this.#writtenFiles()) this.#retire(path);
+    for (const folder of this.#manifest.folders) this.#tolerate(() => this.draft.prune(folder));
+    // The manifest stays while there is a file to come back to.
+    if (!this.findings.some(({ state }) => state === "malformed")) this.draft.write(MANIFEST, undefined);
+    return this;
+  }
+
+  apply(): void {
+    this.draft.apply(this.draft.locate(MANIFEST));
+  }
+
+  #installBlock(setups: HarnessSetup[]): void {
+    const body = blockBody();
+    for (const setup of setups) {
+      const path = this.#tolerate(() => setup.rulesFile(this.draft)) ?? "CLAUDE.md";
+      this.#linkRules(path);
+      this.#examine({ kind: "block", path }, (real) => this.#putBlock(real, body));
+    }
+    for (const path of this.#filesWithBlock())
+      this.#examine({ kind: "block", path }, (real) => this.#putBlock(real, body));
+  }
+
+  /** Harnesses read only one of the two names, so a second file would hide the person's rules. A link hides nothing. */
+  #linkRules(path: string): void {
+    const other = { "AGENTS.md": "CLAUDE.md", "CLAUDE.md": "AGENTS.md" }[path];
+    if (!other || this.draft.has(path) || this.#tolerate(() => this.draft.read(other)) === undefined) return;
+    this.draft.link(path, other);
+    this.#manifest.links[path] = other;
+  }
+
+  #putBlock(path: string, body: string): Outcome {
+    const text = this.draft.read(path);
+    this.draft.write(path, withBlock(text, body));
+    return findBlock(text ?? "", body);
+  }
+
+  #filesWithBlock(): string[] {
+    return RULES_FILES.filter(
+      (path) => findBlock(this.#tolerate(() => this.draft.read(path)) ?? "", "").state !== "absent",
+    );
+  }
+
+  #installFile(path: string, { text }: Pick<FilePart, "text">): Outcome {
+    const found = this.draft.read(path);
+    const outcome = this.#compare(path, found, text);
+    if (outcome.state === "edited") return outcome;
+    if (outcome.state !== "current") this.draft.write(path, text.replace(/\r?\n/g, lineEnd(found ?? "")));
+    this.#manifest.written[path] = fingerprint(text);
+    return outcome;
+  }
+
+  /** The configuration is there to be edited: vx proposes one only where the person has written none. */
+  #seed(path: string, text: string): Outcome {
+    const found = this.draft.read(path);
+    const isOwn = found !== undefined && fingerprint(found) !== this.#manifest.written[path];
+    return isOwn ? { state: "current" } : this.#installFile(path, { text });
+  }
+
+  #removeFile(path: string, { text }: FilePart): Outcome {
+    const outcome = this.#compare(path, this.draft.read(path), text);
+    if (outcome.state !== "edited") this.draft.write(path, undefined);
+    return outcome;
+  }
+
+  /** Removes a file that an earlier vx wrote, unless it was edited since. */
+  #retire(file: string): void {
+    this.#examine({ kind: file === CONFIG ? "config" : "skill", path: file }, (path) => {
+      const found = this.draft.read(path);
+      const written = this.#manifest.written[file];
+      delete this.#manifest.written[file];
+      if (found === undefined) return { state: "current" };
+      if (fingerprint(found) !== written) return { state: "edited" };
+      this.draft.write(path, undefined);
+      if (this.#manifest.folders.includes(dirname(path))) this.draft.prune(dirname(path));
+      return { state: "stale" };
+    });
+  }
+
+  #installEntry(path: string, part: EntryPart): Outcome {
+    const outcome = this.#compareEntry(path, part);
+    if (outcome.state === "edited") return outcome;
+    if (outcome.state === "stale") this.#removeEntry(path, part);
+    if (outcome.state !== "current") {
+      this.draft.write(path, addEntry(this.draft.read(path), part.keys, part.value, this.#empties(path)));
+    }
+    this.#manifest.written[entryName(path, part)] = fingerprint(entryText(part.value));
+    return outcome;
+  }
+
+  #removeEntry(path: string, part: EntryPart): Outcome {
+    const outcome = this.#compareEntry(path, part);
+    if (outcome.state === "current" || outcome.state === "stale") {
+      this.draft.write(path, removeEntry(this.draft.read(path) ?? "", part.keys, part.mark, this.#empties(path)));
+    }
+    return outcome;
+  }
+
+  #compareEntry(path: string, part: EntryPart): Outcome {
+    const found = findEntry(this.draft.read(path) ?? "", part.keys, part.mark);
+    return this.#compare(entryName(path, part), found === undefined ? found : entryText(found), entryText(part.value));
+  }
+
+  #compare(name: string, found: string | undefined, wanted: string): Outcome {
+    if (found === undefined) return { state: "absent" };
+    const state = stateOf(found, wanted, this.#manifest.written[name]);
+    return state === "edited" ? { state, detail: difference(wanted, found) } : { state };
+  }
+
+  #empties(path: string): Record<string, string> {
+    this.#manifest.empties[path] ??= {};
+    return this.#manifest.empties[path];
+  }
+
+  #writtenFiles(): string[] {
+    return Object.keys(this.#manifest.written).filter((name) => !name.includes("#"));
+  }
+
+  /** Deals with one part, once even if links lead to it by several paths, and notes how it stood. */
+  #examine(part: { kind: PartKind; path: string; keys?: readonly string[] }, act: (path: string) => Outcome): void {
+    let { path } = part;
+    let outcome: Outcome;
+    const seen = (state?: string) =>
+      this.findings.some((finding) => finding.path === path && (state === undefined || finding.state === state));
+    try {
+      path = this.draft.locate(path);
+      if (!part.keys && seen()) return;
+      outcome = act(path);
+    } catch (error) {
+      if (!isVxError(error, "malformed_file")) throw error;
+      outcome = { state: "malformed", detail: error.message };
+    }
+    if (!seen(outcome.state))
+      this.findings.push({ path, kind: part.kind, state: outcome.state, detail: outcome.detail });
+  }
+
+  /** For a look at a file whose fault, if it matters, is reported where the file is changed. */
+  #tolerate<Result>(look: () => Result): Result | undefined {
+    try {
+      return look();
+    } catch (error) {
+      if (isVxError(error, "malformed_file")) return undefined;
+      throw error;
+    }
+  }
+}
+
+function entryName(path: string, { keys }: EntryPart): string {
+  return `${path}#${keys.join(".")}`;
+}
+
+/** With sorted keys, since a harness that rewrites its settings may put them in another order. */
+function entryText(value: unknown): string {
+  const sorted = (_key: string, inner: unknown) =>
+    inner && typeof inner === "object" && !Array.isArray(inner)
+      ? Object.fromEntries(Object.entries(inner).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : inner;
+  return JSON.stringify(value, sorted, 1);
+}
