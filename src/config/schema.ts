@@ -48,6 +48,7 @@ export const roleSchema = section({
   avoid: text.describe("When the commander should not."),
   requires: text.describe("A model pattern or family, without which the role is not offered."),
   permissions: permissions.describe("Laid over the configured permissions."),
+  throwaway: flag.describe("A scout that keeps the configured shell, in a camp that is thrown away."),
   search: flag.describe("False takes the search tools away."),
   prompt: text.describe("The role's instructions. In a role's file, the text below the front matter."),
   wording: section({ claude: text, gpt: text, gemini: text }).describe("Added to the prompt for one model family."),

@@ -44,18 +44,23 @@ export function orderRules(rules: Rules): Rules {
   return rules.toSorted((a, b) => compareRules(a, b) || (a.pattern < b.pattern ? -1 : 1));
 }
 
-/** Leaves out each rule that could win over a stricter one in `limits`. */
-export function withinLimits(rules: Rules, limits: Rules): Rules {
-  const loosens = (rule: Rule, limit: Rule): boolean =>
-    STRICTNESS[rule.decision] < STRICTNESS[limit.decision] &&
-    (rule.pattern === limit.pattern || (compareRules(rule, limit) > 0 && overlap(rule.pattern, limit.pattern)));
-  return rules.filter((rule) => !limits.some((limit) => loosens(rule, limit)));
+/** Makes each rule as strict as the rules in `limits` that it could win over. */
+export function holdToLimits(rules: Rules, limits: Rules): Rules {
+  return rules.map((rule) => {
+    const broken = limits.filter((limit) => loosens(rule, limit));
+    return { ...rule, decision: strictest([rule, ...broken].map(({ decision }) => decision)) };
+  });
 }
 
 /** Lays `top` over `base`, so that nothing is freer than `top` says, however specific a rule in `base` is. */
 export function overlayRules(base: Rules, top: Rules): Rules {
-  const kept = withinLimits(base, top).filter((rule) => !top.some(({ pattern }) => pattern === rule.pattern));
+  const kept = base.filter((rule) => !top.some((limit) => limit.pattern === rule.pattern || loosens(rule, limit)));
   return orderRules([...kept, ...top]);
+}
+
+function loosens(rule: Rule, limit: Rule): boolean {
+  if (STRICTNESS[rule.decision] >= STRICTNESS[limit.decision]) return false;
+  return rule.pattern === limit.pattern || (compareRules(rule, limit) > 0 && overlap(rule.pattern, limit.pattern));
 }
 
 function compareRules(a: Rule, b: Rule): number {

@@ -1,72 +1,207 @@
+import { join } from "node:path";
+import { z } from "zod";
+import type { Configs, Stack } from "../config/configs.ts";
+import type { Config } from "../config/schema.ts";
 import type { Environment } from "../environment.ts";
+import { isVxError, VxError } from "../error.ts";
 import type { Failure } from "../harness/events.ts";
-import type { Rules } from "../harness/policy.ts";
+import type { Policy } from "../harness/policy.ts";
+import { BUILT_IN_HARNESSES, type Harnesses, installedHarnesses } from "../harness/registry.ts";
+import { deniesAll, type Rules } from "../harness/rules.ts";
+import type { ModelCatalogue } from "../harness/soldier.ts";
 import type { Log } from "../log.ts";
 import type { Project } from "../project/projects.ts";
-import type { Commander } from "../wake/commanders.ts";
-import type { Assignment, ModelChoice, Wishes } from "./assignment.ts";
+import { Records } from "../store/records.ts";
+import type { Commander, Commanders } from "../wake/commanders.ts";
+import type { Assignment, Kind, Wishes } from "./assignment.ts";
+import { asCandidate, type Fallback, planFallback } from "./fallback.ts";
+import { renderInstructions } from "./instructions.ts";
+import { isOn, isProviderFailure, isWorthRetrying, type Limit, limitSchema, type Retry, toLimit } from "./limits.ts";
+import { buildPolicy, roleLimits } from "./permissions.ts";
+import { type Market, resolveModel } from "./resolve.ts";
+import { COMMANDER_ROLE, DEFAULT_ROLE, findProfile, findRole, type Role } from "./roles.ts";
+import { findSkills } from "./skills.ts";
+
+export type { Fallback };
 
 export interface Setting {
   project: Project;
   env: Environment;
 }
 
-export type Fallback =
-  /** The harness's own retry comes soon enough, or nothing better exists. Only for a failure with `retry`. */
-  | { action: "stay" }
-  | { action: "switch"; choice: ModelChoice }
-  /** The chain is spent; `choice` is the first to be usable again. */
-  | { action: "wait"; until: number; choice: ModelChoice }
-  /** `reason` says why no other model takes over; empty where there is nothing to add to the failure. */
-  | { action: "fail"; reason: string };
+export interface RosterDeps {
+  home: string;
+  log: Log;
+  configs: Configs;
+  harnesses: Pick<Harnesses, "driver">;
+  commanders: Pick<Commanders, "model">;
+}
+
+/** Harnesses take instructions as one argument or one request, and refuse much more than this. */
+const MAX_INSTRUCTION_BYTES = 120_000;
+
+const LIMITS_ID = "limits";
 
 export class Roster {
-  constructor(_deps: { home: string; log: Log }) {}
+  readonly #deps: RosterDeps;
+  readonly #records: Records<{ limits: Limit[] }>;
+  #limits: Limit[] | undefined;
+
+  constructor(deps: RosterDeps) {
+    this.#deps = deps;
+    this.#records = new Records(join(deps.home, "roster"), z.object({ limits: z.array(limitSchema) }), deps.log);
+  }
 
   /** Picks role, limits and model, and checks that the harness is ready and can enforce them. Creates nothing. */
-  async assign(wishes: Wishes, _setting: Setting, _commander: Commander | null): Promise<Assignment> {
-    // SEAM
-    const kind = wishes.kind ?? "mission";
-    const all = (decision: "allow" | "deny"): Rules => [{ pattern: "*", decision }];
-    const choice = { harness: wishes.harness ?? "opencode", model: wishes.model ?? null, effort: null, why: "default" };
-    const shell: Rules = kind === "scout" ? all("deny") : [...all("allow"), { pattern: "git push*", decision: "deny" }];
-    return {
-      role: wishes.role ?? "engineer",
-      profile: null,
-      kind,
-      throwaway: false,
-      temperature: null,
-      skills: [],
-      choice,
-      chain: [choice],
-      policy: {
-        read: all("allow"),
-        edit: all(kind === "scout" ? "deny" : "allow"),
-        shell,
-        web: "allow",
-        delegate: "deny",
-        search: true,
-      },
-    };
+  async assign(wishes: Wishes, setting: Setting, commander: Commander | null): Promise<Assignment> {
+    const stack = this.#deps.configs.stack(setting.project, setting.env);
+    void this.#deps.configs.refresh(setting.project, setting.env);
+    try {
+      return await this.#assign(wishes, setting, commander, { stack, fresh: false });
+    } catch (error) {
+      // The person may have connected the provider since the harness was last asked.
+      if (!["unknown_model", "no_model", "role_unavailable"].some((code) => isVxError(error, code))) throw error;
+      return this.#assign(wishes, setting, commander, { stack, fresh: true });
+    }
+  }
+
+  /** What `assign` would give, without asking any harness anew. */
+  preview(wishes: Wishes, setting: Setting, commander: Commander | null): Promise<Assignment> {
+    const stack = this.#deps.configs.stack(setting.project, setting.env);
+    return this.#assign(wishes, setting, commander, { stack, fresh: false });
   }
 
   /** The role's prompt for the chosen model, with the ponytail ruleset and the loaded skills. */
-  instructions(_assignment: Assignment, _setting: Setting): string {
-    return ""; // SEAM
+  instructions(assignment: Assignment, { project, env }: Setting): string {
+    return renderInstructions(assignment, this.#deps.configs.lastGoodStack(project, env));
   }
 
   /** What to do about a provider's failure. `retry` is set while the harness is still retrying by itself. */
-  async fallBack(
-    _assignment: Assignment,
-    _failure: Failure,
-    _setting: Setting,
-    retry?: { attempt: number; at: number },
-  ): Promise<Fallback> {
-    return retry ? { action: "stay" } : { action: "fail", reason: "" }; // SEAM
+  async fallBack(assignment: Assignment, failure: Failure, setting: Setting, retry?: Retry): Promise<Fallback> {
+    if (!isProviderFailure(failure)) return retry ? { action: "stay" } : { action: "fail", reason: "" };
+    const config = this.#deps.configs.lastGood(setting.project, setting.env);
+    const { switchAfter } = config.fallback;
+    const now = Date.now();
+    if (retry && isWorthRetrying(failure, retry, switchAfter, now)) return { action: "stay" };
+    const catalogue = this.#catalogues(setting, config, assignment.policy, false);
+    const failed = asCandidate(assignment.choice, await catalogue(assignment.choice.harness).catch(() => undefined));
+    const limit = toLimit(failed, failure, { retry, switchAfter, now });
+    this.#remember([...this.limits().filter((known) => !isOn(known, failed)), limit]);
+    const setback = { assignment, limit, isRetrying: retry !== undefined, now };
+    return planFallback(setback, { catalogue, limits: this.limits() }, config.fallback);
   }
 
   /** The shell rules that the configuration gives a mission. */
-  shellRules(_setting: Setting): Rules {
-    return [{ pattern: "*", decision: "allow" }]; // SEAM
+  shellRules({ project, env }: Setting): Rules {
+    return buildPolicy(this.#deps.configs.lastGoodStack(project, env).layers, [], true).shell;
   }
+
+  /** The models that are being passed over. */
+  limits(): Limit[] {
+    this.#limits ??= this.#records.read(LIMITS_ID)?.limits ?? [];
+    return this.#limits.filter((limit) => limit.until > Date.now());
+  }
+
+  forgetLimits(): void {
+    this.#remember([]);
+  }
+
+  /** The harness that soldiers get where nothing names another. */
+  usualHarness({ project, env }: Setting, commander: Commander | null): string {
+    const config = this.#deps.configs.get(project, env);
+    if (config.harness) return config.harness;
+    const installed: string[] = installedHarnesses(env);
+    const preferred = [...(commander ? [commander.harness] : []), ...config.commanders, ...installed];
+    const harness = preferred.find((name) => installed.includes(name)) ?? Object.keys(config.acp)[0];
+    if (harness) return harness;
+    throw new VxError("no_harness", `No harness is on PATH: vx looked for ${BUILT_IN_HARNESSES.join(", ")}.`, {
+      hint: "Install one, such as OpenCode or Claude Code, then run `vx doctor`.",
+    });
+  }
+
+  async #assign(
+    asked: Wishes,
+    setting: Setting,
+    commander: Commander | null,
+    { stack, fresh }: { stack: Stack; fresh: boolean },
+  ): Promise<Assignment> {
+    const wishes = { ...asked, harness: asked.harness?.toLowerCase() };
+    const role = findRole(wishes.role ?? DEFAULT_ROLE, stack);
+    const profile = wishes.profile === undefined ? undefined : findProfile(wishes.profile, stack);
+    const kind = kindOf(role, wishes.kind);
+    const policy = buildPolicy(stack.layers, roleLimits(role, kind, wishes.editOnly), role.search);
+    const named = [...role.skills, ...(profile?.skills ?? []), ...(wishes.skills ?? [])];
+    const skills = findSkills(named, setting.project.root, setting.env);
+    const market: Market = {
+      harnesses: [...BUILT_IN_HARNESSES, ...Object.keys(stack.config.acp)],
+      usualHarness: () => wishes.harness ?? this.usualHarness(setting, commander),
+      catalogue: this.#catalogues(setting, stack.config, policy, fresh),
+      commanderModel: async (harness) =>
+        commander?.harness === harness ? this.#deps.commanders.model(commander) : undefined,
+      limits: this.limits(),
+    };
+    const assignment: Assignment = {
+      role: role.name,
+      profile: profile?.name ?? null,
+      kind,
+      policy,
+      throwaway: kind === "scout" && !(deniesAll(policy.edit) && deniesAll(policy.shell)),
+      temperature: profile?.temperature ?? role.temperature ?? null,
+      skills,
+      ...(await resolveModel({ wishes, role, profile }, market)),
+    };
+    if (Buffer.byteLength(renderInstructions(assignment, stack)) <= MAX_INSTRUCTION_BYTES) return assignment;
+    throw new VxError("instructions_too_long", "The role's prompt and skills come to more than 120 KB.", {
+      hint: "Load fewer skills, or move their detail into files beside SKILL.md.",
+    });
+  }
+
+  #catalogues({ project, env }: Setting, config: Config, policy: Policy, fresh: boolean): Market["catalogue"] {
+    const site = { env, directory: project.root };
+    const asked = new Map<string, Promise<ModelCatalogue>>();
+    const ask = async (harness: string): Promise<ModelCatalogue> => {
+      const driver = await this.#deps.harnesses.driver(harness, config.acp);
+      const gap = driver.cannotEnforce(policy);
+      if (gap) throw await this.#cannotEnforce(harness, gap, policy, env);
+      await driver.ready(site);
+      return driver.models(site, { fresh });
+    };
+    return (harness) => {
+      const catalogue = asked.get(harness) ?? ask(harness);
+      asked.set(harness, catalogue);
+      return catalogue;
+    };
+  }
+
+  async #cannotEnforce(harness: string, gap: string, policy: Policy, env: Environment): Promise<VxError> {
+    const able: string[] = [];
+    for (const name of new Set([...installedHarnesses(env), ...BUILT_IN_HARNESSES])) {
+      if (!(await this.#deps.harnesses.driver(name, {})).cannotEnforce(policy)) able.push(name);
+    }
+    const message = `${harness} cannot hold this task to its permissions: ${gap.replace(/\.$/, "")}.`;
+    return new VxError("cannot_enforce", message, {
+      hint: able.length > 0 ? `Use a harness that can: --harness ${able.join(" or ")}.` : "Simplify the permissions.",
+    });
+  }
+
+  #remember(limits: Limit[]): void {
+    this.#limits = limits;
+    try {
+      this.#records.write(LIMITS_ID, { limits });
+    } catch (error) {
+      this.#deps.log.problem("The providers' reset times could not be saved", error);
+    }
+  }
+}
+
+function kindOf(role: Role, wished: Kind | undefined): Kind {
+  if (role.name === COMMANDER_ROLE) {
+    throw new VxError("role_unavailable", "The commander is your own session; no task is dispatched to it.", {
+      hint: "Pick a soldier's role from `vx roles`.",
+    });
+  }
+  if (role.kind === "mission" || wished !== "mission") return wished ?? role.kind;
+  throw new VxError("conflicting_flags", `The role ${role.name} yields a report, so its task cannot be a mission.`, {
+    hint: `Leave out --kind, or use --role ${DEFAULT_ROLE}.`,
+  });
 }

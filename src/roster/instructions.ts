@@ -1,0 +1,34 @@
+import type { Stack } from "../config/configs.ts";
+import type { Config } from "../config/schema.ts";
+import { deniesAll } from "../harness/rules.ts";
+import { renderTemplate } from "../template.ts";
+import type { Assignment } from "./assignment.ts";
+import { wordingFor } from "./families.ts";
+import { findProfile, findRole, namesOf } from "./roles.ts";
+import { readSkill } from "./skills.ts";
+
+/** A custom role or profile may have been removed since the dispatch; the task then goes on without its text. */
+export function renderInstructions(assignment: Assignment, stack: Stack): string {
+  const { policy, choice, profile } = assignment;
+  const role = namesOf("roles", stack).includes(assignment.role) ? findRole(assignment.role, stack) : undefined;
+  const family = wordingFor(choice.model);
+  const editable = policy.edit.filter(({ decision }) => decision !== "deny").map(({ pattern }) => pattern);
+  return renderTemplate("roster/instructions", {
+    role: assignment.role,
+    prompt: role?.prompt,
+    wording: family && role?.wording?.[family],
+    profile,
+    profilePrompt: profile && namesOf("profiles", stack).includes(profile) && findProfile(profile, stack).prompt,
+    readOnly: deniesAll(policy.edit) && deniesAll(policy.shell),
+    editable: !editable.includes("*") && editable.join(", "),
+    ponytail: renderPonytail(stack.config.ponytail),
+    skills: assignment.skills.flatMap((skill) => {
+      const text = readSkill(skill);
+      return text ? [{ ...skill, ...text }] : [];
+    }),
+  });
+}
+
+export function renderPonytail(level: Config["ponytail"]): string {
+  return level === "off" ? "" : renderTemplate("roster/ponytail", { level, [level]: true });
+}

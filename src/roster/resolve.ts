@@ -1,0 +1,141 @@
+import { isVxError, VxError } from "../error.ts";
+import type { ModelCatalogue } from "../harness/soldier.ts";
+import type { ModelChoice, Wishes } from "./assignment.ts";
+import { describeLimit, earliestReset, firstUsable, type Limit, limitFor } from "./limits.ts";
+import {
+  type Candidate,
+  exactEffort,
+  expand,
+  findOffers,
+  formatModel,
+  isFreeHosted,
+  nearestEffort,
+  parseModel,
+  unknownModel,
+} from "./models.ts";
+import type { Profile, Role } from "./roles.ts";
+
+/** What there is to choose from. A harness is asked only once a chain gets to it. */
+export interface Market {
+  harnesses: readonly string[];
+  /** The soldiers' harness. Throws if there is none. */
+  usualHarness(): string;
+  /** Throws a VxError if that harness cannot take the task. */
+  catalogue(harness: string): Promise<ModelCatalogue>;
+  /** The commander's `name[#variant]`, if it runs on that harness and tells. */
+  commanderModel(harness: string): Promise<string | undefined>;
+  /** Those in force. */
+  limits: Limit[];
+}
+
+export interface Request {
+  wishes: Pick<Wishes, "harness" | "model" | "effort">;
+  role: Pick<Role, "name" | "mode" | "own" | "models" | "requires">;
+  profile?: Pick<Profile, "name" | "own" | "models">;
+}
+
+/** Picks a model: by the flags, the person's chain, the commander's model, the built-in chain, the harness's default. */
+export async function resolveModel(
+  request: Request,
+  market: Market,
+): Promise<{ choice: ModelChoice; chain: ModelChoice[] }> {
+  const chain = ownChain(request, market) ?? (await builtInChain(request, market));
+  const { candidates, faults } = await survey(chain, market, (found) =>
+    found.some((candidate) => !limitFor(candidate, market.limits)),
+  );
+  const [first] = candidates;
+  if (!first) throw faults[0]?.error;
+  // With every model limited, trying one is how a task learns whether to wait.
+  const picked = firstUsable(candidates, market.limits) ?? earliestReset(candidates, market.limits)?.choice ?? first;
+  const wanted = { ...picked, effort: request.wishes.effort ?? picked.effort };
+  const { harness, model, effort } = exactEffort(wanted, await market.catalogue(picked.harness));
+  const limit = picked === first ? undefined : limitFor(first, market.limits);
+  const passed = faults.map(({ entry }) => `${formatModel(entry)} is not available`);
+  const why = [picked.why, ...passed, ...(limit ? [describeLimit(limit)] : [])].join("; ");
+  return { choice: { harness, model, effort, why }, chain };
+}
+
+/** The models that a chain's entries stand for, in order, until there are enough. */
+export async function survey(
+  chain: ModelChoice[],
+  market: Pick<Market, "catalogue">,
+  isEnough: (candidates: Candidate[]) => boolean,
+): Promise<{ candidates: Candidate[]; faults: { entry: ModelChoice; error: VxError }[] }> {
+  const candidates: Candidate[] = [];
+  const faults: { entry: ModelChoice; error: VxError }[] = [];
+  for (const entry of chain) {
+    try {
+      const catalogue = await market.catalogue(entry.harness);
+      const found = expand(entry, catalogue);
+      if (found.length === 0) throw unknownModel(entry, catalogue);
+      candidates.push(...found);
+      if (isEnough(candidates)) break;
+    } catch (error) {
+      if (!isVxError(error)) throw error;
+      faults.push({ entry, error });
+    }
+  }
+  return { candidates, faults };
+}
+
+/** What the person asked for, still as patterns. It is the whole chain: nothing of vx's own is added to it. */
+function ownChain({ wishes, role, profile }: Request, market: Market): ModelChoice[] | undefined {
+  const entry = (text: string, why: string): ModelChoice => {
+    const { harness, name, effort } = parseModel(text, market.harnesses);
+    return { harness: harness ?? market.usualHarness(), model: name, effort: wishes.effort ?? effort, why };
+  };
+  const isOnWishedHarness = ({ harness }: ModelChoice): boolean => !wishes.harness || harness === wishes.harness;
+  if (wishes.model !== undefined) {
+    const flag = entry(wishes.model, "--model");
+    if (isOnWishedHarness(flag)) return [flag];
+    throw new VxError("conflicting_flags", `--model names ${flag.harness}, but --harness names ${wishes.harness}.`, {
+      hint: "Leave out one of the two.",
+    });
+  }
+  return [profile?.own, role.own]
+    .map((own) => own?.models.map((text) => entry(text, own.why)).filter(isOnWishedHarness))
+    .find((chain) => chain?.length);
+}
+
+/** On one harness, and only with providers that the person connected or is talking to. */
+async function builtInChain({ wishes, role, profile }: Request, market: Market): Promise<ModelChoice[]> {
+  const harness = market.usualHarness();
+  const catalogue = await market.catalogue(harness);
+  const offered = (text: string, why: string): ModelChoice[] => {
+    const { name, effort } = parseModel(text, []);
+    return expand({ harness, model: name, effort: wishes.effort ?? effort, why }, catalogue).map(
+      ({ provider: _, ...choice }) => nearestEffort(choice, catalogue),
+    );
+  };
+  const commanders = async (): Promise<ModelChoice[]> => {
+    const model = await market.commanderModel(harness);
+    return model ? offered(model, "the commander's model") : [];
+  };
+  const connected = { ...catalogue, offers: catalogue.offers.filter((offer) => !isFreeHosted(offer)) };
+  const preferred = ({ name, models }: Pick<Role, "name" | "models">): ModelChoice[] =>
+    models
+      .flatMap((text) => offered(text, `the built-in chain of ${name}`))
+      .filter(({ model }) => connected.offers.some((offer) => offer.name === model));
+
+  const followed = role.mode === "primary" ? await commanders() : [];
+  const chain = [...followed, ...(profile ? preferred(profile) : []), ...preferred(role)];
+  if (role.requires && chain.length === 0 && findOffers(role.requires, connected).length === 0) {
+    throw new VxError(
+      "role_unavailable",
+      `The role ${role.name} needs a ${role.requires} model; ${harness} has none.`,
+      {
+        hint: `Use another role, pass --model, or run \`vx config set roles.${role.name}.models <model>\`.`,
+      },
+    );
+  }
+  const usual = catalogue.offers.find((offer) => offer.isDefault);
+  const mayBeFree = usual ? isFreeHosted(usual) : connected.offers.length < catalogue.offers.length;
+  if (!mayBeFree) chain.push(...offered("default", `the default of ${harness}`));
+  if (chain.length === 0) chain.push(...(await commanders()));
+  const [any] = findOffers("*", connected);
+  if (chain.length === 0 && any) chain.push(...offered(any.name, `a connected provider of ${harness}`));
+  if (chain.length > 0) return chain.filter((a, index) => chain.findIndex((b) => a.model === b.model) === index);
+  throw new VxError("no_model", `${harness} offers only free hosted models, and vx sends your code to none unasked.`, {
+    hint: `Connect a provider in ${harness}, or choose one: --model ${(usual ?? catalogue.offers[0])?.name}`,
+  });
+}
