@@ -215,6 +215,11 @@ export class Camps {
     return this.#pool.tend(projectId);
   }
 
+  /** Has the spare camps follow a base that has moved, in the background. */
+  tendSoon(projectId: string): void {
+    this.#pool.tendSoon(projectId);
+  }
+
   async pool(project: Project): Promise<PoolSummary> {
     const slots = this.#slots.of(project.id);
     const inUse = slots.filter((slot) => slot.holder !== null).length;

@@ -1,4 +1,4 @@
-import { applyChange, commitAsVx, treeOf } from "../git/commits.ts";
+import { applyChange, commitAsVx, mergeCommits, treeOf } from "../git/commits.ts";
 import type { Git } from "../git/git.ts";
 import { branchRef, readBranch, resolveCommit } from "../git/refs.ts";
 import type { Camp, DiffStat } from "./camp.ts";
@@ -25,7 +25,7 @@ export async function readWork(git: Git, head: string, bounds: Bounds): Promise<
   const commits = log.filter((field) => field.startsWith(":")).map((field) => field.slice(1).trim().split(" "));
   const own = new Set(commits.map(([commit]) => commit));
   const starts = new Set(commits.flatMap(([, ...parents]) => parents).filter((parent) => !own.has(parent)));
-  const start = starts.size > 1 ? await git.run(["merge-base", head, ...starts]) : ([...starts][0] ?? undefined);
+  const start = await joinStarts(git, [...starts]);
   const isNet = commits.length === 1 && starts.size === 1;
   const lines = isNet || !start ? log : await git.fields(["diff-tree", "-r", ...counts, start, head]);
   const files = lines.map((line) => /^\n?([\d-]+)\t([\d-]+)\t(.*)$/s.exec(line)).filter((match) => match !== null);
@@ -35,6 +35,16 @@ export async function readWork(git: Git, head: string, bounds: Bounds): Promise<
     changedPaths: files.map((file) => file[3] ?? ""),
     stat: { commits: commits.length, files: files.length, insertions: sum(1), deletions: sum(2) },
   };
+}
+
+/** Commits that merged a newer base have several starts, and what they change is measured from all of those together. */
+async function joinStarts(git: Git, starts: string[]): Promise<string | undefined> {
+  if (starts.length < 2) return starts[0];
+  let [joined = "", ...others] = (await git.run(["merge-base", "--independent", ...starts])).split("\n");
+  for (const other of others) {
+    joined = await commitAsVx(git, (await mergeCommits(git, joined, other)).tree, [joined, other], "Join the starts");
+  }
+  return joined;
 }
 
 /** Whether the base, or the branch that it tracks, holds all of the task's work up to `head`, however it got there. */
@@ -52,10 +62,10 @@ export async function hasLanded(git: Git, head: string, bounds: Bounds): Promise
 }
 
 async function holds(git: Git, tip: string, start: string, head: string): Promise<boolean> {
-  const merge = await applyChange(git, tip, start, head);
+  const squashed = await commitAsVx(git, `${head}^{tree}`, [start], "Squash");
+  const merge = await applyChange(git, tip, start, squashed);
   if (!merge.conflicts && merge.tree === (await treeOf(git, tip))) return true;
   // The base may have changed the same lines again since. It then still has the same patch, whole or commit by commit.
-  const squashed = await commitAsVx(git, `${head}^{tree}`, [start], "Squash");
   for (const form of [squashed, head]) {
     const missing = await git.run(["rev-list", "--cherry-pick", "--right-only", `${tip}...${form}`, `^${start}`, "--"]);
     if (missing === "") return true;

@@ -1,7 +1,11 @@
 import type { Environment } from "../environment.ts";
 import { type Git, splitFields } from "./git.ts";
 
-export type Merge = { tree: string; conflicts?: undefined } | { conflicts: string[] };
+/** Where there are conflicts, the tree has git's markers in those files. */
+export interface Merge {
+  tree: string;
+  conflicts?: string[];
+}
 
 export const VX_AUTHOR: Environment = { GIT_AUTHOR_NAME: "vx", GIT_AUTHOR_EMAIL: "vx@localhost" };
 export const VX_COMMITTER: Environment = { GIT_COMMITTER_NAME: "vx", GIT_COMMITTER_EMAIL: "vx@localhost" };
@@ -24,13 +28,18 @@ export async function mergeCommits(git: Git, ours: string, theirs: string): Prom
   const result = await git.attempt(args);
   const [tree, ...conflicts] = splitFields(result.stdout);
   if (result.code > 1 || !tree) throw git.failure(args, result);
-  return result.code === 0 ? { tree } : { conflicts };
+  return result.code === 0 ? { tree } : { tree, conflicts };
 }
 
 /** Applies the change from `from` to `to` on top of `onto`, in memory. `to` must descend from `from`. */
 export async function applyChange(git: Git, onto: string, from: string, to: string): Promise<Merge> {
   // git 2.39 cannot be told the merge base, so our side gets `from` as its only parent.
   return mergeCommits(git, await commitAsVx(git, `${onto}^{tree}`, [from], "Stand in for the base"), to);
+}
+
+/** As `applyChange`, for any two commits. */
+export async function applyDifference(git: Git, onto: string, from: string, to: string): Promise<Merge> {
+  return applyChange(git, onto, from, await commitAsVx(git, `${to}^{tree}`, [from], "Stand in for the change"));
 }
 
 export function changedPaths(git: Git, from: string, to: string): Promise<string[]> {

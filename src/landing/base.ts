@@ -1,0 +1,117 @@
+import { lstatSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as delay } from "node:timers/promises";
+import { type Ground, gitOf } from "../camp/ground.ts";
+import { listSome } from "../camp/work.ts";
+import type { Environment } from "../environment.ts";
+import { VxError } from "../error.ts";
+import type { Git } from "../git/git.ts";
+import { branchRef, isAncestor, isBeingRebased, requireBranch } from "../git/refs.ts";
+import { findCheckout } from "../git/repository.ts";
+import { operationUnderWay, readStatus } from "../git/status.ts";
+import { isRepository } from "../git/submodules.ts";
+import { inTurn } from "../git/worktree.ts";
+import { unlessMissing } from "../store/files.ts";
+
+/** The branch that work lands on, as it was at one moment. */
+export interface Base {
+  name: string;
+  tip: string;
+  /** git in the working tree that has it checked out, and the paths that are uncommitted there. */
+  checkout: { git: Git; dirty: string[] } | null;
+}
+
+/** An editor's own `git status` holds the index's lock for a moment. */
+const LOCK_WAITS = [50, 200, 750];
+
+export async function readBase(ground: Ground, name: string): Promise<Base> {
+  const { tip, git } = await locate(ground, name);
+  return { name, tip, checkout: git && { git, dirty: (await readStatus(git)).dirty } };
+}
+
+/** The person's uncommitted files that going from one commit to another would touch. */
+export async function findOverlap({ checkout }: Base, from: string, to: string): Promise<string[]> {
+  if (!checkout || from === to) return [];
+  const { git, dirty } = checkout;
+  const fields = await git.fields(["diff-tree", "-r", "-z", "--name-status", from, to]);
+  const touched = fields.filter((_, index) => index % 2 === 1);
+  const added = touched.filter((_, index) => fields[2 * index] === "A");
+  const existing = added.filter((path) => unlessMissing(() => !lstatSync(join(git.directory, path)).isDirectory()));
+  // A file that is there although the base lacks it is the person's, even if it is ignored.
+  const tracked = existing.length > 0 ? new Set(await git.fields(["ls-files", "-z"])) : undefined;
+  const untracked = existing.filter((path) => !tracked?.has(path) && !isRenamedInCase(path, touched));
+  // A landing never touches what is inside a submodule.
+  const edited = dirty.filter((path) => path.endsWith("/") || !isRepository(join(git.directory, path)));
+  return [...new Set([...collisions(edited, touched), ...untracked])];
+}
+
+/** Those of `ours` that are one of `theirs`, or a folder above one, or inside one. */
+export function collisions(ours: string[], theirs: string[]): string[] {
+  const paths = new Set(theirs);
+  const folders = new Set(theirs.flatMap(withFolders));
+  return ours.filter((entry) => {
+    const path = entry.replace(/\/$/, "");
+    return folders.has(path) || withFolders(path).some((part) => paths.has(part));
+  });
+}
+
+export function overlapError(paths: string[]): VxError {
+  return new VxError("overlap", `It changes files in which you have uncommitted changes: ${listSome(paths)}.`, {
+    hint: "Commit those changes or move them away, then land it again.",
+  });
+}
+
+/** Fast-forwards the base, and its working tree if it has one. False if the base is no longer at `base.tip`. */
+export async function moveBase(ground: Ground, base: Base, to: string, env: Environment): Promise<boolean> {
+  for (let attempt = 0; ; attempt++) {
+    const { tip, git } = await locate(ground, base.name);
+    if (tip !== base.tip) return false;
+    // The person's merge settings must not turn this into a stash, a squash or a merge commit.
+    const args = git
+      ? ["-c", `branch.${base.name}.mergeOptions=`, "merge", "--quiet", "--ff-only", ...LEAVE_ALONE, to]
+      : ["update-ref", "-m", "vx land", branchRef(base.name), to, tip];
+    const runner = git ?? gitOf(ground);
+    const result = await runner.attempt(args, { hooks: true, env: { ...env, GIT_REFLOG_ACTION: "vx land" } });
+    const now = (await requireBranch(runner, base.name)).tip;
+    if (await isAncestor(runner, to, now)) return true;
+    if (now !== tip) return false;
+    const wait = LOCK_WAITS[attempt];
+    if (wait === undefined || !result.stderr.includes(".lock': File exists")) throw runner.failure(args, result);
+    await delay(wait);
+  }
+}
+
+const LEAVE_ALONE = ["--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures"];
+
+async function locate(ground: Ground, name: string): Promise<{ tip: string; git: Git | null }> {
+  const { project } = ground;
+  const { tip, checkedOutIn } = await inTurn(project, () => requireBranch(gitOf(ground), name));
+  if (isBeingRebased(project.commonDir, name)) throw busy(name, "rebase");
+  if (!checkedOutIn) return { tip, git: null };
+  // For a submodule, or a checkout with a separate git folder, git names that folder in place of the working tree.
+  const root = checkedOutIn === project.gitDir ? project.root : checkedOutIn;
+  const checkout = findCheckout(root);
+  if (checkout?.commonDir !== project.commonDir) {
+    throw new VxError("base_unreachable", `${name} is checked out in ${root}, which cannot be reached.`, {
+      hint: "Bring that worktree back, or forget it with `git worktree prune`.",
+    });
+  }
+  const operation = operationUnderWay(checkout.gitDir);
+  if (operation) throw busy(name, operation);
+  return { tip, git: gitOf(ground).at(checkout.root) };
+}
+
+function busy(name: string, operation: string): VxError {
+  return new VxError("base_busy", `A ${operation} is under way on ${name}.`, {
+    hint: `Finish or abort the ${operation}, then land it again.`,
+  });
+}
+
+/** On a file system that ignores case, the old name makes the new one seem to exist. */
+function isRenamedInCase(path: string, touched: string[]): boolean {
+  return touched.some((other) => other !== path && other.toLowerCase() === path.toLowerCase());
+}
+
+function withFolders(path: string): string[] {
+  return path.split("/").map((_, index, parts) => parts.slice(0, index + 1).join("/"));
+}

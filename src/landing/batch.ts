@@ -1,0 +1,194 @@
+import { type Ground, gitOf } from "../camp/ground.ts";
+import { VxError } from "../error.ts";
+import { treeOf } from "../git/commits.ts";
+import { newId } from "../store/id.ts";
+import { count } from "../text.ts";
+import { type Base, collisions, findOverlap, moveBase, overlapError, readBase } from "./base.ts";
+import { type Change, Scribe } from "./change.ts";
+import { type Journal, MOVE_VARIABLE } from "./journal.ts";
+import { type CheckRun, type Failure, type Outcome, refusal } from "./outcome.ts";
+
+/** One thing in the queue. */
+export interface Offer {
+  id: string;
+  /** Offers that must land before this one, if they are in its batch. */
+  after?: string[];
+  /** Throws if it may not land. */
+  read(): Promise<Change>;
+  /** Asked just before the base moves. Throws if the change is no longer the one to land. */
+  confirm?(change: Change): Promise<void>;
+  /** Called once. A landing stays in the journal until its owner has recorded it. */
+  settle(outcome: Outcome, change?: Change): void;
+}
+
+export interface BatchTools {
+  ground: Ground;
+  base: string;
+  journal: Journal;
+  /** Undefined where there is nothing to check. */
+  check: ((commit: string) => Promise<CheckRun[]>) | undefined;
+  progress(text: string): void;
+}
+
+interface Candidate {
+  offer: Offer;
+  change: Change;
+}
+
+/** A candidate in its place on the stack. */
+interface Layer extends Candidate {
+  from: string;
+  to: string;
+}
+
+type Verdict = { checks: CheckRun[]; failure?: undefined } | { failure: Failure };
+
+/** How often the base may move under a batch before it gives up. */
+const MAX_RACES = 5;
+
+/**
+ * Lands offers on one base. They are stacked in order and the top is checked; if it fails, halving finds the first
+ * layer that fails, those below it land, and those above it are stacked again.
+ */
+export class Batch {
+  readonly #tools: BatchTools;
+  readonly #scribe: Scribe;
+  readonly #verdicts = new Map<string, Verdict>();
+  readonly #failed = new Set<string>();
+  #waiting: Candidate[] = [];
+  #races = 0;
+
+  constructor(tools: BatchTools) {
+    this.#tools = tools;
+    this.#scribe = new Scribe(gitOf(tools.ground));
+  }
+
+  /** Settles every offer, and never rejects. */
+  async run(offers: Offer[]): Promise<void> {
+    const changes = await Promise.allSettled(offers.map((offer) => offer.read()));
+    for (const [index, offer] of offers.entries()) {
+      const change = changes[index];
+      if (change?.status === "fulfilled") this.#waiting.push({ offer, change: change.value });
+      else this.#fail({ offer }, refusal(change?.reason));
+    }
+    try {
+      while (this.#waiting.length > 0) await this.#round();
+    } catch (error) {
+      for (const candidate of this.#waiting) this.#fail(candidate, refusal(error));
+    }
+  }
+
+  async #round(): Promise<void> {
+    const base = await readBase(this.#tools.ground, this.#tools.base);
+    const stack = await this.#stack(base);
+    // All below `good` pass together, and all below `bad` are known to fail.
+    let good = 0;
+    let bad = stack.length + 1;
+    let checks: CheckRun[] = [];
+    let failure: Failure | undefined;
+    for (let height = stack.length; height > good; height = Math.floor((good + bad) / 2)) {
+      const verdict = await this.#judge(base, stack.slice(0, height));
+      if (verdict.failure) [bad, failure] = [height, verdict.failure];
+      else [good, checks] = [height, verdict.checks];
+    }
+    if (good > 0 && !(await this.#land(base, stack.slice(0, good), checks))) return;
+    const culprit = stack[good];
+    if (culprit && failure) this.#fail(culprit, failure);
+  }
+
+  async #stack(base: Base): Promise<Layer[]> {
+    const stack: Layer[] = [];
+    const deferred = new Set<string>();
+    for (const candidate of this.#waiting) {
+      const { id, after = [] } = candidate.offer;
+      const from = stack.at(-1)?.to ?? base.tip;
+      const placed = after.some((other) => deferred.has(other))
+        ? undefined
+        : await this.#place(base, candidate, from).catch(refusal);
+      if (typeof placed === "string") stack.push({ ...candidate, from, to: placed });
+      // What it conflicts with may yet fail its checks, so that is only final on the base itself.
+      else if (!placed || (placed.result === "conflict" && from !== base.tip)) deferred.add(id);
+      else this.#fail(candidate, placed);
+    }
+    return stack;
+  }
+
+  async #place(base: Base, { offer, change }: Candidate, onto: string): Promise<string | Failure> {
+    const earlier = offer.after?.find((other) => this.#failed.has(other));
+    if (earlier) throw followsError(offer.id, earlier);
+    const placed = await change.placeOn(onto, this.#scribe);
+    // Work that builds on the person's uncommitted edits conflicts for as long as the base lacks those.
+    const overlap = placed.conflicts
+      ? collisions(base.checkout?.dirty ?? [], placed.conflicts)
+      : await findOverlap(base, onto, placed.commit);
+    if (overlap.length > 0) throw overlapError(overlap);
+    return placed.conflicts ? { result: "conflict", files: placed.conflicts } : placed.commit;
+  }
+
+  async #judge(base: Base, layers: Layer[]): Promise<Verdict> {
+    const { check, ground, progress } = this.#tools;
+    const top = layers.at(-1)?.to;
+    if (!check || !top || top === base.tip) return { checks: [] };
+    const tree = await treeOf(gitOf(ground), top);
+    const known = this.#verdicts.get(tree);
+    if (known) return known;
+    progress(`Checking ${base.name} with ${count(layers.length, "change")} on top`);
+    const verdict = await check(top).then(toVerdict, (error) => ({ failure: refusal(error) }));
+    this.#verdicts.set(tree, verdict);
+    return verdict;
+  }
+
+  /** False if something changed while the checks ran, and all must be stacked again. */
+  async #land(base: Base, layers: Layer[], checks: CheckRun[]): Promise<boolean> {
+    const { ground, journal } = this.#tools;
+    const answers = await Promise.allSettled(layers.map(({ offer, change }) => offer.confirm?.(change)));
+    for (const [index, layer] of layers.entries()) {
+      const answer = answers[index];
+      if (answer?.status === "rejected") this.#fail(layer, refusal(answer.reason));
+    }
+    if (answers.some((answer) => answer.status === "rejected")) return false;
+
+    const top = layers.at(-1)?.to ?? base.tip;
+    const move = newId();
+    const landed = ({ from, to }: Layer) => ({ base: base.name, from, to });
+    if (top !== base.tip) {
+      for (const layer of layers)
+        journal.write(layer.offer.id, { head: layer.change.head, move, landed: landed(layer) });
+      const moved = await moveBase(ground, base, top, { [MOVE_VARIABLE]: move }).catch(async (error) => {
+        // If the person has begun to edit one of the files meanwhile, the next round finds whose it is.
+        if ((await findOverlap(await readBase(ground, base.name), base.tip, top)).length > 0) return false;
+        throw error;
+      });
+      if (!moved) {
+        for (const { offer } of layers) journal.remove(offer.id);
+        if (++this.#races < MAX_RACES) return false;
+        throw new VxError("base_moving", `${base.name} changed ${MAX_RACES} times while the checks ran.`, {
+          hint: "Land it again when the branch is quieter.",
+        });
+      }
+    }
+    for (const layer of layers) this.#settle(layer, { result: "landed", landed: landed(layer), checks });
+    return true;
+  }
+
+  #fail(candidate: { offer: Offer }, failure: Failure): void {
+    this.#failed.add(candidate.offer.id);
+    this.#settle(candidate, failure);
+  }
+
+  #settle({ offer, change }: { offer: Offer; change?: Change }, outcome: Outcome): void {
+    this.#waiting = this.#waiting.filter((candidate) => candidate.offer !== offer);
+    offer.settle(outcome, change);
+  }
+}
+
+export function followsError(id: string, earlier: string): VxError {
+  return new VxError("follows_unlanded", "It builds on the work of a task that has not landed.", {
+    hint: `Land both: \`vx land ${earlier} ${id}\`.`,
+  });
+}
+
+function toVerdict(checks: CheckRun[]): Verdict {
+  const check = checks.find((run) => !run.ok);
+  return check ? { failure: { result: "check_failed", check } } : { checks };
+}

@@ -1,0 +1,37 @@
+import { z } from "zod";
+import { type Problem, toProblem } from "../error.ts";
+
+/** Shell commands by name. */
+export type Checks = Record<string, string>;
+
+export interface CheckRun {
+  name: string;
+  command: string;
+  ok: boolean;
+  /** As in "exited with code 1". */
+  ending: string;
+  /** The end of its output. */
+  output: string;
+}
+
+/** The base went from one commit to the other. They are the same if it had the work already. */
+export const landedSchema = z.object({ base: z.string(), from: z.string(), to: z.string() });
+export type Landed = z.infer<typeof landedSchema>;
+
+/** What the soldier can mend. */
+export type Setback = { result: "conflict"; files: string[] } | { result: "check_failed"; check: CheckRun };
+
+export type Failure = Setback | { result: "refused"; problem: Problem };
+
+export type Outcome = { result: "landed"; landed: Landed; checks: CheckRun[] } | Failure;
+
+export interface LandOptions {
+  /** Run after the configured ones. */
+  checks?: Checks;
+  progress?(text: string): void;
+  signal?: AbortSignal;
+}
+
+export function refusal(error: unknown): Failure {
+  return { result: "refused", problem: toProblem(error) };
+}
