@@ -15,7 +15,7 @@ export interface Follower {
 }
 
 const EVENTS_PATH = `/event?${EVENT_TYPES.map((type) => `types=${type}`).join("&")}`;
-const envelopeSchema = z.object({ data: z.unknown() });
+const envelopeSchema = z.object({ data: z.unknown().optional() });
 const services = new Map<string, Service>();
 
 /** The one client for the service that a caller with these places uses. Making it reads and starts nothing. */

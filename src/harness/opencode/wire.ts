@@ -27,6 +27,8 @@ export const sessionSchema = spendingSchema.extend({
   id: z.string(),
   parentID: z.string().optional(),
   model: modelRefSchema.optional(),
+  /** `busy` is set once it has begun a turn. */
+  time: z.object({ busy: z.number().optional() }),
 });
 export type Session = z.infer<typeof sessionSchema>;
 
@@ -94,7 +96,9 @@ const EVENTS = {
   "session.execution.succeeded": inSession,
   "session.execution.failed": inSession.extend({ error: errorSchema }),
   "session.execution.interrupted": inSession.extend({ reason: z.string().optional() }),
-  "session.inbox.enqueued": inInbox,
+  "session.inbox.enqueued": inInbox.extend({
+    item: z.object({ type: z.string(), payload: z.object({ text: z.string().optional() }).catch({}) }),
+  }),
   "session.inbox.delivered": inInbox,
   "session.inbox.cancelled": inInbox,
   "session.step.started": inSession.extend({ model: modelRefSchema }),
@@ -132,4 +136,9 @@ export function parseEvent(text: string): ServiceEvent | undefined {
   const { id, type, data } = frameSchema.parse(JSON.parse(text));
   if (!Object.hasOwn(EVENTS, type)) return undefined;
   return { id, type, data: EVENTS[type as keyof Events].parse(data) } as ServiceEvent;
+}
+
+/** The query that makes a route act on one directory. */
+export function inDirectory(directory: string): string {
+  return `?location[directory]=${encodeURIComponent(directory)}`;
 }

@@ -1,0 +1,70 @@
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { Environment } from "../../environment.ts";
+import { Git } from "../../git/git.ts";
+import type { Service } from "./service.ts";
+import { unlessGone } from "./session.ts";
+import { inDirectory } from "./wire.ts";
+
+/** What OpenCode reads from a directory when it loads it. */
+const LOADED_FILES = ["AGENTS.md", "opencode.json", "opencode.jsonc", ".opencode", ".claude/skills", ".agents/skills"];
+
+/**
+ * The camps that one service has loaded. Loading takes it 200 ms and keeps 11 MB, so a pooled camp stays loaded from
+ * task to task. But it notices a changed file only after a while, and a replaced folder never.
+ */
+export class Locations {
+  readonly #service: Service;
+  readonly #stamps = new Map<string, string>();
+
+  constructor(service: Service) {
+    this.#service = service;
+  }
+
+  /** Makes sure that a new session here sees the camp as it is now. No other session may be running in it. */
+  async refresh(directory: string): Promise<void> {
+    const stamp = stampOf(directory);
+    if (this.#stamps.get(directory) === stamp) return;
+    await this.#unload(directory);
+    this.#stamps.set(directory, stamp);
+  }
+
+  async load(directory: string): Promise<void> {
+    await this.refresh(directory);
+    await this.#service.send("GET", `/agent${inDirectory(directory)}`);
+  }
+
+  /** Notes a camp that an earlier sentinel had the service load. */
+  adopt(directory: string): void {
+    if (!this.#stamps.has(directory)) this.#stamps.set(directory, "");
+  }
+
+  async unloadRemoved(): Promise<void> {
+    const removed = [...this.#stamps.keys()].filter((directory) => !existsSync(directory));
+    for (const directory of removed) this.#stamps.delete(directory);
+    await Promise.all(removed.map((directory) => this.#unload(directory)));
+  }
+
+  async #unload(directory: string): Promise<void> {
+    await unlessGone(this.#service.send("DELETE", `/debug/location${inDirectory(directory)}`));
+  }
+}
+
+/** The tracked links in a camp that lead out of it, or to nothing yet. */
+export async function findExits(camp: string, env: Environment): Promise<string[]> {
+  const index = await new Git(camp, env).run(["ls-files", "--stage", "-z"]);
+  const inside = `${realpathSync(camp)}/`;
+  const links = [...index.matchAll(/(?:^|\0)120000 [^\t]*\t([^\0]*)/g)].map(([, path = ""]) => path);
+  return links.filter((link) => {
+    const path = join(camp, link);
+    return !existsSync(path) || !`${realpathSync(path)}/`.startsWith(inside);
+  });
+}
+
+function stampOf(directory: string): string {
+  const { ino, birthtimeMs } = statSync(directory);
+  const changes = LOADED_FILES.map((name) => join(directory, name)).map(
+    (path) => existsSync(path) && statSync(path).ctimeMs,
+  );
+  return [ino, birthtimeMs, ...changes].join();
+}

@@ -1,0 +1,76 @@
+import { join } from "node:path";
+import { type Decision, decide, decideShell, deniesAll, type Policy, type Rules } from "../policy.ts";
+import { strictest } from "../rules.ts";
+import type { Permission } from "./wire.ts";
+
+/** OpenCode's form of a rule. The last one that matches wins, and subagents inherit them all. */
+export interface PermissionRule {
+  action: string;
+  resource: string;
+  effect: Decision;
+}
+
+export interface Bounds {
+  /** Folders outside the camp that may be read. */
+  readable: string[];
+  /** Where OpenCode keeps its data. */
+  dataDirectory: string;
+  /** Links in the camp that lead out of it. OpenCode judges a path as it is written, and then follows them. */
+  exits: string[];
+}
+
+/** OpenCode's own tools that reach past a camp: they move sessions, make worktrees, drive a browser or run later. */
+const UNBOUNDED_TOOLS = ["execute", "opencode_*", "browser*", "schedule*", "artifact*"];
+
+export function toPermissions(policy: Policy, { readable, dataDirectory, exits }: Bounds): PermissionRule[] {
+  const hasFreeShell = policy.shell[0]?.pattern === "*" && policy.shell[0].decision === "allow";
+  const hasFreeHand = hasFreeShell && decide(policy.edit, "*") === "allow";
+  // OpenCode sends a model there for output that was too long, or came from a background command.
+  const outputs = hasFreeShell ? ["tool-output", "shell"].map((name) => join(dataDirectory, name)) : [];
+  const outside = [...readable, ...outputs].map((folder) => `${folder}/*`);
+  const forbidden = exits.flatMap((link) => [link, `${link}/*`]);
+  return [
+    // What a tool from an MCP server or a plugin does is unknown, so only a role that may do anything keeps those.
+    ...on(hasFreeHand ? UNBOUNDED_TOOLS : ["*"], ["*"], "deny"),
+    ...on(["question", "skill"], ["*"], "allow"),
+    ...on(["skill"], ["browser"], "deny"),
+    ...on(["grep", "glob"], ["*"], policy.search ? "allow" : "deny"),
+    ...on(["webfetch", "websearch"], ["*"], policy.web),
+    ...on(["subagent"], ["*"], policy.delegate),
+    ...on(["external_directory"], ["*"], "deny"),
+    ...on(["external_directory"], outside, "allow"),
+    ...unlessDenied("read", policy.read, [...on(["read"], outside, "allow"), ...on(["read"], forbidden, "deny")]),
+    // OpenCode names a path inside the camp relatively, and any other in full.
+    ...unlessDenied("edit", policy.edit, on(["edit"], ["/*", "../*", ".git", ".git/*", ...forbidden], "deny")),
+    ...(deniesAll(policy.shell) ? on(["shell"], ["*"], "deny") : toShellRules(policy.shell)),
+  ];
+}
+
+/** How the policy settles an ask by itself. `ask` leaves it to the commander. */
+export function settle(policy: Policy, { action, resources }: Permission): Decision {
+  return action === "shell" ? strictest(resources.map((command) => decideShell(policy.shell, command))) : "ask";
+}
+
+/**
+ * OpenCode matches a command's text as written, so `git -C . push` escapes `git push*`, and `ls > file` passes as
+ * `ls*`. It is made to ask about any command that such a rule might concern, and `settle` answers.
+ */
+function toShellRules(rules: Rules): PermissionRule[] {
+  return [{ pattern: "*", decision: "deny" } as const, ...rules].flatMap(({ pattern, decision }) => {
+    if (pattern === "*") return on(["shell"], ["*"], decision);
+    if (decision === "allow") return on(["shell"], [pattern], "ask");
+    const loosely = `*${pattern.replaceAll(" ", "*")}*`.replace(/\*+/g, "*");
+    return [...on(["shell"], [loosely], "ask"), ...on(["shell"], [pattern], decision)];
+  });
+}
+
+/** A last rule that denies `*` takes the tool away from the model. */
+function unlessDenied(action: string, rules: Rules, bounds: PermissionRule[]): PermissionRule[] {
+  const none = on([action], ["*"], "deny");
+  if (deniesAll(rules)) return none;
+  return [...none, ...rules.flatMap(({ pattern, decision }) => on([action], [pattern], decision)), ...bounds];
+}
+
+function on(actions: string[], resources: string[], effect: Decision): PermissionRule[] {
+  return actions.flatMap((action) => resources.map((resource) => ({ action, resource, effect })));
+}
