@@ -67,7 +67,7 @@ export interface Soldier {
   forget(): void;
   /** The whole conversation so far, oldest first. */
   log(): Promise<LogEntry[]>;
-  /** How to open the session in the harness's own UI. Without `sharedUi`, it has been interrupted and released first. */
+  /** How to open the session in the harness's own UI. It changes nothing: without `sharedUi`, `interrupt` and `release` follow. */
   attach(): Promise<Launch>;
 }
 

@@ -1,0 +1,115 @@
+import { join } from "node:path";
+import { z } from "zod";
+import { type LogEntry, logEntrySchema } from "../harness/events.ts";
+import { Listeners } from "../listeners.ts";
+import type { Log } from "../log.ts";
+import type { Projects } from "../project/projects.ts";
+import { Records } from "../store/records.ts";
+import { type TaskEvent, transition } from "./machine.ts";
+import { isClosed, type Task, taskSchema } from "./task.ts";
+
+const logSchema = z.object({ entries: z.array(logEntrySchema) });
+const KEPT_LOG_ENTRIES = 5000;
+
+/** The tasks' records. Open ones are in memory; a closed one moves to its project's archive, and is read on demand. */
+export class TaskBook {
+  readonly changed = new Listeners<[task: Task, before: Task | undefined]>();
+  readonly #deps: { home: string; log: Log; projects: Projects };
+  readonly #records: Records<Task>;
+  readonly #logs: Records<z.infer<typeof logSchema>>;
+  readonly #open = new Map<string, Task>();
+
+  constructor(deps: { home: string; log: Log; projects: Projects }) {
+    this.#deps = deps;
+    this.#records = new Records(join(deps.home, "tasks"), taskSchema, deps.log);
+    this.#logs = new Records(join(deps.home, "logs"), logSchema, deps.log);
+    for (const task of this.#records.readAll().sort(byAge)) this.#open.set(task.id, task);
+  }
+
+  /** Oldest first. It includes a closed task until its camp is struck and its last wake delivered. */
+  working(): Task[] {
+    return [...this.#open.values()];
+  }
+
+  get(id: string): Task | undefined {
+    const open = this.#open.get(id);
+    if (open) return open;
+    for (const project of this.#deps.projects.all()) {
+      const closed = this.#archive(project.id).read(id);
+      if (closed) return closed;
+    }
+    return undefined;
+  }
+
+  /** A project's closed tasks, oldest first. */
+  closed(projectId: string): Task[] {
+    const archived = this.#archive(projectId).readAll().filter((task) => !this.#open.has(task.id));
+    return [...archived, ...this.working().filter((task) => task.projectId === projectId && isClosed(task))].sort(byAge);
+  }
+
+  /** The ids that start with a prefix. Open tasks come before the archive, which is only read if none matches. */
+  matching(prefix: string, projectId: string | undefined): string[] {
+    const open = [...this.#open.keys()].filter((id) => id.startsWith(prefix));
+    if (open.length > 0) return open;
+    if (this.get(prefix)) return [prefix];
+    return projectId === undefined ? [] : this.#archive(projectId).ids().filter((id) => id.startsWith(prefix));
+  }
+
+  damaged(): string[] {
+    return this.#records.damaged();
+  }
+
+  apply(id: string, ...events: TaskEvent[]): Task {
+    return this.update(id, (task) => events.reduce((next, event) => transition(next, event, Date.now()), task));
+  }
+
+  update(id: string, change: (task: Task) => Task): Task {
+    const before = this.get(id);
+    if (!before) throw new Error(`Task ${id} has no record.`);
+    const task = change(before);
+    if (task !== before) this.save(task, before);
+    return task;
+  }
+
+  save(task: Task, before?: Task): void {
+    if (isClosed(task) && task.chore === null && task.news === null) {
+      this.#archive(task.projectId).write(task.id, task);
+      this.remove(task.id);
+    } else {
+      this.#records.write(task.id, task);
+      this.#open.set(task.id, task);
+    }
+    this.changed.emit(task, before);
+  }
+
+  /** A change that the harness reports again after a restart, so it can wait for the next write. */
+  jot(id: string, change: (task: Task) => Task): void {
+    const before = this.#open.get(id);
+    if (!before) return;
+    const task = change(before);
+    this.#open.set(id, task);
+    this.changed.emit(task, before);
+  }
+
+  remove(id: string): void {
+    this.#records.remove(id);
+    this.#open.delete(id);
+  }
+
+  /** What a soldier that has ended said and did. */
+  keptLog(soldierKey: string): LogEntry[] | undefined {
+    return this.#logs.read(soldierKey)?.entries;
+  }
+
+  keepLog(soldierKey: string, entries: LogEntry[]): void {
+    this.#logs.write(soldierKey, { entries: entries.slice(-KEPT_LOG_ENTRIES) });
+  }
+
+  #archive(projectId: string): Records<Task> {
+    return new Records(join(this.#deps.home, "archive", projectId), taskSchema, this.#deps.log);
+  }
+}
+
+function byAge(a: Task, b: Task): number {
+  return a.createdAt - b.createdAt;
+}

@@ -1,0 +1,67 @@
+import { join } from "node:path";
+import type { Camp } from "../camp/camp.ts";
+import type { Camps } from "../camp/camps.ts";
+import type { Configs } from "../config/configs.ts";
+import type { Config } from "../config/schema.ts";
+import { VxError } from "../error.ts";
+import type { LogEntry } from "../harness/events.ts";
+import type { Harnesses } from "../harness/registry.ts";
+import type { SoldierDriver } from "../harness/soldier.ts";
+import type { Listeners } from "../listeners.ts";
+import type { Log } from "../log.ts";
+import type { Projects } from "../project/projects.ts";
+import type { Ledger } from "../roster/ledger.ts";
+import type { Roster, Setting } from "../roster/roster.ts";
+import type { Wakes } from "../wake/wakes.ts";
+import type { TaskBook } from "./book.ts";
+import type { Environments } from "./environments.ts";
+import type { Task } from "./task.ts";
+
+export interface TaskDeps {
+  home: string;
+  log: Log;
+  projects: Projects;
+  configs: Configs;
+  environments: Environments;
+  harnesses: Harnesses;
+  camps: Camps;
+  roster: Roster;
+  ledger: Ledger;
+  wakes: Wakes;
+}
+
+/** What the parts of the task engine share. */
+export interface Engine extends TaskDeps {
+  book: TaskBook;
+  logged: Listeners<[taskId: string, entry: LogEntry]>;
+}
+
+export function settingOf({ projects, environments }: TaskDeps, task: Task): Setting {
+  return { project: projects.get(task.projectId), env: environments.atLeastPlaces(task.origin) };
+}
+
+export function configOf(deps: TaskDeps, task: Task): Config {
+  const { project, env } = settingOf(deps, task);
+  return deps.configs.lastGood(project, env);
+}
+
+export function driverOf(deps: TaskDeps, task: Task, harness: string): Promise<SoldierDriver> {
+  return deps.harnesses.driver(harness, configOf(deps, task).acp);
+}
+
+export function campOf(task: Task): Camp {
+  if (task.camp) return task.camp;
+  throw new VxError("no_camp", `Task ${task.id} has not started, so it has no camp.`, {
+    hint: `See why with \`vx status ${task.id}\`.`,
+  });
+}
+
+/** Holds a task's attachments and its soldiers' own files, until the task closes. */
+export function taskDirectory(home: string, taskId: string): string {
+  return join(home, "soldiers", taskId);
+}
+
+/** Of the latest soldier, unless `number` says which, counting from 1. */
+export function soldierKey(task: Task, number = task.soldiers.length): string {
+  return `${task.id}-${number}`;
+}

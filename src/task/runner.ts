@@ -1,0 +1,167 @@
+import { errorCode, type Problem, toProblem } from "../error.ts";
+import { isRunning } from "../process/identity.ts";
+import { oneLine } from "../text.ts";
+import { campOf, type Engine, settingOf } from "./context.ts";
+import { Post } from "./post.ts";
+import { nextStep, takeStep } from "./steps.ts";
+import { isActive, isClosed, isMidTurn, questionOf, type Task } from "./task.ts";
+import { Watch } from "./watch.ts";
+
+const FIRST_RETRY = 500;
+const LAST_RETRY = 60_000;
+/** Timers stand still while a laptop sleeps, so a long wait for a time of day looks at the clock this often. */
+const CLOCK_CHECK = 30_000;
+const ATTACH_CHECK = 2000;
+
+/** Does all the work of one open task, one job at a time: its steps, its soldier's reports and the commands on it. */
+export class Runner {
+  readonly post: Post;
+  readonly watch: Watch;
+  /** What the task is doing now, in one line. */
+  activity: string | null = null;
+  /** It holds one of the `maxSoldiers` places while its camp is made. */
+  isAdmitted = false;
+  /** Why its last step failed. */
+  problem: Problem | undefined;
+
+  readonly #engine: Engine;
+  readonly #id: string;
+  readonly #onActivity: () => void;
+  #last: Promise<unknown> = Promise.resolve();
+  #pitching = new AbortController();
+  #timer: NodeJS.Timeout | undefined;
+  #retryDelay = FIRST_RETRY;
+  #isReleased = true;
+
+  constructor(engine: Engine, id: string, onActivity: () => void) {
+    this.#engine = engine;
+    this.#id = id;
+    this.#onActivity = onActivity;
+    this.post = new Post(engine, (event) => this.watch.report(event));
+    this.watch = new Watch(engine, id, {
+      enqueue: (job) => this.enqueue(job),
+      showActivity: (text) => this.#show(text),
+    });
+  }
+
+  /** Runs a job after the earlier ones, then every step that is due. It rejects as the job does. */
+  run<Result>(job: (task: Task) => Promise<Result> | Result): Promise<Result> {
+    const result = this.#last.then(() => job(this.#task()));
+    this.#last = result.catch(() => undefined).then(() => this.#drive()).catch((error) => this.#retryLater(error));
+    return this.#last.then(() => result);
+  }
+
+  /** For a job that nobody waits for. If it fails, the soldier's state is read again later, so nothing is missed. */
+  enqueue(job: (task: Task) => Promise<void> | void = () => undefined): void {
+    this.run(job).catch((error) => this.#retryLater(error));
+  }
+
+  /** Follows the soldier again after a gap, and has it report where it stands. */
+  catchUp(): void {
+    this.enqueue(async (task) => {
+      if (task.chore || task.attachedBy || task.soldiers.at(-1)?.relieved !== null || !this.post.isManned(task)) return;
+      // With only its first message still to send, it may have no session yet; sending again finds out.
+      if (task.outbox.length > 0 && task.soldiers.at(-1)?.session === null) return;
+      this.post.forget();
+      await (await this.post.soldier(task)).watch();
+      this.#isReleased = false;
+      this.watch.expectSign(task);
+    });
+  }
+
+  /** A stop must not wait for a slow set-up. */
+  abortPitch(): void {
+    this.#pitching.abort();
+  }
+
+  async takeBack(task: Task): Promise<void> {
+    if (!task.attachedBy) return;
+    const facts = await this.#engine.camps.inspect(settingOf(this.#engine, task), campOf(task));
+    this.#engine.book.apply(task.id, { type: "detached", facts });
+  }
+
+  close(): void {
+    clearTimeout(this.#timer);
+    this.watch.expectSign(undefined);
+    this.post.forget();
+  }
+
+  async #drive(): Promise<void> {
+    let task = this.#task();
+    for (let step = nextStep(task, this.isAdmitted); step; step = nextStep(task, this.isAdmitted)) {
+      this.#pitching = new AbortController();
+      const { signal } = this.#pitching;
+      try {
+        await takeStep(step, task, { engine: this.#engine, post: this.post, signal, progress: (text) => this.#show(text) });
+        if (step !== "chore") this.problem = undefined;
+        this.#retryDelay = FIRST_RETRY;
+      } catch (error) {
+        // The command that aborted it is next in line.
+        if (step === "pitch" && signal.aborted) return;
+        this.problem = toProblem(error);
+        if (step === "chore" || this.problem.code === "disk_full") throw error;
+        const { code, message, hint } = this.problem;
+        this.#engine.book.apply(task.id, { type: "failed", cause: code, reason: `${message}\n${hint}` });
+      }
+      task = this.#task();
+      if (step === "send") this.#isReleased = false;
+      if (step === "pitch") this.activity = null;
+      if (task.state.status !== "queued") this.isAdmitted = false;
+      this.watch.expectSign(task);
+    }
+    await this.#rest(task);
+  }
+
+  async #rest(task: Task): Promise<void> {
+    if (!isActive(task)) this.activity = null;
+    if (task.state.status !== "queued") this.isAdmitted = false;
+    if (task.state.status !== "running") this.watch.expectSign(task);
+    const question = questionOf(task);
+    if (task.attachedBy) {
+      if (!isRunning(task.attachedBy)) this.enqueue((latest) => this.takeBack(latest));
+      else this.#after(ATTACH_CHECK, () => this.enqueue());
+    } else if (question?.kind === "model") {
+      const wait = question.until - Date.now();
+      if (wait > 0) this.#after(Math.min(wait, CLOCK_CHECK), () => this.enqueue());
+      else this.enqueue((latest) => resumeOnModel(this.#engine, latest));
+    }
+    if (!this.#isReleased && !isMidTurn(task) && !isClosed(task)) {
+      this.#isReleased = true;
+      await this.post.release(task);
+    }
+  }
+
+  #retryLater(error: unknown): void {
+    if (errorCode(error) === "task_removed") return;
+    this.#engine.log.problem(`Task ${this.#id} is held up, and will be tried again`, error);
+    this.#show(`held up: ${toProblem(error).message}`);
+    this.#after(this.#retryDelay, () => this.catchUp());
+    this.#retryDelay = Math.min(this.#retryDelay * 2, LAST_RETRY);
+  }
+
+  #after(milliseconds: number, action: () => void): void {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(action, milliseconds);
+  }
+
+  #show(text: string): void {
+    this.activity = oneLine(text, 160);
+    this.#onActivity();
+  }
+
+  #task(): Task {
+    const task = this.#engine.book.get(this.#id);
+    if (!task) throw Object.assign(new Error(`Task ${this.#id} has no record.`), { code: "task_removed" });
+    return task;
+  }
+}
+
+/** Goes on with the model that a task was waiting for: in the same session, if it is the same model. */
+export function resumeOnModel({ book }: Engine, task: Task): void {
+  const question = questionOf(task);
+  if (question?.kind !== "model") return;
+  const { choice } = question;
+  const current = task.assignment.choice;
+  const isSame = choice.harness === current.harness && choice.model === current.model;
+  book.apply(task.id, isSame ? { type: "resumed" } : { type: "switched", choice, reason: "its model was limited" });
+}

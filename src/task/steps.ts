@@ -1,0 +1,123 @@
+import { rm } from "node:fs/promises";
+import { packagePath } from "../installation.ts";
+import type { Overrun } from "../roster/ledger.ts";
+import { closePane, openPane } from "../terminal/panes.ts";
+import { campOf, configOf, driverOf, type Engine, settingOf, soldierKey, taskDirectory } from "./context.ts";
+import { handoverText } from "./handover.ts";
+import type { Post } from "./post.ts";
+import { type Question, type Task, usageOf } from "./task.ts";
+
+/** The next thing to do for a task. It follows from the record alone, so a restart needs no path of its own. */
+export type Step = "chore" | "pitch" | "enlist" | "send";
+
+export function nextStep(task: Task, isAdmitted: boolean): Step | undefined {
+  if (task.chore) return "chore";
+  if (task.attachedBy) return undefined;
+  if (task.state.status === "queued") return isAdmitted ? "pitch" : undefined;
+  if (task.state.status !== "running") return undefined;
+  if (task.soldiers.at(-1)?.relieved !== null) return "enlist";
+  return task.outbox.length > 0 ? "send" : undefined;
+}
+
+export interface StepTools {
+  engine: Engine;
+  post: Post;
+  signal: AbortSignal;
+  progress(text: string): void;
+}
+
+export async function takeStep(step: Step, task: Task, tools: StepTools): Promise<void> {
+  const question = step === "chore" ? undefined : obstacle(tools.engine, task);
+  if (question) tools.engine.book.apply(task.id, { type: "paused", question });
+  else await { chore, pitch, enlist, send }[step](task, tools);
+}
+
+function obstacle(engine: Engine, task: Task): Question | undefined {
+  if (!engine.environments.lookUp(task.origin)) {
+    const text =
+      "The sentinel restarted, and vx never stores a caller's keys. The task goes on with the next vx command from where it was dispatched.";
+    return { kind: "environment", text, options: ["continue", "stop"] };
+  }
+  return budgetQuestion(engine, task);
+}
+
+export function budgetQuestion(engine: Engine, task: Task): Question | undefined {
+  const overrun: Overrun | undefined = engine.ledger.overrun(usageOf(task), task.allowance, settingOf(engine, task));
+  return overrun && { kind: "budget", text: overrun.text, options: ["continue", "stop"], overrun };
+}
+
+async function pitch(task: Task, { engine, signal, progress }: StepTools): Promise<void> {
+  const setting = settingOf(engine, task);
+  const earlier = task.after.map((id) => engine.book.get(id)).filter((other) => other?.state.status !== "landed");
+  const camp = await engine.camps.pitch(setting, {
+    taskId: task.id,
+    title: task.title,
+    footing: task.footing,
+    onTopOf: [...task.onTopOf, ...earlier.flatMap((other) => other?.work?.head ?? [])],
+    warm: async (directory) => {
+      const driver = await driverOf(engine, task, configOf(engine, task).harness ?? task.assignment.choice.harness);
+      await driver.warm?.({ env: setting.env, directory });
+    },
+    progress,
+    signal,
+  });
+  // A first soldier needs no handover, so one write serves for both events.
+  engine.book.apply(task.id, { type: "pitched", camp }, ...(task.soldiers.length === 0 ? [{ type: "enlisted" } as const] : []));
+}
+
+async function enlist(task: Task, { engine, post }: StepTools): Promise<void> {
+  let handover: string | undefined;
+  if (task.soldiers.length > 0) {
+    await post.retire(task);
+    const facts = await engine.camps.inspect(settingOf(engine, task), campOf(task));
+    handover = handoverText(task, engine.book.keptLog(soldierKey(task)) ?? [], facts);
+  }
+  engine.book.apply(task.id, { type: "enlisted", handover });
+}
+
+async function send(task: Task, { engine, post }: StepTools): Promise<void> {
+  const [message] = task.outbox;
+  if (!message) return;
+  const camp = await engine.camps.restore(settingOf(engine, task), task.id, campOf(task));
+  if (camp.gitDir !== task.camp?.gitDir) {
+    post.forget();
+    engine.book.apply(task.id, { type: "pitched", camp });
+    return;
+  }
+  await (await post.soldier(task)).prompt(message);
+  engine.book.apply(task.id, { type: "accepted", message: message.id });
+  await showPane(engine, task).catch((error) => engine.log.problem(`Could not show task ${task.id} in a pane`, error));
+}
+
+async function showPane(engine: Engine, task: Task): Promise<void> {
+  if (!task.pane || task.pane.shown) return;
+  const { beside } = task.pane;
+  const { capabilities } = await driverOf(engine, task, task.assignment.choice.harness);
+  // Attaching takes the soldier away from vx, unless the harness's UI can share it.
+  const words = capabilities.sharedUi ? ["attach", task.id] : ["logs", task.id, "--follow"];
+  const shown = await openPane(beside, `vx ${task.id}`, {
+    command: process.execPath,
+    args: [packagePath("bin", "vx"), ...words],
+    cwd: settingOf(engine, task).project.root,
+    env: { ...task.origin.places, VX_HOME: engine.home },
+  });
+  engine.book.update(task.id, (latest) => ({ ...latest, pane: { beside, shown } }));
+}
+
+async function chore(task: Task, { engine, post }: StepTools): Promise<void> {
+  let rescueRef: string | null = null;
+  if (task.chore?.kind === "halt") await post.halt(task);
+  else {
+    await post.retire(task);
+    const landedHead = task.chore?.kind === "close" ? task.chore.landedHead : undefined;
+    const options = { landedHead, throwaway: task.assignment.throwaway };
+    if (task.camp) ({ rescueRef } = await engine.camps.strike(settingOf(engine, task), task.id, task.camp, options));
+  }
+  if (task.chore?.kind === "close") {
+    const shown = task.pane?.shown;
+    if (shown) await closePane(shown).catch((error) => engine.log.problem(`Could not close the pane of task ${task.id}`, error));
+    await rm(taskDirectory(engine.home, task.id), { recursive: true, force: true });
+  }
+  // A stop's chore may have been overtaken by a landing's, which is still to do.
+  if (engine.book.get(task.id)?.chore?.kind === task.chore?.kind) engine.book.apply(task.id, { type: "chore_done", rescueRef });
+}

@@ -1,0 +1,240 @@
+import { rmSync } from "node:fs";
+import type { Environment } from "../environment.ts";
+import { VxError } from "../error.ts";
+import type { LogEntry } from "../harness/events.ts";
+import type { Launch } from "../harness/soldier.ts";
+import { Listeners } from "../listeners.ts";
+import type { Setting } from "../roster/roster.ts";
+import { TaskBook } from "./book.ts";
+import * as commands from "./commands.ts";
+import { campOf, type Engine, settingOf, type TaskDeps, taskDirectory } from "./context.ts";
+import { Field } from "./field.ts";
+import type { Notice } from "./news.ts";
+import { type Dispatcher, draftTask, type Order } from "./order.ts";
+import { keptLogs } from "./post.ts";
+import { isActive, isClosed, type Task } from "./task.ts";
+
+/** Everything that can be done with tasks. Methods take full ids; `resolve` turns what a person typed into one. */
+export class Tasks {
+  /** After each change to a record, usage included. Compare the two states to see a transition. */
+  readonly changed: Listeners<[task: Task, before: Task | undefined]>;
+  readonly activityChanged: Listeners<[taskId: string]>;
+  readonly logged = new Listeners<[taskId: string, entry: LogEntry]>();
+  readonly #engine: Engine;
+  readonly #book: TaskBook;
+  readonly #field: Field;
+
+  constructor(deps: TaskDeps) {
+    this.#book = new TaskBook(deps);
+    this.#engine = { ...deps, book: this.#book, logged: this.logged };
+    this.#field = new Field(this.#engine);
+    this.changed = this.#book.changed;
+    this.activityChanged = this.#field.activityChanged;
+  }
+
+  start(): void {
+    this.#field.start();
+  }
+
+  close(): void {
+    this.#field.close();
+  }
+
+  get busy(): boolean {
+    return this.#book.working().some((task) => isActive(task) || task.state.status === "blocked" || task.chore);
+  }
+
+  /** Open or closed. */
+  find(id: string): Task | undefined {
+    return this.#book.get(id);
+  }
+
+  get(id: string): Task {
+    const task = this.find(id);
+    if (task) return task;
+    throw new VxError("unknown_task", `There is no task "${id}".`, { hint: "List the tasks with `vx status --all`." });
+  }
+
+  resolve(prefix: string, projectId?: string): Task {
+    const ids = this.#book.matching(prefix.toLowerCase(), projectId);
+    if (ids.length <= 1) return this.get(ids[0] ?? prefix);
+    throw new VxError("ambiguous_task", `"${prefix}" starts ${ids.length} task ids: ${ids.slice(0, 8).join(", ")}.`, {
+      hint: "Give more of the id.",
+    });
+  }
+
+  /** Oldest first, of one project or of all. */
+  open(projectId?: string): Task[] {
+    return this.#book.working().filter((task) => !isClosed(task) && (projectId === undefined || task.projectId === projectId));
+  }
+
+  /** Oldest first. It reads the project's whole archive. */
+  closed(projectId: string): Task[] {
+    return this.#book.closed(projectId);
+  }
+
+  damagedRecords(): string[] {
+    return this.#book.damaged();
+  }
+
+  activity(task: Task): string | null {
+    return this.#field.activity(task);
+  }
+
+  /** The task's project, and its dispatcher's environment: the whole of it if it is known, else only its places. */
+  setting(task: Task): Setting {
+    return settingOf(this.#engine, task);
+  }
+
+  /** The whole environment of the task's dispatcher, or undefined after a restart until its next command. */
+  environment(task: Task): Environment | undefined {
+    return this.#engine.environments.lookUp(task.origin);
+  }
+
+  /** Checks the order and stores the task. It resolves with the task queued; the camp and the soldier follow. */
+  async dispatch(order: Order, by: Dispatcher): Promise<Task> {
+    const existing = order.id === undefined ? undefined : this.find(order.id);
+    if (existing) return existing;
+    const task = await draftTask(this.#engine, order, by);
+    this.#book.save(task);
+    return task;
+  }
+
+  /**
+   * Resolves once a new task is running or waits for its turn, and throws if it could not start. A task that got no
+   * further than its record is then removed, unless `keep` says that its dispatcher already holds the id.
+   */
+  async started(id: string, keep: () => boolean): Promise<Task> {
+    const runner = this.#field.runner(id);
+    await runner.run(() => undefined);
+    const task = this.get(id);
+    if (!runner.problem || task.state.status !== "failed" || keep()) return task;
+    const { code, message, hint } = runner.problem;
+    if (task.news) this.#book.apply(id, { type: "heard", news: task.news.id });
+    if (task.camp || code === "setup_failed") {
+      throw new VxError(code, `Task ${id} failed to start. ${message}`, { hint: `${hint} Then run \`vx redispatch ${id}\`.` });
+    }
+    this.#field.dismiss(id);
+    this.#book.remove(id);
+    rmSync(taskDirectory(this.#engine.home, id), { recursive: true, force: true });
+    throw new VxError(code, message, { hint });
+  }
+
+  /** Resolves once the task is neither queued nor running. */
+  settled(id: string, signal?: AbortSignal): Promise<Task> {
+    return new Promise((resolve, reject) => {
+      signal?.throwIfAborted();
+      const task = this.get(id);
+      if (!isActive(task)) return resolve(task);
+      const stop = this.changed.add((changed) => {
+        if (changed.id !== id || isActive(changed)) return;
+        stop();
+        resolve(changed);
+      });
+      signal?.addEventListener("abort", () => (stop(), reject(signal.reason)), { once: true });
+    });
+  }
+
+  /** A follow-up, which sets the task running. `from` is `vx` for the product's own, such as a failed check. */
+  prompt(id: string, text: string, from: "commander" | "vx", by?: Dispatcher): Promise<Task> {
+    return this.#command(id, by, (turn) => commands.prompt(turn, text, from));
+  }
+
+  /** Answers a blocked task's question; null dismisses it. */
+  decide(id: string, reply: string | null, by?: Dispatcher): Promise<Task> {
+    return this.#command(id, by, (turn) => commands.decide(turn, reply));
+  }
+
+  /** Ends a settled task's leftover processes too, and leaves its status as it is. */
+  stop(id: string): Promise<Task> {
+    commands.assertOpen(this.get(id));
+    this.#field.runner(id).abortPitch();
+    return this.#command(id, undefined, async ({ runner }) => {
+      const task = this.#book.apply(id, { type: "stopped" });
+      if (!task.chore && !task.attachedBy) await runner.post.halt(task);
+    });
+  }
+
+  redispatch(id: string, options: { fresh: boolean }, by?: Dispatcher): Promise<Task> {
+    return this.#command(id, by, (turn) => commands.redispatch(turn, options.fresh, by));
+  }
+
+  async strike(id: string, options: { discard: boolean }): Promise<Task> {
+    const task = this.get(id);
+    if (isClosed(task) && !task.chore) return task;
+    this.#field.runner(id).abortPitch();
+    return this.#command(id, undefined, (turn) => commands.strike(turn, options.discard));
+  }
+
+  attach(id: string, pid: number): Promise<Launch> {
+    commands.assertOpen(this.get(id));
+    const runner = this.#field.runner(id);
+    return runner.run((task) => commands.attach({ engine: this.#engine, runner, task }, pid));
+  }
+
+  detach(id: string): Promise<Task> {
+    return this.#command(id, undefined, ({ runner, task }) => runner.takeBack(task));
+  }
+
+  /**
+   * Records a landing before it returns, and resolves once the camp is struck. `head` is the task's own head that
+   * landed: anything else in the camp is rescued. `notice` is a wake to owe for it.
+   */
+  async markLanded(id: string, landing: { commit: string; head: string; notice?: Notice }): Promise<Task> {
+    const task = this.#book.apply(id, { type: "landed", ...landing });
+    return task.chore ? this.#command(id, undefined, () => undefined) : task;
+  }
+
+  markShipped(id: string, url: string | null): Task {
+    return this.#book.apply(id, { type: "shipped", url });
+  }
+
+  /** Owes the commander a wake about an open task, in place of any other, until its state next changes. */
+  announce(id: string, notice: Notice): void {
+    this.#book.apply(id, { type: "announced", notice });
+  }
+
+  /** Stores a value with an open or closed task, to be read back from `task.notes[key]`. */
+  note(id: string, key: string, value: unknown): Task {
+    return this.#book.update(id, (task) => ({ ...task, notes: { ...task.notes, [key]: value } }));
+  }
+
+  /** Keeps a task's wake back while `isHeld` says so. It stays on disk; call `reofferWake` when that changes. */
+  holdWakes(isHeld: (task: Task) => boolean): void {
+    this.#field.holdWakes(isHeld);
+  }
+
+  reofferWake(id: string): void {
+    this.#field.offerWake(this.get(id));
+  }
+
+  async log(id: string): Promise<LogEntry[]> {
+    const task = this.get(id);
+    return isClosed(task) && !task.chore ? keptLogs(this.#engine, task) : this.#field.runner(id).post.log(task);
+  }
+
+  async diff(id: string): Promise<string> {
+    const task = this.get(id);
+    const { camps } = this.#engine;
+    if (!isClosed(task)) return camps.diff(this.setting(task), campOf(task));
+    const end = (task.state.status === "struck" ? task.rescueRefs.at(-1) : undefined) ?? task.work?.head;
+    return end && task.camp ? camps.diffCommits(this.setting(task), task.camp.baseCommit, end) : "";
+  }
+
+  async #command(id: string, by: Dispatcher | undefined, act: (turn: commands.Turn) => Promise<void> | void): Promise<Task> {
+    const runner = this.#field.runner(id);
+    try {
+      await runner.run((task) => act({ engine: this.#engine, runner, task: by ? this.#adopt(task, by) : task }));
+    } finally {
+      const task = this.get(id);
+      if (isClosed(task) && !task.chore) this.#field.dismiss(id);
+    }
+    return this.get(id);
+  }
+
+  /** A task whose dispatcher's environment was lost goes on with that of whoever takes it up. */
+  #adopt(task: Task, { origin }: Dispatcher): Task {
+    if (isClosed(task) || this.environment(task)) return task;
+    return this.#book.update(task.id, () => ({ ...task, origin: { ...origin, commander: task.origin.commander } }));
+  }
+}
