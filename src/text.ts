@@ -36,3 +36,8 @@ export function clipBytes(text: string, bytes: number): string {
   if (Buffer.byteLength(text) <= bytes) return text;
   return `${text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(bytes - 3)).read)}…`;
 }
+
+export function describeStat(stat: { commits: number; files: number; insertions: number; deletions: number } | null | undefined): string {
+  if (!stat) return "no commits";
+  return `${count(stat.commits, "commit")}, ${count(stat.files, "file")}, +${stat.insertions} -${stat.deletions}`;
+}

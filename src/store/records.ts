@@ -68,9 +68,11 @@ export class Records<Value extends object> {
       .map((name) => join(this.directory, name));
   }
 
-  write(id: string, value: Value): void {
+  /** Without `syncFolder` the record outlasts any crash of vx, but a power cut may bring back the one before it. */
+  write(id: string, value: Value, { syncFolder = true } = {}): void {
     mkdirSync(this.directory, { recursive: true, mode: 0o700 });
     writeFileAtomic.sync(this.#path(id), `${JSON.stringify({ format: FORMAT, ...value })}\n`, { mode: 0o600 });
+    if (!syncFolder) return;
     // The rename is only durable once the folder is synced too.
     const folder = openSync(this.directory, "r");
     try {

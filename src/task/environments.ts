@@ -11,9 +11,9 @@ export const originSchema = z.object({
 });
 export type Origin = z.infer<typeof originSchema>;
 
-/** These differ between two terminals, or two logins, of one person, and change nothing for a soldier. */
+/** These differ between two terminals, or two logins, of one person, or do not survive a shell, and matter to no soldier. */
 const INCIDENTAL =
-  /^((COLOR|V|I|W)?TERM.*|SSH_.*|XDG_(SESSION|SEAT|VTNR).*|DBUS_.*|GPG_TTY|WINDOWID|COLUMNS|LINES|SECURITYSESSIONID|__CF.*|(KITTY|WEZTERM|ALACRITTY|GNOME|KONSOLE|VSCODE|WT|ATUIN|STARSHIP)_.*|(NO|FORCE)_COLOR|INVOCATION_ID|JOURNAL_STREAM)$/;
+  /^((COLOR|V|I|W)?TERM.*|SSH_.*|XDG_(SESSION|SEAT|VTNR).*|DBUS_.*|GPG_TTY|WINDOWID|COLUMNS|LINES|SECURITYSESSIONID|__CF.*|(KITTY|WEZTERM|ALACRITTY|GNOME|KONSOLE|VSCODE|WT|ATUIN|STARSHIP)_.*|(NO|FORCE)_COLOR|INVOCATION_ID|JOURNAL_STREAM|PS\d|IFS|OPTIND|.*\W.*)$/;
 
 const REMEMBERED = 500;
 

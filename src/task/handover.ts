@@ -1,9 +1,8 @@
 import type { CampFacts } from "../camp/camp.ts";
 import type { LogEntry } from "../harness/events.ts";
 import { renderTemplate } from "../template.ts";
-import { clip, count, oneLine, quote } from "../text.ts";
+import { clip, count, describeStat, oneLine, quote } from "../text.ts";
 import { FRESH_START } from "./machine.ts";
-import { describeStat } from "./news.ts";
 import type { Task } from "./task.ts";
 
 const LOG_ENTRIES = 30;

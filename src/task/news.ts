@@ -1,5 +1,4 @@
-import type { DiffStat } from "../camp/camp.ts";
-import { clipBytes, count, oneLine, quote } from "../text.ts";
+import { clipBytes, describeStat, oneLine, quote } from "../text.ts";
 import type { Question, Task } from "./task.ts";
 
 /** Something that a task's commander should hear. */
@@ -83,9 +82,4 @@ function questionNotice(id: string, question: Question): Notice {
     case "environment":
       return { what: "is blocked.", detail: question.text, next: `\`vx redispatch ${id}\`` };
   }
-}
-
-export function describeStat(stat: DiffStat | undefined): string {
-  if (!stat) return "no commits";
-  return `${count(stat.commits, "commit")}, ${count(stat.files, "file")}, +${stat.insertions} -${stat.deletions}`;
 }

@@ -1,0 +1,3 @@
+import type { Command } from "commander";
+
+export function addCampaignCommands(_program: Command): void {} // SEAM

@@ -1,0 +1,16 @@
+import { CommanderError } from "commander";
+import { errorCode, toProblem } from "../error.ts";
+import { printProblem } from "./output.ts";
+import { createProgram, usageProblem } from "./program.ts";
+
+// A reader such as `head` may close the pipe early, which is no fault.
+process.on("uncaughtException", (error) => {
+  if (errorCode(error) !== "EPIPE") printProblem(toProblem(error));
+  process.exit();
+});
+
+const program = createProgram();
+program.parseAsync().catch((error: unknown) => {
+  if (!(error instanceof CommanderError)) printProblem(toProblem(error));
+  else if (error.exitCode !== 0) printProblem(usageProblem(error, program));
+});

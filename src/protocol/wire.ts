@@ -1,0 +1,39 @@
+import type { Readable } from "node:stream";
+import type { Environment } from "../environment.ts";
+import type { Problem } from "../error.ts";
+import type { Build } from "../installation.ts";
+
+/** What differs between callers travels with each request. */
+export interface Caller {
+  pid: number;
+  cwd: string;
+  env: Environment;
+}
+
+/** A connection carries one request, as one line of JSON. */
+export interface Request {
+  build: Build;
+  method: string;
+  params: unknown;
+  caller: Caller;
+}
+
+/** Any number of events, then one other line. `retry` says that the sentinel is leaving and did nothing. */
+export type Reply = { event: unknown } | { result: unknown } | { error: Problem } | { retry: true };
+
+/** The most text that a prompt, a follow-up or an answer may hold. */
+export const MAX_TEXT_BYTES = 1024 * 1024;
+
+/** The sentinel's exit code for a fault that starting again cannot mend. */
+export const EXIT_FATAL = 78;
+
+/** Calls back with each line. `readline` would also split on U+2028, which JSON leaves as it is. */
+export function onLines(stream: Readable, handle: (line: string) => void): void {
+  let rest = "";
+  stream.setEncoding("utf8").on("data", (chunk: string) => {
+    const lines = chunk.split("\n");
+    lines[0] = rest + lines[0];
+    rest = lines.pop() ?? "";
+    for (const line of lines) handle(line);
+  });
+}

@@ -1,0 +1,135 @@
+import { VxError } from "../../error.ts";
+import { findCheckout } from "../../git/repository.ts";
+import type { Project } from "../../project/projects.ts";
+import type { LogLine, Overview, Settled, taskMethods } from "../../protocol/tasks.ts";
+import { isActive } from "../../task/task.ts";
+import type { Call, Handlers } from "../call.ts";
+import { onAnyChange, until } from "../changes.ts";
+import type { Services } from "../services.ts";
+import { viewTask, viewTaskDetail } from "../views.ts";
+import { findCampaign, openCampaigns } from "./campaigns.ts";
+
+export type ReadMethods = Pick<typeof taskMethods, "overview" | "task" | "wait" | "logs" | "diff">;
+
+/** Busy soldiers change their activity far more often than anyone can read it. */
+const WATCH_INTERVAL = 100;
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+export function readHandlers(services: Services): Handlers<ReadMethods> {
+  const { tasks } = services;
+  return {
+    async overview({ all, watch }, call) {
+      const project = (): Project | undefined => call.knownProject ?? services.projects.find(call.caller.cwd);
+      const read = (): Overview => overview(services, project(), call.caller.cwd, all);
+      if (watch) return stream(services, call, read);
+      const known = project();
+      return all && known ? { ...read(), pool: await services.camps.pool(known) } : read();
+    },
+
+    task({ id: prefix, watch }, call) {
+      const campaign = findCampaign(services, prefix);
+      if (campaign?.id === prefix) {
+        throw new VxError("not_a_task", `${prefix} is a campaign.`, { hint: `Run \`vx campaign status ${prefix}\`.` });
+      }
+      const { id } = tasks.resolve(prefix, call.knownProject?.id);
+      const read = () => viewTaskDetail(services, tasks.get(id));
+      return watch ? stream(services, call, read) : read();
+    },
+
+    async wait({ ids, deadline }, call) {
+      const subjects = ids.map((prefix) => resolveSubject(services, prefix, call));
+      const taskIds = subjects.flatMap(({ kind, id }) => (kind === "task" ? id : []));
+      const campaignIds = subjects.flatMap(({ kind, id }) => (kind === "campaign" ? id : []));
+      const campaigns = (): Settled["campaigns"] => campaignIds.flatMap((id) => findCampaign(services, id) ?? []);
+      const awaited = (): string[] => [
+        ...taskIds.filter((id) => isActive(tasks.get(id))),
+        ...campaigns().flatMap(({ id, status }) => (status === "running" ? id : [])),
+      ];
+      const stop = new AbortController();
+      call.signal.addEventListener("abort", () => stop.abort(call.signal.reason));
+      const timeOut = (): void =>
+        stop.abort(new VxError("timeout", `Timed out while waiting for ${awaited().join(", ")}.`, { hint: "The work goes on. Wait again, or look with `vx status`." }));
+      const timer = deadline === undefined ? undefined : setTimeout(timeOut, Math.min(deadline - Date.now(), LONGEST_TIMER));
+      return until(services, stop.signal, () => {
+        if (awaited().length === 0) return { tasks: taskIds.map((id) => viewTask(services, tasks.get(id))), campaigns: campaigns() };
+        const activity = taskIds.length === 1 && taskIds[0] && tasks.activity(tasks.get(taskIds[0]));
+        if (activity) call.emit({ progress: activity });
+        return undefined;
+      }).finally(() => clearTimeout(timer));
+    },
+
+    async logs({ id: prefix, follow }, call) {
+      const { id } = tasks.resolve(prefix, call.knownProject?.id);
+      if (!follow) return { id, lines: await tasks.log(id) };
+      // Lines that come while the history is being read may be in it too.
+      let early: LogLine[] | undefined = [];
+      const stop = tasks.logged.add((taskId, line) => taskId === id && (early ? early.push(line) : call.emit(line)));
+      try {
+        const history = await tasks.log(id);
+        const recent = history.slice(-early.length - 5);
+        const fresh = early.filter((line) => !recent.some(({ kind, text }) => kind === line.kind && text === line.text));
+        for (const line of [...history, ...fresh]) call.emit(line);
+        early = undefined;
+        await tasks.settled(id, call.signal);
+        return { id, lines: [] };
+      } finally {
+        stop();
+      }
+    },
+
+    async diff({ id: prefix }, call) {
+      const { id } = tasks.resolve(prefix, call.knownProject?.id);
+      return { id, diff: await tasks.diff(id) };
+    },
+  };
+}
+
+/** What an id or prefix names, for the commands that take a task or a campaign. */
+export function resolveSubject(services: Services, prefix: string, call: Pick<Call, "knownProject">): { kind: "task" | "campaign"; id: string } {
+  const campaign = findCampaign(services, prefix);
+  if (!campaign) return { kind: "task", id: services.tasks.resolve(prefix, call.knownProject?.id).id };
+  const rival = services.tasks.open().find((task) => task.id.startsWith(prefix));
+  if (!rival) return { kind: "campaign", id: campaign.id };
+  throw new VxError("ambiguous_task", `"${prefix}" starts the ids of campaign ${campaign.id} and task ${rival.id}.`, {
+    hint: "Give more of the id.",
+  });
+}
+
+function overview(services: Services, project: Project | undefined, cwd: string, all: boolean): Overview {
+  const { tasks, wakes, pending } = services;
+  const warnings = tasks.damagedRecords().map((path) => `A damaged task record was set aside: ${path}. Its camp is untouched; see \`vx doctor\`.`);
+  // Outside any repository there is no project to mean, so it shows them all.
+  const isShown = project !== undefined || findCheckout(cwd) === undefined;
+  const records = isShown ? [...(all && project ? tasks.closed(project.id) : []), ...tasks.open(project?.id)] : [];
+  return {
+    tasks: records.sort((a, b) => a.createdAt - b.createdAt).map((task) => viewTask(services, task)),
+    campaigns: project ? openCampaigns(services, project.id) : [],
+    heldWakes: (isShown ? wakes.held(project?.id) : []).map(({ id, subject, headline, reason }) => ({ id, subject, headline, reason })),
+    pending: project ? pending.list(project.id).length : 0,
+    warnings,
+  };
+}
+
+/** Sends the state now and after each change, until the client goes away. */
+function stream<State>(services: Services, call: Call<State>, read: () => State): Promise<never> {
+  return new Promise((_, reject) => {
+    let timer: NodeJS.Timeout | undefined;
+    let last: string | undefined;
+    const send = (): void => {
+      timer = undefined;
+      try {
+        const state = read();
+        const text = JSON.stringify(state);
+        if (text !== last) call.emit(state);
+        last = text;
+      } catch (error) {
+        reject(error);
+      }
+    };
+    onAnyChange(services, call.signal, () => {
+      timer ??= setTimeout(send, WATCH_INTERVAL);
+    });
+    call.signal.addEventListener("abort", () => reject(call.signal.reason));
+    send();
+  });
+}

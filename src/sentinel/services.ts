@@ -1,0 +1,61 @@
+import { Camps } from "../camp/camps.ts";
+import { Campaigns } from "../campaign/campaigns.ts";
+import { Configs } from "../config/configs.ts";
+import { currentEnvironment } from "../environment.ts";
+import { Forums } from "../forum/forums.ts";
+import { Harnesses } from "../harness/registry.ts";
+import { Landing } from "../landing/landing.ts";
+import type { Log } from "../log.ts";
+import { Projects } from "../project/projects.ts";
+import { Ledger } from "../roster/ledger.ts";
+import { Roster } from "../roster/roster.ts";
+import { Shipping } from "../shipping/shipping.ts";
+import { Environments } from "../task/environments.ts";
+import { Tasks } from "../task/tasks.ts";
+import { Commanders } from "../wake/commanders.ts";
+import { Pending } from "../wake/pending.ts";
+import { Wakes } from "../wake/wakes.ts";
+
+export interface Services {
+  home: string;
+  log: Log;
+  environments: Environments;
+  projects: Projects;
+  configs: Configs;
+  harnesses: Harnesses;
+  commanders: Commanders;
+  wakes: Wakes;
+  pending: Pending;
+  ledger: Ledger;
+  roster: Roster;
+  camps: Camps;
+  tasks: Tasks;
+  landing: Landing;
+  shipping: Shipping;
+  campaigns: Campaigns;
+  forums: Forums;
+}
+
+/** Each service is given those above it. */
+export function createServices(home: string, log: Log): Services {
+  const base = { home, log, environments: new Environments(currentEnvironment()) };
+  const outside = { ...base, projects: new Projects(base), configs: new Configs(base), harnesses: new Harnesses(base) };
+  const withCommanders = { ...outside, commanders: new Commanders(outside) };
+  const withWakes = { ...withCommanders, wakes: new Wakes(withCommanders) };
+  const withLedger = { ...withWakes, pending: new Pending(withWakes), ledger: new Ledger(withWakes) };
+  const withCamps = { ...withLedger, roster: new Roster(withLedger), camps: new Camps(withLedger) };
+  const withTasks = { ...withCamps, tasks: new Tasks(withCamps) };
+  const withLanding = { ...withTasks, landing: new Landing(withTasks) };
+  const withShipping = { ...withLanding, shipping: new Shipping(withLanding) };
+  const withCampaigns = { ...withShipping, campaigns: new Campaigns(withShipping) };
+  return { ...withCampaigns, forums: new Forums(withCampaigns) };
+}
+
+export function startServices({ camps, landing, shipping, campaigns, tasks, forums, pending, wakes }: Services): void {
+  // Wakes go last: a stored message whose members nobody has offered again counts as stale.
+  for (const service of [camps, landing, shipping, campaigns, forums, tasks, pending, wakes]) service.start();
+}
+
+export function isBusy({ tasks, wakes, landing, shipping, campaigns, forums }: Services): boolean {
+  return [tasks, wakes, landing, shipping, campaigns, forums].some((service) => service.busy);
+}
