@@ -37,7 +37,9 @@ export function clipBytes(text: string, bytes: number): string {
   return `${text.slice(0, new TextEncoder().encodeInto(text, new Uint8Array(bytes - 3)).read)}…`;
 }
 
-export function describeStat(stat: { commits: number; files: number; insertions: number; deletions: number } | null | undefined): string {
+export function describeStat(
+  stat: { commits: number; files: number; insertions: number; deletions: number } | null | undefined,
+): string {
   if (!stat) return "no commits";
   return `${count(stat.commits, "commit")}, ${count(stat.files, "file")}, +${stat.insertions} -${stat.deletions}`;
 }

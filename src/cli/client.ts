@@ -54,7 +54,9 @@ function workingDirectory(): string {
   try {
     return process.cwd();
   } catch {
-    throw new VxError("no_directory", "The current directory no longer exists.", { hint: "Change to your project's checkout." });
+    throw new VxError("no_directory", "The current directory no longer exists.", {
+      hint: "Change to your project's checkout.",
+    });
   }
 }
 
@@ -79,7 +81,10 @@ async function reach(home: string, start: boolean): Promise<Socket> {
   for (;;) {
     const socket = await tryConnect(home);
     if (socket) return socket;
-    if (!start) throw new VxError("sentinel_not_running", "The sentinel is not running.", { hint: "Start it with `vx sentinel`." });
+    if (!start)
+      throw new VxError("sentinel_not_running", "The sentinel is not running.", {
+        hint: "Start it with `vx sentinel`.",
+      });
     if (parent?.exitCode === EXIT_FATAL || Date.now() - began > START_TIMEOUT) throw launchFailure(home);
     // Ours gave way to another, which may have been on its way out.
     if (parent?.exitCode !== null && Date.now() - launchedAt > RELAUNCH_AFTER + Math.max(launchedAt - began, 0)) {

@@ -21,10 +21,14 @@ async function readSource(source: string): Promise<string> {
   const name = source === "-" ? "Standard input" : source;
   const bytes = await readAtMost(source, MAX_TEXT_BYTES + 1);
   if (bytes.length > MAX_TEXT_BYTES) {
-    throw new VxError("too_large", `${name} holds more than 1 MB.`, { hint: "Shorten it, and name files for the soldier to read." });
+    throw new VxError("too_large", `${name} holds more than 1 MB.`, {
+      hint: "Shorten it, and name files for the soldier to read.",
+    });
   }
   if (bytes.includes(0) || !isUtf8(bytes)) {
-    throw new VxError("not_text", `${name} is not UTF-8 text.`, { hint: "Save it as UTF-8, or pass an image or PDF with --attach." });
+    throw new VxError("not_text", `${name} is not UTF-8 text.`, {
+      hint: "Save it as UTF-8, or pass an image or PDF with --attach.",
+    });
   }
   return new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n").trimEnd();
 }
@@ -40,7 +44,10 @@ async function readAtMost(source: string, limit: number): Promise<Buffer> {
       if (length >= limit) break;
     }
   } catch (error) {
-    throw new VxError("unreadable_file", `Cannot read ${source}: ${errorMessage(error)}`, { hint: "Check the path.", cause: error });
+    throw new VxError("unreadable_file", `Cannot read ${source}: ${errorMessage(error)}`, {
+      hint: "Check the path.",
+      cause: error,
+    });
   }
   return Buffer.concat(chunks);
 }
@@ -54,13 +61,18 @@ const MILLISECONDS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_6
 
 /** `30s`, `5m` or `2h`, in milliseconds. A bare number is seconds. */
 export function parseDuration(value: string): number {
-  const [, amount, unit = "s"] = value.trim().toLowerCase().match(/^(\d+(?:\.\d+)?) ?(ms|s|m|h|d)?$/) ?? [];
+  const [, amount, unit = "s"] =
+    value
+      .trim()
+      .toLowerCase()
+      .match(/^(\d+(?:\.\d+)?) ?(ms|s|m|h|d)?$/) ?? [];
   if (amount === undefined) throw new InvalidArgumentError("Give a time such as 30s, 5m or 2h.");
   return Number(amount) * (MILLISECONDS[unit] ?? 1);
 }
 
 export function parseDollars(value: string): number {
   const amount = Number(value.trim().replace(/^\$/, ""));
-  if (!Number.isFinite(amount) || amount <= 0) throw new InvalidArgumentError("Give an amount in US dollars, such as 5 or 0.50.");
+  if (!Number.isFinite(amount) || amount <= 0)
+    throw new InvalidArgumentError("Give an amount in US dollars, such as 5 or 0.50.");
   return amount;
 }

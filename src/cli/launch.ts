@@ -34,8 +34,20 @@ export function launchSentinel(home: string): ChildProcess {
       hint: "Make that folder writable, or set VX_HOME to another.",
     });
   }
-  const words = ["-c", KEEP_ALIVE, "vx-sentinel", process.execPath, packagePath("dist", "sentinel.mjs"), realpathSync(home)];
-  const parent = spawn("/bin/sh", words, { cwd: "/", env: inheritable(currentEnvironment()), detached: true, stdio: ["ignore", "ignore", errors] });
+  const words = [
+    "-c",
+    KEEP_ALIVE,
+    "vx-sentinel",
+    process.execPath,
+    packagePath("dist", "sentinel.mjs"),
+    realpathSync(home),
+  ];
+  const parent = spawn("/bin/sh", words, {
+    cwd: "/",
+    env: inheritable(currentEnvironment()),
+    detached: true,
+    stdio: ["ignore", "ignore", errors],
+  });
   closeSync(errors);
   parent.unref();
   return parent;

@@ -19,7 +19,8 @@ const terminals: (boolean | undefined)[] = [];
 
 /** Whether standard output (1) or standard error (2) is a terminal. */
 export function isTerminal(descriptor: 1 | 2 = 1): boolean {
-  terminals[descriptor] ??= fstatSync(descriptor).isCharacterDevice() && process.getBuiltinModule("node:tty").isatty(descriptor);
+  terminals[descriptor] ??=
+    fstatSync(descriptor).isCharacterDevice() && process.getBuiltinModule("node:tty").isatty(descriptor);
   return terminals[descriptor];
 }
 

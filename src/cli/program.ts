@@ -19,9 +19,15 @@ export function createProgram(): Command {
     .description("Hand work to coding agents, each in its own git worktree, and be woken when one needs you.")
     .version(build.version)
     .option("--json", "print one JSON value")
-    .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => `${command.name()} ${command.usage().replace(/\[options\] ?/, "")}` })
+    .configureHelp({
+      showGlobalOptions: true,
+      subcommandTerm: (command) => `${command.name()} ${command.usage().replace(/\[options\] ?/, "")}`,
+    })
     .configureOutput({ writeOut, outputError: () => undefined })
-    .addHelpText("after", '\nStart with `vx init`, then ask your agent for work, or run `vx dispatch "<task>"` yourself.')
+    .addHelpText(
+      "after",
+      '\nStart with `vx init`, then ask your agent for work, or run `vx dispatch "<task>"` yourself.',
+    )
     .exitOverride();
 
   addDispatchCommand(program.commandsGroup("Give and follow work:"));
@@ -48,7 +54,11 @@ export function usageProblem(error: CommanderError, program: Command): Problem {
   }
   const text = error.code === "commander.help" ? "a subcommand is missing" : error.message.replace(/^error: /, "");
   const message = text.replace(/\.?(\n|$)/, ". ").trim();
-  return { code: "usage", message: message.charAt(0).toUpperCase() + message.slice(1), hint: `See \`${words.join(" ")} --help\`.` };
+  return {
+    code: "usage",
+    message: message.charAt(0).toUpperCase() + message.slice(1),
+    hint: `See \`${words.join(" ")} --help\`.`,
+  };
 }
 
 let printedHelp = "";
@@ -56,6 +66,9 @@ let printedHelp = "";
 /** Help and the version are text, so under `--json` they become one value's field. */
 function writeOut(text: string): void {
   if (!isJson()) return write(text);
-  if (printedHelp === "") process.once("exit", () => print(printedHelp.trim() === build.version ? { version: build.version } : { help: printedHelp }, () => ""));
+  if (printedHelp === "")
+    process.once("exit", () =>
+      print(printedHelp.trim() === build.version ? { version: build.version } : { help: printedHelp }, () => ""),
+    );
   printedHelp += text;
 }

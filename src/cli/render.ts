@@ -21,7 +21,12 @@ export function paintStatus(status: string): string {
 
 /** One line on where a task stands, as a command that changed it reports. */
 export function renderHeadline(task: TaskView): string {
-  const detail = task.status === "done" && task.kind === "mission" ? describeStat(task.work) : task.status === "queued" ? task.activity : null;
+  const detail =
+    task.status === "done" && task.kind === "mission"
+      ? describeStat(task.work)
+      : task.status === "queued"
+        ? task.activity
+        : null;
   return `${task.kind === "scout" ? "Scout" : "Mission"} ${paint("bold", task.id)} is ${paintStatus(task.status)}${detail ? `: ${detail}` : "."}`;
 }
 
@@ -35,7 +40,9 @@ export function renderTask(task: TaskDetail): string {
   const facts = [
     ["role", `${task.role}${task.profile ? `, ${task.profile}` : ""}`],
     ["model", `${modelName(task)} (${task.why})`],
-    ...task.soldiers.flatMap((soldier) => (soldier.relieved ? [["earlier", `${modelName(soldier)}: ${soldier.relieved}`]] : [])),
+    ...task.soldiers.flatMap((soldier) =>
+      soldier.relieved ? [["earlier", `${modelName(soldier)}: ${soldier.relieved}`]] : [],
+    ),
     ["camp", camp && task.status !== "landed" && task.status !== "struck" && camp.path],
     ["branch", camp && `${camp.branch}, from ${camp.base}`],
     ["now", task.status === "running" && task.activity],
@@ -45,14 +52,20 @@ export function renderTask(task: TaskDetail): string {
     ["pull request", task.pullRequest],
     ["wake held", task.heldWake],
   ].flatMap(([name, value]) => (name && value ? [[paint("dim", `  ${name}`), oneLine(value, 400)]] : []));
-  return [renderHeadline(task), `  ${oneLine(task.title, columns() - 2)}`, table(facts), ...renderNews(task)].join("\n");
+  return [renderHeadline(task), `  ${oneLine(task.title, columns() - 2)}`, table(facts), ...renderNews(task)].join(
+    "\n",
+  );
 }
 
 function renderNews(task: TaskView): string[] {
   const { question, status } = task;
   const lines: string[] = [];
   if (task.reason) lines.push(plain(task.reason));
-  if (question) lines.push(quote(question.text), ...question.options.map((option, index) => `  ${index + 1}. ${oneLine(option, 200)}`));
+  if (question)
+    lines.push(
+      quote(question.text),
+      ...question.options.map((option, index) => `  ${index + 1}. ${oneLine(option, 200)}`),
+    );
   else if (task.result && status !== "running" && status !== "queued") lines.push(quote(task.result));
   if (task.rescueRef) lines.push(`Work that did not land is kept at ${task.rescueRef}`);
   const next = nextCommand(task);
@@ -75,7 +88,15 @@ function nextCommand({ id, status, kind }: TaskView): string | undefined {
   }
 }
 
-export function modelName({ harness, model, effort }: { harness: string; model: string | null; effort?: string | null }): string {
+export function modelName({
+  harness,
+  model,
+  effort,
+}: {
+  harness: string;
+  model: string | null;
+  effort?: string | null;
+}): string {
   return oneLine(`${harness}${model ? `:${model}` : ""}${effort ? `#${effort}` : ""}`, 120);
 }
 
@@ -84,9 +105,12 @@ export function renderCampaignLine({ id, status, title, progress }: CampaignSumm
 }
 
 export function renderOverview({ tasks, campaigns, heldWakes, pending, pool, warnings }: Overview): string {
-  const needy = tasks.find((task) => task.status === "blocked") ?? tasks.find((task) => !task.owner && nextCommand(task));
+  const needy =
+    tasks.find((task) => task.status === "blocked") ?? tasks.find((task) => !task.owner && nextCommand(task));
   const notes = [
-    ...heldWakes.map(({ subject, reason }) => `${paint("yellow", "Wake held")} for ${oneLine(subject, 60)}: ${oneLine(reason, 300)}`),
+    ...heldWakes.map(
+      ({ subject, reason }) => `${paint("yellow", "Wake held")} for ${oneLine(subject, 60)}: ${oneLine(reason, 300)}`,
+    ),
     pending > 0 && `${count(pending, "question")} for the person: vx pending list`,
     pool && `Camps: ${pool.inUse} in use, ${pool.spares} spare, ${formatBytes(pool.bytes)} on disk.`,
     ...warnings.map(renderWarning),
@@ -98,7 +122,9 @@ export function renderOverview({ tasks, campaigns, heldWakes, pending, pool, war
     tasks.length > 0 && renderTable(tasks),
     campaigns.map(renderCampaignLine).join("\n"),
     notes.filter(Boolean).join("\n"),
-  ].filter(Boolean).join("\n\n");
+  ]
+    .filter(Boolean)
+    .join("\n\n");
 }
 
 export function renderWarning(warning: string): string {
@@ -113,15 +139,26 @@ function renderTable(tasks: TaskView[]): string {
     const model = clip(oneLine(task.model?.split("/").at(-1) ?? task.harness, 60), 20);
     return [task.id, paintStatus(task.status), oneLine(task.role, 16), model, formatAge(task.createdAt), spent];
   });
-  const lines = table([heading, ...rows].map((row) => [...row, "."]), ["l", "l", "l", "l", "r", "r"]).split("\n");
+  const lines = table(
+    [heading, ...rows].map((row) => [...row, "."]),
+    ["l", "l", "l", "l", "r", "r"],
+  ).split("\n");
   const indent = plain(lines[0] ?? "").length - 1;
   const room = Math.max(20, columns() - indent);
   return lines
     .map((line, index) => {
       const task = tasks[index - 1];
       if (!task) return paint("dim", `${line.slice(0, -1)}TASK`);
-      const detail = task.question?.text ?? task.reason ?? task.activity ?? (task.status === "done" && task.work && describeStat(task.work));
-      return line.slice(0, -1) + oneLine(task.title, room) + (detail ? `\n${" ".repeat(10)}${paint("dim", `↳ ${oneLine(detail, columns() - 12)}`)}` : "");
+      const detail =
+        task.question?.text ??
+        task.reason ??
+        task.activity ??
+        (task.status === "done" && task.work && describeStat(task.work));
+      return (
+        line.slice(0, -1) +
+        oneLine(task.title, room) +
+        (detail ? `\n${" ".repeat(10)}${paint("dim", `↳ ${oneLine(detail, columns() - 12)}`)}` : "")
+      );
     })
     .join("\n");
 }
@@ -136,13 +173,17 @@ const LOG_MARKS: Record<LogLine["kind"], [string, Style]> = {
 
 export function renderLogLine({ at, kind, text }: LogLine): string {
   const [mark, style] = LOG_MARKS[kind];
-  const body = plain(text).trim().replaceAll("\n", `\n${" ".repeat(15)}`);
+  const body = plain(text)
+    .trim()
+    .replaceAll("\n", `\n${" ".repeat(15)}`);
   return `${paint("dim", new Date(at).toTimeString().slice(0, 8))} ${paint(style, mark.padEnd(5))} ${body}`;
 }
 
 export function renderDiff(diff: string): string {
   const styleOf = (line: string): Style | undefined =>
-    /^(diff|index|---|\+\+\+) /.test(line) ? "bold" : ({ "+": "green", "-": "red", "@": "cyan" } as const)[line.charAt(0) as "+"];
+    /^(diff|index|---|\+\+\+) /.test(line)
+      ? "bold"
+      : ({ "+": "green", "-": "red", "@": "cyan" } as const)[line.charAt(0) as "+"];
   return plain(diff)
     .split("\n")
     .map((line) => {

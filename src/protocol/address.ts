@@ -37,5 +37,8 @@ export function socketPath(home: string): string {
       hint: "Remove it, or set VX_HOME to a shorter path.",
     });
   }
-  return join(folder, process.getBuiltinModule("node:crypto").createHash("sha256").update(home).digest("hex").slice(0, 24));
+  return join(
+    folder,
+    process.getBuiltinModule("node:crypto").createHash("sha256").update(home).digest("hex").slice(0, 24),
+  );
 }

@@ -19,7 +19,10 @@ export type EventOf<Of extends Method> = NonNullable<Of["types"]>["event"];
 
 /** `method<Result, Event>()(schema, options)`: two calls, so that the schema's type is inferred. */
 export function method<Result, Event = never>() {
-  return <Params extends z.ZodType>(params: Params, options: MethodOptions = {}): Method<Params, Result, Event> => ({ params, ...options });
+  return <Params extends z.ZodType>(params: Params, options: MethodOptions = {}): Method<Params, Result, Event> => ({
+    params,
+    ...options,
+  });
 }
 
 /** A person's or a model's text. */

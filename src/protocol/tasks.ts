@@ -2,7 +2,17 @@ import { z } from "zod";
 import type { CampaignSummary } from "./campaigns.ts";
 import { method, nameParam, type Progress, textParam } from "./method.ts";
 
-export type TaskStatus = "queued" | "running" | "blocked" | "done" | "unconfirmed" | "failed" | "interrupted" | "shipped" | "landed" | "struck";
+export type TaskStatus =
+  | "queued"
+  | "running"
+  | "blocked"
+  | "done"
+  | "unconfirmed"
+  | "failed"
+  | "interrupted"
+  | "shipped"
+  | "landed"
+  | "struck";
 
 export interface UsageView {
   input: number;
@@ -115,7 +125,10 @@ export const taskMethods = {
   /** With `watch` it sends each new state as an event, and never ends. */
   overview: method<Overview, Overview>()(z.object({ all: z.boolean(), watch: z.boolean() }), readOnly),
   task: method<TaskDetail, TaskDetail>()(z.object({ id, watch: z.boolean() }), readOnly),
-  wait: method<Settled, Progress>()(z.object({ ids: z.array(id).min(1).max(1000), deadline: z.number().optional() }), readOnly),
+  wait: method<Settled, Progress>()(
+    z.object({ ids: z.array(id).min(1).max(1000), deadline: z.number().optional() }),
+    readOnly,
+  ),
   /** With `follow` it sends lines as events until the task has settled. */
   logs: method<{ id: string; lines: LogLine[] }, LogLine>()(z.object({ id, follow: z.boolean() }), readOnly),
   diff: method<{ id: string; diff: string }>()(z.object({ id }), readOnly),

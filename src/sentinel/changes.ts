@@ -1,9 +1,15 @@
 import type { Services } from "./services.ts";
 
 /** Calls back after anything that `status` or the muster shows may have changed, until the signal aborts. */
-export function onAnyChange({ tasks, campaigns, wakes, pending }: Services, signal: AbortSignal, callback: () => void): void {
+export function onAnyChange(
+  { tasks, campaigns, wakes, pending }: Services,
+  signal: AbortSignal,
+  callback: () => void,
+): void {
   if (signal.aborted) return;
-  const stops = [tasks.changed, tasks.activityChanged, campaigns.changed, wakes.changed, pending.changed].map((source) => source.add(callback));
+  const stops = [tasks.changed, tasks.activityChanged, campaigns.changed, wakes.changed, pending.changed].map(
+    (source) => source.add(callback),
+  );
   signal.addEventListener("abort", () => {
     for (const stop of stops) stop();
   });

@@ -11,7 +11,10 @@ const REMEMBERED_PROBLEMS = 2000;
 
 export function createLog(home: string): Log {
   const path = join(home, "sentinel.log");
-  const logger = pino({ base: { pid: process.pid }, timestamp: pino.stdTimeFunctions.isoTime }, { write: (line) => append(path, line) });
+  const logger = pino(
+    { base: { pid: process.pid }, timestamp: pino.stdTimeFunctions.isoTime },
+    { write: (line) => append(path, line) },
+  );
   const seen = new Set<string>();
   return {
     info: (message, fields = {}) => logger.info(fields, message),
@@ -22,7 +25,8 @@ export function createLog(home: string): Log {
       if (seen.has(key)) return;
       if (seen.size >= REMEMBERED_PROBLEMS) seen.clear();
       seen.add(key);
-      const stack = error instanceof Error && !isVxError(error) ? error.stack?.match(/^ +at .*/gm)?.slice(0, 5) : undefined;
+      const stack =
+        error instanceof Error && !isVxError(error) ? error.stack?.match(/^ +at .*/gm)?.slice(0, 5) : undefined;
       logger.warn({ cause, stack }, message);
     },
   };

@@ -17,7 +17,9 @@ export function createRouter(services: Services, handlers: Handlers<Methods>): I
   return async ({ method: name, params, caller }, client) => {
     const method = findMethod(name);
     if (!method) {
-      throw new VxError("unknown_method", `The sentinel does not know "${name}".`, { hint: "Run `vx doctor` to look for an older vx on your PATH." });
+      throw new VxError("unknown_method", `The sentinel does not know "${name}".`, {
+        hint: "Run `vx doctor` to look for an older vx on your PATH.",
+      });
     }
     const parsed = method.params.safeParse(params);
     if (!parsed.success) {
@@ -26,9 +28,13 @@ export function createRouter(services: Services, handlers: Handlers<Methods>): I
     }
     const isSoldier = isFromSoldier(services, caller);
     if (isSoldier && !method.readOnly) {
-      throw new VxError("soldier_refused", "This is a commander's command. A soldier cannot run it, and nobody can from inside a camp.", {
-        hint: "As a soldier, finish your task and say in your final message what you need. Otherwise run it in the project's checkout.",
-      });
+      throw new VxError(
+        "soldier_refused",
+        "This is a commander's command. A soldier cannot run it, and nobody can from inside a camp.",
+        {
+          hint: "As a soldier, finish your task and say in your final message what you need. Otherwise run it in the project's checkout.",
+        },
+      );
     }
 
     const knownProject = projects.find(caller.cwd);
@@ -60,5 +66,8 @@ function isFromSoldier({ projects, tasks }: Services, { cwd, env }: Caller): boo
   const task = env[TASK_VARIABLE];
   if (projects.isInCamp(cwd) || (task && tasks.find(task))) return true;
   const sessions = sessionIds(env);
-  return sessions.length > 0 && tasks.open().some(({ soldiers }) => soldiers.some(({ session }) => session && sessions.includes(session)));
+  return (
+    sessions.length > 0 &&
+    tasks.open().some(({ soldiers }) => soldiers.some(({ session }) => session && sessions.includes(session)))
+  );
 }

@@ -95,6 +95,8 @@ export async function runSentinel(home: string, lock: string): Promise<void> {
   whenRemoved(socket, () => leave("its socket was removed", EXIT_RESTART));
   // Without its lock it is no longer the only writer, so it writes nothing more.
   whenRemoved(lock, () => process.exit(EXIT_RESTART));
-  whenIdle({ isBusy: () => isBusy(services) || server.busy || site.busy, lastUsed: () => server.lastUsed }, () => leave("idle", 0));
+  whenIdle({ isBusy: () => isBusy(services) || server.busy || site.busy, lastUsed: () => server.lastUsed }, () =>
+    leave("idle", 0),
+  );
   for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => leave(signal, 0, STOPPED));
 }

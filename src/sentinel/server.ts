@@ -68,7 +68,9 @@ export class Server {
       if (this.#calls.has(socket) || socket.writableEnded) return;
       const request = parseRequest(line);
       if (!request) {
-        void finish(socket, { error: { code: "bad_request", message: "That is not a vx request.", hint: "Use the vx command." } });
+        void finish(socket, {
+          error: { code: "bad_request", message: "That is not a vx request.", hint: "Use the vx command." },
+        });
       } else if (this.#isLeaving) void finish(socket, { retry: true });
       else if (request.build.builtAt > build.builtAt && !findMethod(request.method)?.passive) {
         void finish(socket, { retry: true }).then(() => this.outdated.emit());

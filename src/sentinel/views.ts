@@ -21,7 +21,10 @@ export function viewTask({ tasks }: Pick<Services, "tasks">, task: Task): TaskVi
     model: modelOf(task),
     effort: assignment.choice.effort,
     why: assignment.choice.why,
-    camp: camp && state.status !== "queued" ? { path: camp.path, branch: camp.branch, base: camp.base, baseCommit: camp.baseCommit, port: camp.port } : null,
+    camp:
+      camp && state.status !== "queued"
+        ? { path: camp.path, branch: camp.branch, base: camp.base, baseCommit: camp.baseCommit, port: camp.port }
+        : null,
     result: task.result,
     question: question ? { kind: question.kind, text: question.text, options: question.options } : null,
     usage: viewUsage(usageOf(task)),

@@ -26,7 +26,8 @@ export function rule(taskId: string, question: Question, reply: string | null): 
     case "decision":
       return { action: "prompt", text: text ?? dismissed() };
     case "permission": {
-      if (text !== null && YES.test(text)) return { action: "answer", askId: question.askId, answer: { kind: "allow" } };
+      if (text !== null && YES.test(text))
+        return { action: "answer", askId: question.askId, answer: { kind: "allow" } };
       const refusal = text === null ? "" : text.match(NO)?.[1];
       if (refusal === undefined) break;
       const reason = `Permission denied. ${refusal || "Go on without it."}`;

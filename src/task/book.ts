@@ -43,8 +43,12 @@ export class TaskBook {
 
   /** A project's closed tasks, oldest first. */
   closed(projectId: string): Task[] {
-    const archived = this.#archive(projectId).readAll().filter((task) => !this.#open.has(task.id));
-    return [...archived, ...this.working().filter((task) => task.projectId === projectId && isClosed(task))].sort(byAge);
+    const archived = this.#archive(projectId)
+      .readAll()
+      .filter((task) => !this.#open.has(task.id));
+    return [...archived, ...this.working().filter((task) => task.projectId === projectId && isClosed(task))].sort(
+      byAge,
+    );
   }
 
   /** The ids that start with a prefix. Open tasks come before the archive, which is only read if none matches. */
@@ -52,7 +56,11 @@ export class TaskBook {
     const open = [...this.#open.keys()].filter((id) => id.startsWith(prefix));
     if (open.length > 0) return open;
     if (this.get(prefix)) return [prefix];
-    return projectId === undefined ? [] : this.#archive(projectId).ids().filter((id) => id.startsWith(prefix));
+    return projectId === undefined
+      ? []
+      : this.#archive(projectId)
+          .ids()
+          .filter((id) => id.startsWith(prefix));
   }
 
   damaged(): string[] {

@@ -5,7 +5,7 @@ import { rule } from "./answer.ts";
 import { driverOf, type Engine, settingOf } from "./context.ts";
 import type { Dispatcher } from "./order.ts";
 import { type Runner, resumeOnModel } from "./runner.ts";
-import { isActive, isClosed, type Task, questionOf } from "./task.ts";
+import { isActive, isClosed, questionOf, type Task } from "./task.ts";
 
 /** What a command works with, once it is the task's turn in its runner. */
 export interface Turn {
@@ -44,7 +44,8 @@ export async function decide({ engine, runner, task }: Turn, reply: string | nul
       book.jot(task.id, (latest) => ({ ...latest, followUps: [...latest.followUps, followUp] }));
     }
     runner.watch.closeAsk(askId);
-  } else if (ruling.action === "prompt") book.apply(task.id, { type: "prompted", from: "commander", text: ruling.text, answers: question.text });
+  } else if (ruling.action === "prompt")
+    book.apply(task.id, { type: "prompted", from: "commander", text: ruling.text, answers: question.text });
   else if (ruling.action === "stop") book.apply(task.id, { type: "stopped" });
   else if (question.kind === "model") resumeOnModel(engine, task);
   else {
@@ -60,7 +61,8 @@ export async function redispatch({ engine, task }: Turn, fresh: boolean, by?: Di
   assertFree(task);
   const { status } = task.state;
   const question = questionOf(task);
-  const canResume = status === "interrupted" || status === "failed" || status === "unconfirmed" || question?.kind === "environment";
+  const canResume =
+    status === "interrupted" || status === "failed" || status === "unconfirmed" || question?.kind === "environment";
   // The command itself may have just brought the environment that the task was waiting for.
   if (isActive(task) && !fresh) return;
   if (!fresh && !canResume) {
@@ -76,7 +78,8 @@ export async function redispatch({ engine, task }: Turn, fresh: boolean, by?: Di
     choice = assignment.choice;
   }
   if (fresh) engine.book.apply(task.id, { type: "restarted" });
-  else if (choice.harness === current.harness && choice.model === current.model) engine.book.apply(task.id, { type: "resumed" });
+  else if (choice.harness === current.harness && choice.model === current.model)
+    engine.book.apply(task.id, { type: "resumed" });
   else engine.book.apply(task.id, { type: "switched", choice, reason: "another model was chosen" });
 }
 
@@ -88,7 +91,8 @@ export async function strike({ engine, task }: Turn, discard: boolean): Promise<
       hint: `Run \`vx stop ${task.id}\` first, or \`vx strike ${task.id} --discard\` to give it up.`,
     });
   }
-  if (!discard && task.camp && !task.assignment.throwaway) await engine.camps.assertLanded(settingOf(engine, task), task.camp);
+  if (!discard && task.camp && !task.assignment.throwaway)
+    await engine.camps.assertLanded(settingOf(engine, task), task.camp);
   engine.book.apply(task.id, { type: "struck" });
 }
 
@@ -97,7 +101,9 @@ export async function attach({ engine, runner, task }: Turn, pid: number): Promi
   assertFree(task);
   const record = task.soldiers.at(-1);
   if (!record || !runner.post.isManned(task)) {
-    throw new VxError("no_soldier", `Task ${task.id} has no soldier yet.`, { hint: `See why with \`vx status ${task.id}\`.` });
+    throw new VxError("no_soldier", `Task ${task.id} has no soldier yet.`, {
+      hint: `See why with \`vx status ${task.id}\`.`,
+    });
   }
   const { capabilities } = await driverOf(engine, task, record.choice.harness);
   const soldier = await runner.post.soldier(task);
@@ -105,7 +111,10 @@ export async function attach({ engine, runner, task }: Turn, pid: number): Promi
   const launch = await soldier.attach();
   if (capabilities.sharedUi) return launch;
   const by = identifyProcess(pid);
-  if (!by) throw new VxError("not_local", "The sentinel cannot see this process.", { hint: "Run `vx attach` in a plain terminal." });
+  if (!by)
+    throw new VxError("not_local", "The sentinel cannot see this process.", {
+      hint: "Run `vx attach` in a plain terminal.",
+    });
   await runner.post.halt(engine.book.apply(task.id, { type: "attached", by }));
   return launch;
 }

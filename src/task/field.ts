@@ -46,7 +46,9 @@ export class Field {
     if (task.state.status !== "queued" || runner?.activity) return runner?.activity ?? null;
     if (runner?.isAdmitted) return "making its camp";
     const awaited = this.#earlier(task).filter((other) => !hasWork(other));
-    return awaited.length > 0 ? `waiting for ${awaited.map((other) => other.id).join(", ")}` : "waiting for a free soldier";
+    return awaited.length > 0
+      ? `waiting for ${awaited.map((other) => other.id).join(", ")}`
+      : "waiting for a free soldier";
   }
 
   holdWakes(isHeld: (task: Task) => boolean): void {
@@ -57,7 +59,11 @@ export class Field {
     const { wakes, book } = this.#engine;
     const { id, news, projectId, origin } = task;
     if (!news || this.#wakeHolds.some((isHeld) => isHeld(task))) wakes.withdraw(id);
-    else wakes.offer({ ...news, subject: id, projectId, commander: origin.commander }, () => void book.apply(id, { type: "heard", news: news.id }));
+    else
+      wakes.offer(
+        { ...news, subject: id, projectId, commander: origin.commander },
+        () => void book.apply(id, { type: "heard", news: news.id }),
+      );
   }
 
   /** Starts whatever no longer has a reason to wait. */
@@ -80,7 +86,9 @@ export class Field {
   #admit(task: Task, soldiers: number): boolean {
     const { book } = this.#engine;
     if (this.#canResume(task)) {
-      this.runner(task.id).enqueue((latest) => void (this.#canResume(latest) && book.apply(task.id, { type: "resumed" })));
+      this.runner(task.id).enqueue(
+        (latest) => void (this.#canResume(latest) && book.apply(task.id, { type: "resumed" })),
+      );
     }
     if (task.state.status !== "queued" || this.runner(task.id).isAdmitted) return false;
     const runner = this.runner(task.id);
@@ -88,7 +96,10 @@ export class Field {
     const lost = earlier.find((other) => !hasWork(other) && !isActive(other) && !questionOf(other));
     if (lost) {
       const reason = `A task that it comes after is ${lost.state.status}, so it has nothing to start on.`;
-      runner.enqueue((latest) => void (latest.state === task.state && book.apply(task.id, { type: "failed", cause: "after", reason })));
+      runner.enqueue(
+        (latest) =>
+          void (latest.state === task.state && book.apply(task.id, { type: "failed", cause: "after", reason })),
+      );
       return false;
     }
     if (!earlier.every(hasWork) || soldiers >= configOf(this.#engine, task).maxSoldiers) return false;

@@ -112,7 +112,11 @@ function apply(task: Task, event: Change, now: number): Task {
     case "shipped":
       return { ...task, state: { status: "shipped", url: event.url } };
     case "landed":
-      return { ...task, state: { status: "landed", commit: event.commit }, chore: { kind: "close", landedHead: event.head } };
+      return {
+        ...task,
+        state: { status: "landed", commit: event.commit },
+        chore: { kind: "close", landedHead: event.head },
+      };
     case "struck":
       return { ...task, state: { status: "struck" }, chore: { kind: "close" } };
   }
@@ -156,7 +160,12 @@ function endTurn(task: Task, ending: Ending, facts: CampFacts): Task {
   const next = withWork(task, facts);
   switch (verdict.action) {
     case "settle":
-      return { ...next, state: verdict.state, result: answer.trim() || task.result, round: { ...task.round, partial: "" } };
+      return {
+        ...next,
+        state: verdict.state,
+        result: answer.trim() || task.result,
+        round: { ...task.round, partial: "" },
+      };
     case "remind": {
       const round = { ...task.round, reminded: true, partial: "" };
       return run(tell({ ...next, round }, renderTemplate("soldier/reminder", verdict)));

@@ -29,7 +29,11 @@ export function withNews(task: Task, notice: Notice | undefined, now: number): T
   lines.push(`Next: ${notice.next}`);
   const newsCount = task.newsCount + 1;
   const headline = `${subject} ${notice.what} (${oneLine(task.title, 60)})`;
-  return { ...task, newsCount, news: { id: `${task.id}-${newsCount}`, headline, text: lines.join("\n"), createdAt: now } };
+  return {
+    ...task,
+    newsCount,
+    news: { id: `${task.id}-${newsCount}`, headline, text: lines.join("\n"), createdAt: now },
+  };
 }
 
 /** What a task's present state is worth telling, if anything. */
@@ -41,7 +45,11 @@ export function noticeOf(task: Task): Notice | undefined {
     case "done":
       return task.assignment.kind === "scout"
         ? { what: "is done.", quoted, next: `use its report, then \`vx strike ${id}\`.` }
-        : { what: `is done: ${describeStat(task.work?.stat)}.`, quoted, next: `review with \`vx diff ${id}\`, then \`vx land ${id}\`.` };
+        : {
+            what: `is done: ${describeStat(task.work?.stat)}.`,
+            quoted,
+            next: `review with \`vx diff ${id}\`, then \`vx land ${id}\`.`,
+          };
     case "blocked":
       return questionNotice(id, state.question);
     case "unconfirmed":
@@ -52,7 +60,11 @@ export function noticeOf(task: Task): Notice | undefined {
         next: `look with \`vx diff ${id}\`, then \`vx prompt ${id} "<what to do>"\` or \`vx strike ${id}\`.`,
       };
     case "failed":
-      return { what: `has failed (${state.cause}).`, quoted: { from: "The cause", text: state.reason }, next: `fix the cause. ${resume}` };
+      return {
+        what: `has failed (${state.cause}).`,
+        quoted: { from: "The cause", text: state.reason },
+        next: `fix the cause. ${resume}`,
+      };
     case "interrupted":
       return state.stopped ? undefined : { what: "was interrupted.", detail: state.reason, next: resume };
     default:
@@ -68,7 +80,11 @@ function questionNotice(id: string, question: Question): Notice {
   switch (question.kind) {
     case "question":
     case "decision":
-      return { what: "is blocked on a question.", quoted: { from: "Its soldier asks", text }, next: decide('"<answer or option number>"') };
+      return {
+        what: "is blocked on a question.",
+        quoted: { from: "Its soldier asks", text },
+        next: decide('"<answer or option number>"'),
+      };
     case "permission":
       return {
         what: "is blocked on a permission.",
@@ -76,9 +92,17 @@ function questionNotice(id: string, question: Question): Notice {
         next: `${decide("allow")} or ${decide("deny")}`,
       };
     case "budget":
-      return { what: "is blocked by a budget.", detail: question.text, next: `ask the person, then ${decide("continue")} or ${decide("stop")}` };
+      return {
+        what: "is blocked by a budget.",
+        detail: question.text,
+        next: `ask the person, then ${decide("continue")} or ${decide("stop")}`,
+      };
     case "model":
-      return { what: "is blocked until a model is free.", detail: question.text, next: `nothing, or ${decide("stop")}` };
+      return {
+        what: "is blocked until a model is free.",
+        detail: question.text,
+        next: `nothing, or ${decide("stop")}`,
+      };
     case "environment":
       return { what: "is blocked.", detail: question.text, next: `\`vx redispatch ${id}\`` };
   }

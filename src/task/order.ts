@@ -41,7 +41,11 @@ export interface Dispatcher {
 const MAX_ATTACHMENT_BYTES = 20 * 1024 * 1024;
 
 /** Checks an order and makes its record, queued. Nothing is left behind if it throws. */
-export async function draftTask(engine: Engine, order: Order, { project, origin, commander }: Dispatcher): Promise<Task> {
+export async function draftTask(
+  engine: Engine,
+  order: Order,
+  { project, origin, commander }: Dispatcher,
+): Promise<Task> {
   const { kind, role, profile, harness, model, effort, skills, editOnly } = order;
   const wishes = { kind, role, profile, harness, model, effort, skills, editOnly };
   const setting = { project, env: engine.environments.atLeastPlaces(origin) };
@@ -58,7 +62,9 @@ export async function draftTask(engine: Engine, order: Order, { project, origin,
   await Promise.all(files.map(checkAttachment));
 
   const id = order.id ?? newId();
-  const attachments = await Promise.all(files.map((file, index) => keep(file, join(taskDirectory(engine.home, id), "attachments", String(index)))));
+  const attachments = await Promise.all(
+    files.map((file, index) => keep(file, join(taskDirectory(engine.home, id), "attachments", String(index)))),
+  );
   const now = Date.now();
   const task: Task = {
     id,
@@ -99,7 +105,9 @@ export async function draftTask(engine: Engine, order: Order, { project, origin,
 
 async function checkAttachment(file: string): Promise<void> {
   const refuse = (fault: string): never => {
-    throw new VxError("bad_attachment", `Cannot attach ${file}: ${fault}`, { hint: "Give --attach a file of at most 20 MB." });
+    throw new VxError("bad_attachment", `Cannot attach ${file}: ${fault}`, {
+      hint: "Give --attach a file of at most 20 MB.",
+    });
   };
   const facts = await stat(file).catch((error) => refuse(errorMessage(error)));
   if (!facts.isFile()) refuse("it is not a file.");

@@ -72,7 +72,11 @@ export class Post {
   }
 
   /** A harness that is gone or broken must not keep a task from being stopped or struck. */
-  async #tolerate<Result>(task: Task, verb: string, act: (soldier: Soldier) => Promise<Result>): Promise<Result | undefined> {
+  async #tolerate<Result>(
+    task: Task,
+    verb: string,
+    act: (soldier: Soldier) => Promise<Result>,
+  ): Promise<Result | undefined> {
     try {
       return await act(await this.soldier(task));
     } catch (error) {

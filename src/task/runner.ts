@@ -47,7 +47,10 @@ export class Runner {
   /** Runs a job after the earlier ones, then every step that is due. It rejects as the job does. */
   run<Result>(job: (task: Task) => Promise<Result> | Result): Promise<Result> {
     const result = this.#last.then(() => job(this.#task()));
-    this.#last = result.catch(() => undefined).then(() => this.#drive()).catch((error) => this.#retryLater(error));
+    this.#last = result
+      .catch(() => undefined)
+      .then(() => this.#drive())
+      .catch((error) => this.#retryLater(error));
     return this.#last.then(() => result);
   }
 
@@ -92,7 +95,12 @@ export class Runner {
       this.#pitching = new AbortController();
       const { signal } = this.#pitching;
       try {
-        await takeStep(step, task, { engine: this.#engine, post: this.post, signal, progress: (text) => this.#show(text) });
+        await takeStep(step, task, {
+          engine: this.#engine,
+          post: this.post,
+          signal,
+          progress: (text) => this.#show(text),
+        });
         if (step !== "chore") this.problem = undefined;
         this.#retryDelay = FIRST_RETRY;
       } catch (error) {

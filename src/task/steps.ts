@@ -62,7 +62,11 @@ async function pitch(task: Task, { engine, signal, progress }: StepTools): Promi
     signal,
   });
   // A first soldier needs no handover, so one write serves for both events.
-  engine.book.apply(task.id, { type: "pitched", camp }, ...(task.soldiers.length === 0 ? [{ type: "enlisted" } as const] : []));
+  engine.book.apply(
+    task.id,
+    { type: "pitched", camp },
+    ...(task.soldiers.length === 0 ? [{ type: "enlisted" } as const] : []),
+  );
 }
 
 async function enlist(task: Task, { engine, post }: StepTools): Promise<void> {
@@ -115,9 +119,11 @@ async function chore(task: Task, { engine, post }: StepTools): Promise<void> {
   }
   if (task.chore?.kind === "close") {
     const shown = task.pane?.shown;
-    if (shown) await closePane(shown).catch((error) => engine.log.problem(`Could not close the pane of task ${task.id}`, error));
+    if (shown)
+      await closePane(shown).catch((error) => engine.log.problem(`Could not close the pane of task ${task.id}`, error));
     await rm(taskDirectory(engine.home, task.id), { recursive: true, force: true });
   }
   // A stop's chore may have been overtaken by a landing's, which is still to do.
-  if (engine.book.get(task.id)?.chore?.kind === task.chore?.kind) engine.book.apply(task.id, { type: "chore_done", rescueRef });
+  if (engine.book.get(task.id)?.chore?.kind === task.chore?.kind)
+    engine.book.apply(task.id, { type: "chore_done", rescueRef });
 }

@@ -65,7 +65,9 @@ export class Tasks {
 
   /** Oldest first, of one project or of all. */
   open(projectId?: string): Task[] {
-    return this.#book.working().filter((task) => !isClosed(task) && (projectId === undefined || task.projectId === projectId));
+    return this.#book
+      .working()
+      .filter((task) => !isClosed(task) && (projectId === undefined || task.projectId === projectId));
   }
 
   /** Oldest first. It reads the project's whole archive. */
@@ -112,7 +114,9 @@ export class Tasks {
     const { code, message, hint } = runner.problem;
     if (task.news) this.#book.apply(id, { type: "heard", news: task.news.id });
     if (task.camp || code === "setup_failed") {
-      throw new VxError(code, `Task ${id} failed to start. ${message}`, { hint: `${hint} Then run \`vx redispatch ${id}\`.` });
+      throw new VxError(code, `Task ${id} failed to start. ${message}`, {
+        hint: `${hint} Then run \`vx redispatch ${id}\`.`,
+      });
     }
     this.#field.dismiss(id);
     this.#book.remove(id);
@@ -221,7 +225,11 @@ export class Tasks {
     return end && task.camp ? camps.diffCommits(this.setting(task), task.camp.baseCommit, end) : "";
   }
 
-  async #command(id: string, by: Dispatcher | undefined, act: (turn: commands.Turn) => Promise<void> | void): Promise<Task> {
+  async #command(
+    id: string,
+    by: Dispatcher | undefined,
+    act: (turn: commands.Turn) => Promise<void> | void,
+  ): Promise<Task> {
     const runner = this.#field.runner(id);
     try {
       await runner.run((task) => act({ engine: this.#engine, runner, task: by ? this.#adopt(task, by) : task }));

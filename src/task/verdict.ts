@@ -9,9 +9,7 @@ import type { Task, TaskState } from "./task.ts";
 export type Ending = Exclude<Outcome, { kind: "failed" }>;
 
 export type Verdict =
-  | { action: "settle"; state: TaskState }
-  | { action: "remind"; lacking: string }
-  | { action: "continue" };
+  { action: "settle"; state: TaskState } | { action: "remind"; lacking: string } | { action: "continue" };
 
 const MAX_CONTINUATIONS = 2;
 

@@ -55,7 +55,10 @@ export class Watch {
     if (task && !isMidTurn(task)) this.#asks.clear();
     if (task?.state.status !== "running" || task.round.silent || task.attachedBy) return;
     const { silentAfter } = configOf(this.#engine, task).wake;
-    this.#silence = setTimeout(() => this.#host.enqueue((latest) => this.#reportSilence(latest, silentAfter)), silentAfter);
+    this.#silence = setTimeout(
+      () => this.#host.enqueue((latest) => this.#reportSilence(latest, silentAfter)),
+      silentAfter,
+    );
   }
 
   #follow(task: Task, event: Exclude<SoldierEvent, { type: "session" | "usage" | "log" }>): void {
@@ -128,14 +131,22 @@ export class Watch {
     } else if (fallback.action === "wait") {
       const { until, choice } = fallback;
       const text = `No model of its chain is usable (${trouble}). It waits for the earliest reset, at ${new Date(until).toLocaleString("sv")}, then goes on by itself.`;
-      this.#apply({ type: "paused", question: { kind: "model", text: oneLine(text, 400), options: ["retry", "stop"], until, choice } });
+      this.#apply({
+        type: "paused",
+        question: { kind: "model", text: oneLine(text, 400), options: ["retry", "stop"], until, choice },
+      });
     }
   }
 
   #spend(task: Task, usage: Usage): void {
     this.#jot({ usage });
     const { choice, model } = task.soldiers.at(-1) ?? { ...task.assignment, model: null };
-    const spender = { projectId: task.projectId, taskId: task.id, soldier: soldierKey(task), role: task.assignment.role };
+    const spender = {
+      projectId: task.projectId,
+      taskId: task.id,
+      soldier: soldierKey(task),
+      role: task.assignment.role,
+    };
     this.#engine.ledger.record({ ...spender, model: `${choice.harness}:${choice.model ?? model ?? "default"}` }, usage);
     // A turn that is ending spends no more, and pausing it would only hide its result. So its end goes first.
     setImmediate(() =>
@@ -148,7 +159,8 @@ export class Watch {
 
   #reportSilence(task: Task, milliseconds: number): void {
     if (task.state.status !== "running" || task.round.silent) return;
-    const time = milliseconds < 120_000 ? `${Math.round(milliseconds / 1000)} s` : `${Math.round(milliseconds / 60_000)} min`;
+    const time =
+      milliseconds < 120_000 ? `${Math.round(milliseconds / 1000)} s` : `${Math.round(milliseconds / 60_000)} min`;
     this.#engine.book.jot(task.id, (latest) => ({ ...latest, round: { ...latest.round, silent: true } }));
     this.#apply({
       type: "announced",
@@ -178,5 +190,7 @@ export class Watch {
 /** A turn that the person ran in the harness's UI while no sentinel was watching. */
 function isNewTurn(task: Task, turn: string): boolean {
   const { status } = task.state;
-  return turn !== task.lastTurn && (status === "done" || status === "unconfirmed" || questionOf(task)?.kind === "decision");
+  return (
+    turn !== task.lastTurn && (status === "done" || status === "unconfirmed" || questionOf(task)?.kind === "decision")
+  );
 }

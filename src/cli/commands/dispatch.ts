@@ -75,7 +75,9 @@ async function dispatch(words: string[], options: DispatchOptions): Promise<void
 
   showProgress({ progress: `Waiting for ${started.id}` });
   const onEvent = isTerminal(2) ? showProgress : undefined;
-  const { tasks: [task = started] } = await call("wait", { ids: [started.id] }, { onEvent, repeatable: true });
+  const {
+    tasks: [task = started],
+  } = await call("wait", { ids: [started.id] }, { onEvent, repeatable: true });
   print({ ...task, warnings }, () => [...notes, renderOutcome(task)].join("\n"));
   // With yolo on, it may have landed already.
   if (task.status !== "done" && task.status !== "landed") process.exitCode = 1;
@@ -83,7 +85,9 @@ async function dispatch(words: string[], options: DispatchOptions): Promise<void
 
 function renderStarted(task: TaskView): string[] {
   if (task.status !== "running" && task.status !== "queued") return [renderOutcome(task)];
-  const next = task.commander ? "end your turn or go on with other work. vx wakes you; do not poll." : `vx wait ${task.id}, or vx logs ${task.id} -f`;
+  const next = task.commander
+    ? "end your turn or go on with other work. vx wakes you; do not poll."
+    : `vx wait ${task.id}, or vx logs ${task.id} -f`;
   const where = task.camp ? `, from ${task.camp.base}` : "";
   return [renderHeadline(task), `  ${task.role} on ${modelName(task)}${where}`, `${paint("dim", "Next:")} ${next}`];
 }

@@ -23,8 +23,14 @@ export function addReadCommands(program: Command): void {
     .addHelpText("after", "\nThis is for scripts and people. A commander ends its turn instead, and is woken.")
     .action(async (ids: string[], { timeout }: { timeout?: number }) => {
       const deadline = timeout === undefined ? undefined : Date.now() + timeout;
-      const settled = await call("wait", { ids, deadline }, { onEvent: isTerminal(2) ? showProgress : undefined, repeatable: true });
-      print(settled, ({ tasks, campaigns }) => [...tasks.map(renderOutcome), ...campaigns.map(renderCampaignLine)].join("\n\n"));
+      const settled = await call(
+        "wait",
+        { ids, deadline },
+        { onEvent: isTerminal(2) ? showProgress : undefined, repeatable: true },
+      );
+      print(settled, ({ tasks, campaigns }) =>
+        [...tasks.map(renderOutcome), ...campaigns.map(renderCampaignLine)].join("\n\n"),
+      );
     });
 
   program
@@ -46,12 +52,20 @@ export function addReadCommands(program: Command): void {
     });
 }
 
-async function status(id: string | undefined, { all = false, watch = false }: { all?: boolean; watch?: boolean }): Promise<void> {
+async function status(
+  id: string | undefined,
+  { all = false, watch = false }: { all?: boolean; watch?: boolean },
+): Promise<void> {
   if (watch && isJson()) {
-    throw new VxError("usage", "--watch never ends, so it cannot print one JSON value.", { hint: "Use `vx wait <id> --json`, or leave out --watch." });
+    throw new VxError("usage", "--watch never ends, so it cannot print one JSON value.", {
+      hint: "Use `vx wait <id> --json`, or leave out --watch.",
+    });
   }
   if (id === undefined) {
-    print(await call("overview", { all, watch }, { onEvent: redrawing(renderOverview), repeatable: true }), renderOverview);
+    print(
+      await call("overview", { all, watch }, { onEvent: redrawing(renderOverview), repeatable: true }),
+      renderOverview,
+    );
   } else print(await call("task", { id, watch }, { onEvent: redrawing(renderTask), repeatable: true }), renderTask);
 }
 
@@ -63,7 +77,8 @@ function redrawing<State>(render: (state: State) => string): (state: State) => v
     const draw = (): void => {
       const lines = render(state).split("\n");
       const room = (process.stdout.rows || 24) - 1;
-      const shown = lines.length > room ? [...lines.slice(0, room - 1), `… and ${lines.length - room + 1} more lines`] : lines;
+      const shown =
+        lines.length > room ? [...lines.slice(0, room - 1), `… and ${lines.length - room + 1} more lines`] : lines;
       write(`\x1b[H${shown.join("\x1b[K\n")}\x1b[K\n\x1b[J`);
     };
     if (!ticker) write("\x1b[2J");
@@ -83,7 +98,9 @@ async function logs(id: string, { follow = false }: { follow?: boolean }): Promi
   const shown: LogLine[] = [];
   let position = 0;
   const onEvent = (line: LogLine): void => {
-    const seenAt = shown.findIndex((earlier, index) => index >= position && earlier.kind === line.kind && earlier.text === line.text);
+    const seenAt = shown.findIndex(
+      (earlier, index) => index >= position && earlier.kind === line.kind && earlier.text === line.text,
+    );
     position = seenAt < 0 ? shown.push(line) : seenAt + 1;
     if (seenAt < 0) write(`${renderLogLine(line)}\n`);
   };
@@ -91,5 +108,7 @@ async function logs(id: string, { follow = false }: { follow?: boolean }): Promi
     position = 0;
   };
   await call("logs", { id, follow }, { onEvent, onRepeat, repeatable: true });
-  print(await call("task", { id, watch: false }, { repeatable: true }), (task) => renderOutcome({ ...task, result: null }));
+  print(await call("task", { id, watch: false }, { repeatable: true }), (task) =>
+    renderOutcome({ ...task, result: null }),
+  );
 }

@@ -25,7 +25,9 @@ export function addSentinelCommand(program: Command): Command {
       const stopped = await call("sentinelStop", {}, { start: false, repeatable: true }).catch(unlessStopped);
       const leaving = stopped && identifyProcess(stopped.pid);
       while (leaving && isRunning(leaving)) await pause(5);
-      print({ running: false, pid: null }, () => (stopped ? "The sentinel has stopped." : "The sentinel was not running."));
+      print({ running: false, pid: null }, () =>
+        stopped ? "The sentinel has stopped." : "The sentinel was not running.",
+      );
     });
 
   return sentinel;

@@ -32,7 +32,9 @@ export function addSteeringCommands(program: Command): void {
         throw new VxError("usage", "--dismiss takes no answer.", { hint: "Give either an answer or --dismiss." });
       }
       const decided = await call("decide", { id, answer: dismiss ? null : await readText("answer", words, file) });
-      print(decided, (subject) => (subject === null ? "" : "kind" in subject ? renderOutcome(subject) : renderCampaignLine(subject)));
+      print(decided, (subject) =>
+        subject === null ? "" : "kind" in subject ? renderOutcome(subject) : renderCampaignLine(subject),
+      );
     });
 
   program
@@ -48,10 +50,16 @@ export function addSteeringCommands(program: Command): void {
     .argument("[id]")
     .option("--all", "every queued, running and blocked task of this project")
     .action(async (id: string | undefined, { all = false }: { all?: boolean }) => {
-      if (all === (id !== undefined)) throw new VxError("usage", "Give either a task's id or --all.", { hint: "See `vx stop --help`." });
-      if (id !== undefined) return print(await call("stop", { id }, { repeatable: true }), (task) => renderOutcome({ ...task, result: null }));
+      if (all === (id !== undefined))
+        throw new VxError("usage", "Give either a task's id or --all.", { hint: "See `vx stop --help`." });
+      if (id !== undefined)
+        return print(await call("stop", { id }, { repeatable: true }), (task) =>
+          renderOutcome({ ...task, result: null }),
+        );
       const stopped = await call("stopAll", {}, { repeatable: true });
-      print(stopped, ({ tasks }) => [...tasks.map(renderHeadline), `Stopped ${count(tasks.length, "task")}.`].join("\n"));
+      print(stopped, ({ tasks }) =>
+        [...tasks.map(renderHeadline), `Stopped ${count(tasks.length, "task")}.`].join("\n"),
+      );
     });
 
   program
@@ -71,20 +79,31 @@ export function addSteeringCommands(program: Command): void {
     .argument("<id>")
     .option("--discard", "even with work that has not landed, which is kept under refs/vx/rescue/")
     .action(async (id: string, { discard = false }: { discard?: boolean }) => {
-      print(await call("strike", { id, discard }, { repeatable: true }), (task) => renderOutcome({ ...task, result: null }));
+      print(await call("strike", { id, discard }, { repeatable: true }), (task) =>
+        renderOutcome({ ...task, result: null }),
+      );
     });
 }
 
 async function attach(prefix: string): Promise<void> {
   if (!isTerminal()) {
     const { id } = await call("task", { id: prefix, watch: false });
-    throw new VxError("no_terminal", "vx attach needs a terminal.", { hint: `Run it in one, or read along with \`vx logs ${id} -f\`.` });
+    throw new VxError("no_terminal", "vx attach needs a terminal.", {
+      hint: `Run it in one, or read along with \`vx logs ${id} -f\`.`,
+    });
   }
   const { id, launch } = await call("attach", { id: prefix });
   // Ctrl-C is the harness's to handle. vx must outlive it, to take the soldier back.
   process.on("SIGINT", () => undefined);
-  const { error } = spawnSync(launch.command, launch.args, { cwd: launch.cwd, env: { ...process.env, ...launch.env }, stdio: "inherit" });
+  const { error } = spawnSync(launch.command, launch.args, {
+    cwd: launch.cwd,
+    env: { ...process.env, ...launch.env },
+    stdio: "inherit",
+  });
   const task = await call("detach", { id }, { repeatable: true });
-  if (error) throw new VxError("attach_failed", `Could not run ${launch.command}: ${error.message}`, { hint: "Run `vx doctor`." });
+  if (error)
+    throw new VxError("attach_failed", `Could not run ${launch.command}: ${error.message}`, {
+      hint: "Run `vx doctor`.",
+    });
   print(task, renderHeadline);
 }

@@ -48,10 +48,16 @@ export function readHandlers(services: Services): Handlers<ReadMethods> {
       const stop = new AbortController();
       call.signal.addEventListener("abort", () => stop.abort(call.signal.reason));
       const timeOut = (): void =>
-        stop.abort(new VxError("timeout", `Timed out while waiting for ${awaited().join(", ")}.`, { hint: "The work goes on. Wait again, or look with `vx status`." }));
-      const timer = deadline === undefined ? undefined : setTimeout(timeOut, Math.min(deadline - Date.now(), LONGEST_TIMER));
+        stop.abort(
+          new VxError("timeout", `Timed out while waiting for ${awaited().join(", ")}.`, {
+            hint: "The work goes on. Wait again, or look with `vx status`.",
+          }),
+        );
+      const timer =
+        deadline === undefined ? undefined : setTimeout(timeOut, Math.min(deadline - Date.now(), LONGEST_TIMER));
       return until(services, stop.signal, () => {
-        if (awaited().length === 0) return { tasks: taskIds.map((id) => viewTask(services, tasks.get(id))), campaigns: campaigns() };
+        if (awaited().length === 0)
+          return { tasks: taskIds.map((id) => viewTask(services, tasks.get(id))), campaigns: campaigns() };
         const activity = taskIds.length === 1 && taskIds[0] && tasks.activity(tasks.get(taskIds[0]));
         if (activity) call.emit({ progress: activity });
         return undefined;
@@ -67,7 +73,9 @@ export function readHandlers(services: Services): Handlers<ReadMethods> {
       try {
         const history = await tasks.log(id);
         const recent = history.slice(-early.length - 5);
-        const fresh = early.filter((line) => !recent.some(({ kind, text }) => kind === line.kind && text === line.text));
+        const fresh = early.filter(
+          (line) => !recent.some(({ kind, text }) => kind === line.kind && text === line.text),
+        );
         for (const line of [...history, ...fresh]) call.emit(line);
         early = undefined;
         await tasks.settled(id, call.signal);
@@ -85,7 +93,11 @@ export function readHandlers(services: Services): Handlers<ReadMethods> {
 }
 
 /** What an id or prefix names, for the commands that take a task or a campaign. */
-export function resolveSubject(services: Services, prefix: string, call: Pick<Call, "knownProject">): { kind: "task" | "campaign"; id: string } {
+export function resolveSubject(
+  services: Services,
+  prefix: string,
+  call: Pick<Call, "knownProject">,
+): { kind: "task" | "campaign"; id: string } {
   const campaign = findCampaign(services, prefix);
   if (!campaign) return { kind: "task", id: services.tasks.resolve(prefix, call.knownProject?.id).id };
   const rival = services.tasks.open().find((task) => task.id.startsWith(prefix));
@@ -97,14 +109,21 @@ export function resolveSubject(services: Services, prefix: string, call: Pick<Ca
 
 function overview(services: Services, project: Project | undefined, cwd: string, all: boolean): Overview {
   const { tasks, wakes, pending } = services;
-  const warnings = tasks.damagedRecords().map((path) => `A damaged task record was set aside: ${path}. Its camp is untouched; see \`vx doctor\`.`);
+  const warnings = tasks
+    .damagedRecords()
+    .map((path) => `A damaged task record was set aside: ${path}. Its camp is untouched; see \`vx doctor\`.`);
   // Outside any repository there is no project to mean, so it shows them all.
   const isShown = project !== undefined || findCheckout(cwd) === undefined;
   const records = isShown ? [...(all && project ? tasks.closed(project.id) : []), ...tasks.open(project?.id)] : [];
   return {
     tasks: records.sort((a, b) => a.createdAt - b.createdAt).map((task) => viewTask(services, task)),
     campaigns: project ? openCampaigns(services, project.id) : [],
-    heldWakes: (isShown ? wakes.held(project?.id) : []).map(({ id, subject, headline, reason }) => ({ id, subject, headline, reason })),
+    heldWakes: (isShown ? wakes.held(project?.id) : []).map(({ id, subject, headline, reason }) => ({
+      id,
+      subject,
+      headline,
+      reason,
+    })),
     pending: project ? pending.list(project.id).length : 0,
     warnings,
   };

@@ -19,7 +19,8 @@ const START_PATIENCE = 30_000;
 
 export function taskHandlers(services: Services): Handlers<Omit<typeof taskMethods, keyof ReadMethods>> {
   const { tasks, camps } = services;
-  const idOf = (prefix: string, call: Pick<Call, "knownProject">): string => tasks.resolve(prefix, call.knownProject?.id).id;
+  const idOf = (prefix: string, call: Pick<Call, "knownProject">): string =>
+    tasks.resolve(prefix, call.knownProject?.id).id;
   // A task can be named from anywhere, even outside a repository.
   const by = async (call: Call): Promise<Dispatcher | undefined> => call.knownProject && call.dispatcher();
   return {
@@ -34,13 +35,20 @@ export function taskHandlers(services: Services): Handlers<Omit<typeof taskMetho
       // Read only now, so that it does not compete with the soldier's start.
       const isUnseen = !order.withChanges && (await camps.hasChanges(setting).catch(() => false));
       const warnings = [
-        ...(isUnseen ? ["Your checkout has uncommitted changes, which the soldier does not see. To include them, dispatch with --with-changes."] : []),
-        ...(!project.trusted && existsSync(join(project.root, ".vx")) ? ["This project's .vx/ is ignored until you run `vx init` here."] : []),
+        ...(isUnseen
+          ? [
+              "Your checkout has uncommitted changes, which the soldier does not see. To include them, dispatch with --with-changes.",
+            ]
+          : []),
+        ...(!project.trusted && existsSync(join(project.root, ".vx"))
+          ? ["This project's .vx/ is ignored until you run `vx init` here."]
+          : []),
       ];
       return { ...viewTask(services, task), warnings };
     },
 
-    prompt: async ({ id, text }, call) => viewTask(services, await tasks.prompt(idOf(id, call), text, "commander", await by(call))),
+    prompt: async ({ id, text }, call) =>
+      viewTask(services, await tasks.prompt(idOf(id, call), text, "commander", await by(call))),
 
     async decide({ id: prefix, answer }, call) {
       const { kind, id } = resolveSubject(services, prefix, call);
@@ -105,5 +113,7 @@ async function requirePane({ caller }: Pick<Call, "caller">): Promise<Pane> {
 
 function sameProject(task: Task, project: Project): Task {
   if (task.projectId === project.id) return task;
-  throw new VxError("other_project", `Task ${task.id} belongs to another project.`, { hint: "Give --after a task of this project." });
+  throw new VxError("other_project", `Task ${task.id} belongs to another project.`, {
+    hint: "Give --after a task of this project.",
+  });
 }
