@@ -67,7 +67,11 @@ let lastProgress = "";
 export function showProgress({ progress }: { progress: string }): void {
   if (isJson() || progress === lastProgress) return;
   lastProgress = progress;
-  if (!isTerminal(2)) return writeAll(`${oneLine(progress, 200)}\n`, 2);
+  if (isTerminal(2)) spin();
+  else writeAll(`${oneLine(progress, 200)}\n`, 2);
+}
+
+function spin(): void {
   let frame = 0;
   spinner ??= setInterval(() => {
     const text = oneLine(lastProgress, (process.stderr.columns || 80) - 3);

@@ -65,7 +65,10 @@ let printedHelp = "";
 
 /** Help and the version are text, so under `--json` they become one value's field. */
 function writeOut(text: string): void {
-  if (!isJson()) return write(text);
+  if (!isJson()) {
+    write(text);
+    return;
+  }
   if (printedHelp === "")
     process.once("exit", () =>
       print(printedHelp.trim() === build.version ? { version: build.version } : { help: printedHelp }, () => ""),

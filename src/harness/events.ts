@@ -87,5 +87,5 @@ export type SoldierEvent =
    * `turn` is the same whenever this same end is reported again, and differs for any later one.
    */
   | { type: "ended"; turn: string; message: string; outcome: Outcome }
-  /** The session no longer exists, or was cut off with no end, as by a reboot. */
-  | { type: "vanished"; reason: string };
+  /** The session no longer exists, or was cut off with no end, as by a reboot. `resumable` if it still exists. */
+  | { type: "vanished"; reason: string; resumable?: boolean };

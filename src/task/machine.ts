@@ -27,7 +27,7 @@ export type TaskEvent =
   | { type: "asked"; ask: Ask }
   | { type: "ended"; turn: string; ending: Ending; facts: CampFacts }
   | { type: "failed"; cause: string; reason: string }
-  | { type: "vanished"; reason: string }
+  | { type: "vanished"; reason: string; resumable?: boolean }
   | { type: "switched"; choice: ModelChoice; reason: string }
   /** vx itself holds the task up. */
   | { type: "paused"; question: Question }
@@ -86,7 +86,7 @@ function apply(task: Task, event: Change, now: number): Task {
     case "failed":
       return halt(task, { status: "failed", cause: event.cause, reason: event.reason });
     case "vanished": {
-      const lost = relieve(task, "its session was lost");
+      const lost = event.resumable ? task : relieve(task, "its session was lost");
       return isMidTurn(task) ? halt(lost, { status: "interrupted", reason: event.reason, stopped: false }) : lost;
     }
     case "switched":

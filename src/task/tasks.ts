@@ -135,7 +135,10 @@ export class Tasks {
         stop();
         resolve(changed);
       });
-      signal?.addEventListener("abort", () => (stop(), reject(signal.reason)), { once: true });
+      signal?.addEventListener("abort", () => {
+        stop();
+        reject(signal.reason);
+      });
     });
   }
 

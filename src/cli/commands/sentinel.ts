@@ -1,6 +1,5 @@
 import type { Command } from "commander";
 import { isVxError } from "../../error.ts";
-import { identifyProcess, isRunning } from "../../process/identity.ts";
 import type { SentinelFacts } from "../../protocol/sentinel.ts";
 import { count } from "../../text.ts";
 import { call, pause } from "../client.ts";
@@ -23,8 +22,7 @@ export function addSentinelCommand(program: Command): Command {
     .description("stop it; soldiers keep working, and the next command catches up")
     .action(async () => {
       const stopped = await call("sentinelStop", {}, { start: false, repeatable: true }).catch(unlessStopped);
-      const leaving = stopped && identifyProcess(stopped.pid);
-      while (leaving && isRunning(leaving)) await pause(5);
+      while (stopped && exists(stopped.pid)) await pause(5);
       print({ running: false, pid: null }, () =>
         stopped ? "The sentinel has stopped." : "The sentinel was not running.",
       );
@@ -36,6 +34,14 @@ export function addSentinelCommand(program: Command): Command {
 /** Undefined if none runs. It starts nothing. */
 export function sentinelFacts(): Promise<SentinelFacts | undefined> {
   return call("sentinelFacts", {}, { start: false, repeatable: true }).catch(unlessStopped);
+}
+
+function exists(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch {
+    return false;
+  }
 }
 
 function unlessStopped(error: unknown): undefined {

@@ -132,10 +132,10 @@ function overview(services: Services, project: Project | undefined, cwd: string,
 /** Sends the state now and after each change, until the client goes away. */
 function stream<State>(services: Services, call: Call<State>, read: () => State): Promise<never> {
   return new Promise((_, reject) => {
-    let timer: NodeJS.Timeout | undefined;
+    let isDue = false;
     let last: string | undefined;
     const send = (): void => {
-      timer = undefined;
+      isDue = false;
       try {
         const state = read();
         const text = JSON.stringify(state);
@@ -146,7 +146,8 @@ function stream<State>(services: Services, call: Call<State>, read: () => State)
       }
     };
     onAnyChange(services, call.signal, () => {
-      timer ??= setTimeout(send, WATCH_INTERVAL);
+      if (!isDue) setTimeout(send, WATCH_INTERVAL);
+      isDue = true;
     });
     call.signal.addEventListener("abort", () => reject(call.signal.reason));
     send();
