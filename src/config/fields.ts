@@ -53,10 +53,10 @@ export const text = z.preprocess(
     .refine((value) => !value.includes("\ufffd"), "is not UTF-8; save the file in that encoding"),
 );
 
-/** One item needs no brackets. */
+/** The brackets may be left out. A comma inside braces belongs to a glob. */
 export function list<Item extends z.ZodType>(item: Item) {
   return z.preprocess(
-    (value) => (typeof value === "string" ? [value] : value),
+    (value) => (typeof value === "string" ? value.split(/,(?![^{}]*\})/) : value),
     z.array(item, "must be a list, such as [a, b]"),
   );
 }

@@ -22,7 +22,7 @@ export const FAMILY_NAMES = [...FAMILIES.keys()];
 export function inFamily(family: string, model: string): boolean {
   const [has, lacks] = FAMILIES.get(family) ?? [];
   const name = bareName(model);
-  return has !== undefined && has.test(name) && !lacks?.test(name) && !NOT_FOR_CODE.test(name);
+  return Boolean(has?.test(name)) && !lacks?.test(name) && !NOT_FOR_CODE.test(name);
 }
 
 /** Which of a role's wordings suits a model. */

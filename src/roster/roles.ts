@@ -4,7 +4,14 @@ import { builtInNames } from "../config/check.ts";
 import type { Stack } from "../config/configs.ts";
 import { decode, parseYaml, splitFrontMatter } from "../config/document.ts";
 import { originOf } from "../config/layer.ts";
-import { type Permissions, profileSchema, type RoleSettings, roleSchema } from "../config/schema.ts";
+import {
+  type Permissions,
+  profileSchema,
+  type RoleSettings,
+  roleSchema,
+  type Settings,
+  TUNABLE_KEYS,
+} from "../config/schema.ts";
 import { suggest } from "../config/suggest.ts";
 import { VxError } from "../error.ts";
 import { packagePath } from "../installation.ts";
@@ -115,6 +122,18 @@ function ownChain(shelf: Shelf, name: string, stack: Stack): Preferences["own"] 
 
 function forbidsEditing({ edit = {} }: Permissions): boolean {
   return edit["*"] === "deny" && Object.values(edit).every((decision) => decision === "deny");
+}
+
+/** What the built-in roles and profiles say of the keys that the person can change. */
+export function builtInTuning(): Settings {
+  const tuning = (shelf: Shelf, schema: z.ZodType<object>): Settings[Shelf] =>
+    Object.fromEntries(
+      builtInNames(shelf).map((name) => {
+        const entries = Object.entries(shipped(shelf, name, schema) ?? {});
+        return [name, Object.fromEntries(entries.filter(([key]) => key === "when" || TUNABLE_KEYS.includes(key)))];
+      }),
+    );
+  return { roles: tuning("roles", roleSchema), profiles: tuning("profiles", profileSchema) };
 }
 
 const parsed = new Map<string, object>();

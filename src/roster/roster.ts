@@ -54,21 +54,21 @@ export class Roster {
 
   /** Picks role, limits and model, and checks that the harness is ready and can enforce them. Creates nothing. */
   async assign(wishes: Wishes, setting: Setting, commander: Commander | null): Promise<Assignment> {
-    const stack = this.#deps.configs.stack(setting.project, setting.env);
     void this.#deps.configs.refresh(setting.project, setting.env);
     try {
-      return await this.#assign(wishes, setting, commander, { stack, fresh: false });
+      return await this.previewer(setting, commander, false)(wishes);
     } catch (error) {
       // The person may have connected the provider since the harness was last asked.
       if (!["unknown_model", "no_model", "role_unavailable"].some((code) => isVxError(error, code))) throw error;
-      return this.#assign(wishes, setting, commander, { stack, fresh: true });
+      return this.previewer(setting, commander, true)(wishes);
     }
   }
 
-  /** What `assign` would give, without asking any harness anew. */
-  preview(wishes: Wishes, setting: Setting, commander: Commander | null): Promise<Assignment> {
+  /** Tells what `assign` would give, any number of times. Each harness is asked once, even one that fails. */
+  previewer(setting: Setting, commander: Commander | null, fresh: boolean): (wishes: Wishes) => Promise<Assignment> {
     const stack = this.#deps.configs.stack(setting.project, setting.env);
-    return this.#assign(wishes, setting, commander, { stack, fresh: false });
+    const ask = this.#asker(setting, stack.config, fresh);
+    return (wishes) => this.#assign(wishes, setting, commander, { stack, ask });
   }
 
   /** The role's prompt for the chosen model, with the ponytail ruleset and the loaded skills. */
@@ -83,7 +83,7 @@ export class Roster {
     const { switchAfter } = config.fallback;
     const now = Date.now();
     if (retry && isWorthRetrying(failure, retry, switchAfter, now)) return { action: "stay" };
-    const catalogue = this.#catalogues(setting, config, assignment.policy, false);
+    const catalogue = this.#enforcing(assignment.policy, this.#asker(setting, config, false), setting, config);
     const failed = asCandidate(assignment.choice, await catalogue(assignment.choice.harness).catch(() => undefined));
     const limit = toLimit(failed, failure, { retry, switchAfter, now });
     this.#remember([...this.limits().filter((known) => !isOn(known, failed)), limit]);
@@ -123,7 +123,7 @@ export class Roster {
     asked: Wishes,
     setting: Setting,
     commander: Commander | null,
-    { stack, fresh }: { stack: Stack; fresh: boolean },
+    { stack, ask }: { stack: Stack; ask: Market["catalogue"] },
   ): Promise<Assignment> {
     const wishes = { ...asked, harness: asked.harness?.toLowerCase() };
     const role = findRole(wishes.role ?? DEFAULT_ROLE, stack);
@@ -135,7 +135,7 @@ export class Roster {
     const market: Market = {
       harnesses: [...BUILT_IN_HARNESSES, ...Object.keys(stack.config.acp)],
       usualHarness: () => wishes.harness ?? this.usualHarness(setting, commander),
-      catalogue: this.#catalogues(setting, stack.config, policy, fresh),
+      catalogue: this.#enforcing(policy, ask, setting, stack.config),
       commanderModel: async (harness) =>
         commander?.harness === harness ? this.#deps.commanders.model(commander) : undefined,
       limits: this.limits(),
@@ -156,13 +156,11 @@ export class Roster {
     });
   }
 
-  #catalogues({ project, env }: Setting, config: Config, policy: Policy, fresh: boolean): Market["catalogue"] {
+  #asker({ project, env }: Setting, config: Config, fresh: boolean): Market["catalogue"] {
     const site = { env, directory: project.root };
     const asked = new Map<string, Promise<ModelCatalogue>>();
     const ask = async (harness: string): Promise<ModelCatalogue> => {
       const driver = await this.#deps.harnesses.driver(harness, config.acp);
-      const gap = driver.cannotEnforce(policy);
-      if (gap) throw await this.#cannotEnforce(harness, gap, policy, env);
       await driver.ready(site);
       return driver.models(site, { fresh });
     };
@@ -170,6 +168,15 @@ export class Roster {
       const catalogue = asked.get(harness) ?? ask(harness);
       asked.set(harness, catalogue);
       return catalogue;
+    };
+  }
+
+  /** A harness that cannot enforce the policy offers nothing, so no dispatch or switch loosens permissions. */
+  #enforcing(policy: Policy, ask: Market["catalogue"], { env }: Setting, config: Config): Market["catalogue"] {
+    return async (harness) => {
+      const gap = (await this.#deps.harnesses.driver(harness, config.acp)).cannotEnforce(policy);
+      if (gap) throw await this.#cannotEnforce(harness, gap, policy, env);
+      return ask(harness);
     };
   }
 
