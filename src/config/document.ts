@@ -66,7 +66,7 @@ export function parseYaml<Value>(
   schema: z.ZodType<Value>,
 ): { value: Value; locate: Locate } {
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
+  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true, logLevel: "error" });
   const place = (offset: number): string => `${source}:${lineCounter.linePos(offset).line}`;
   const [fault] = document.errors;
   if (fault) throw invalidConfig(place(fault.pos[0]), `${fault.message}.`, syntaxHint(fault));

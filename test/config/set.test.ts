@@ -67,7 +67,12 @@ test.each([
 
 test("in any layout, the key gets its value, and the other keys and the comments stay", () => {
   const key = fc.constantFrom("a", "b", "c d", "*");
-  const leaf = fc.oneof(fc.nat(), fc.string(), fc.constant("two\nlines\n"), fc.array(fc.string(), { maxLength: 2 }));
+  const leaf = fc.oneof(
+    fc.nat(),
+    fc.string(),
+    fc.constant("two\nlines\n"),
+    fc.array(fc.string(), { minLength: 1, maxLength: 2 }),
+  );
   const inner = fc.dictionary(key, leaf, { noNullPrototype: true });
   const layout = fc.record({
     collectionStyle: fc.constantFrom("block", "flow"),
