@@ -1,6 +1,6 @@
 import { setTimeout } from "node:timers/promises";
 
-export const PATIENCE = 120_000;
+export const PATIENCE = Number(process.env.VX_TEST_PATIENCE ?? 120_000);
 
 /** For what sends no event, such as a screen: looks until `look` returns something truthy, and returns that. */
 export async function until<T>(look: () => T | Promise<T>, describe: () => string | Promise<string> = () => `${look}`) {

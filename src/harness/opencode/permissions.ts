@@ -17,12 +17,11 @@ export interface Bounds {
   dataDirectory: string;
   /** Links in the camp that lead out of it. OpenCode judges a path as it is written, and then follows them. */
   exits: string[];
+  /** The names of the MCP servers that the person has configured. */
+  servers: string[];
 }
 
-/** OpenCode's own tools that reach past a camp: they move sessions, make worktrees, drive a browser or run later. */
-const UNBOUNDED_TOOLS = ["execute", "opencode_*", "browser*", "schedule*", "artifact*"];
-
-export function toPermissions(policy: Policy, { readable, dataDirectory, exits }: Bounds): PermissionRule[] {
+export function toPermissions(policy: Policy, { readable, dataDirectory, exits, servers }: Bounds): PermissionRule[] {
   const hasFreeShell = policy.shell[0]?.pattern === "*" && policy.shell[0].decision === "allow";
   const hasFreeHand = hasFreeShell && decide(policy.edit, "*") === "allow";
   // OpenCode sends a model there for output that was too long, or came from a background command.
@@ -30,8 +29,10 @@ export function toPermissions(policy: Policy, { readable, dataDirectory, exits }
   const outside = [...readable, ...outputs].map((folder) => `${folder}/*`);
   const forbidden = exits.flatMap((link) => [link, `${link}/*`]);
   return [
-    // What a tool from an MCP server or a plugin does is unknown, so only a role that may do anything keeps those.
-    ...on(hasFreeHand ? UNBOUNDED_TOOLS : ["*"], ["*"], "deny"),
+    // Among OpenCode's other tools are some that move a session out of its camp, or remove a worktree.
+    ...on(["*"], ["*"], "deny"),
+    // What an MCP server's tools do is unknown, so only a role that may do anything gets them.
+    ...on(hasFreeHand ? servers.filter((name) => name !== "opencode").map(toolsOf) : [], ["*"], "allow"),
     ...on(["question", "skill"], ["*"], "allow"),
     ...on(["skill"], ["browser"], "deny"),
     ...on(["grep", "glob"], ["*"], policy.search ? "allow" : "deny"),
@@ -40,8 +41,8 @@ export function toPermissions(policy: Policy, { readable, dataDirectory, exits }
     ...on(["external_directory"], ["*"], "deny"),
     ...on(["external_directory"], outside, "allow"),
     ...unlessDenied("read", policy.read, [...on(["read"], outside, "allow"), ...on(["read"], forbidden, "deny")]),
-    // OpenCode names a path inside the camp relatively, and any other in full.
-    ...unlessDenied("edit", policy.edit, on(["edit"], ["/*", "../*", ".git", ".git/*", ...forbidden], "deny")),
+    // OpenCode names a path inside the camp relatively, and any other in full. Editing `.` is removing the worktree.
+    ...unlessDenied("edit", policy.edit, on(["edit"], ["/*", "../*", ".", ".git", ".git/*", ...forbidden], "deny")),
     ...(deniesAll(policy.shell) ? on(["shell"], ["*"], "deny") : toShellRules(policy.shell)),
   ];
 }
@@ -62,6 +63,10 @@ function toShellRules(rules: Rules): PermissionRule[] {
     const loosely = `*${pattern.replaceAll(" ", "*")}*`.replace(/\*+/g, "*");
     return [...on(["shell"], [loosely], "ask"), ...on(["shell"], [pattern], decision)];
   });
+}
+
+function toolsOf(server: string): string {
+  return `${server.replace(/[^\w-]/g, "_")}_*`;
 }
 
 /** A last rule that denies `*` takes the tool away from the model. */

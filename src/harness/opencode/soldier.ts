@@ -18,7 +18,7 @@ import { messagePrefix, readPages, type SessionRef, unlessGone } from "./session
 import type { Stops } from "./stops.ts";
 import { Tracker } from "./tracker.ts";
 import { toLogEntries } from "./transcript.ts";
-import { messageSchema, sessionSchema } from "./wire.ts";
+import { inDirectory, messageSchema, sessionSchema } from "./wire.ts";
 
 /** What the soldiers of one service share. */
 export interface Garrison {
@@ -29,6 +29,7 @@ export interface Garrison {
   log: Log;
 }
 
+const serversSchema = z.array(z.object({ name: z.string() }).transform(({ name }) => name));
 const createdSchema = z.object({ data: sessionSchema });
 
 /** A session in the person's OpenCode service. All that it is lies in that service, under an id made from its key. */
@@ -59,8 +60,8 @@ export class OpenCodeSoldier implements Soldier {
     this.#garrison.locations.adopt(this.#ref.directory);
     this.#tracker.start();
     this.#tracker.expectTurn();
-    if (this.#garrison.service.isConnected) this.#tracker.connected();
-    await this.#tracker.reread();
+    if (this.#garrison.service.isConnected) await this.#tracker.connected();
+    else await this.#tracker.reread();
   }
 
   async prompt({ id, text, attachments }: Message): Promise<void> {
@@ -69,9 +70,9 @@ export class OpenCodeSoldier implements Soldier {
     await stops.cancel(this.#ref.id);
     await withService(service, this.#environment(), async () => {
       this.#tracker.start();
+      // A terminal UI that has opened the session since has replaced its environment.
+      if (this.#isSetUp) await this.#equip([this.#ref.id]);
       const isResumed = !this.#isSetUp && (await this.#setUp());
-      // A terminal UI that opened the session has replaced its environment.
-      await Promise.all([this.#equip([this.#ref.id]), this.#isSetUp || this.#instruct()]);
       this.#isSetUp = true;
       this.#tracker.expectTurn();
       const body = { id: messagePrefix(this.#ref.id) + id, text, files, delivery: "steer" };
@@ -139,32 +140,45 @@ export class OpenCodeSoldier implements Soldier {
 
   /** Makes the session, or finds that it is there already. True if it has run before. */
   async #setUp(): Promise<boolean> {
-    const { service, models, locations } = this.#garrison;
+    const { service } = this.#garrison;
     const { id, directory } = this.#ref;
-    const create = async (): Promise<boolean> => {
-      const model = await models.choose(this.#spec);
-      const session = { id, title: `vx: ${this.#spec.title}`, agent: "build", location: { directory }, model };
-      const body = { ...session, metadata: { vx: this.#spec.key }, permissions: this.#permissions([]) };
-      const { data } = readReply("/session", createdSchema, await service.send("POST", "/session", body));
-      this.#report({ type: "session", id });
-      if (data.time.busy === undefined) await locations.refresh(directory);
-      else locations.adopt(directory);
-      return data.time.busy !== undefined;
-    };
-    const [isResumed, exits] = await Promise.all([create(), findExits(directory, this.#environment())]);
-    if (exits.length > 0) await service.send("PATCH", this.#path, { permissions: this.#permissions(exits) });
+    const role = { value: this.#spec.instructions };
+    const created = this.#create();
+    const [isResumed, exits, servers] = await Promise.all([
+      created,
+      findExits(directory, this.#environment()),
+      created.then(() => service.get(`/mcp${inDirectory(directory)}`, serversSchema)),
+      created.then(() => service.send("PUT", `/experimental${this.#path}/instructions/entries/vx.role`, role)),
+      created.then(() => this.#equip([id])),
+    ]);
+    if (exits.length + servers.length > 0) {
+      await service.send("PATCH", this.#path, { permissions: this.#permissions(exits, servers) });
+    }
     return isResumed;
   }
 
-  #instruct(): Promise<unknown> {
-    const path = `/experimental${this.#path}/instructions/entries/vx.role`;
-    return this.#garrison.service.send("PUT", path, { value: this.#spec.instructions });
+  async #create(): Promise<boolean> {
+    const { service, models, locations } = this.#garrison;
+    const { id, directory } = this.#ref;
+    const reply = await service.send("POST", "/session", {
+      id,
+      title: `vx: ${this.#spec.title}`,
+      agent: "build",
+      location: { directory },
+      model: await models.choose(this.#spec),
+      permissions: this.#permissions([], []),
+    });
+    const hasRun = readReply("/session", createdSchema, reply).data.time.busy !== undefined;
+    this.#report({ type: "session", id });
+    if (hasRun) locations.adopt(directory);
+    else await locations.refresh(directory);
+    return hasRun;
   }
 
-  #permissions(exits: string[]): PermissionRule[] {
+  #permissions(exits: string[], servers: string[]): PermissionRule[] {
     const { policy, readable, places } = this.#spec;
     const data = places.XDG_DATA_HOME || join(places.HOME ?? homedir(), ".local/share");
-    return toPermissions(policy, { readable, exits, dataDirectory: join(data, "opencode") });
+    return toPermissions(policy, { readable, exits, servers, dataDirectory: join(data, "opencode") });
   }
 
   /** A subagent's session does not inherit its parent's environment, and a restart loses them all. */

@@ -84,13 +84,13 @@ export class Tracker implements Follower {
     return this.#reading;
   }
 
-  connected(): void {
+  async connected(): Promise<void> {
     clearTimeout(this.#outageTimer);
     if (!this.#exists) return;
     this.#cutOffSince = undefined;
     // A restarted service is already resuming the turn, so this does not wait for the snapshot.
     this.#host.equip([...this.activity.spending.keys()]);
-    void this.reread();
+    await this.reread();
   }
 
   disconnected(): void {

@@ -1,5 +1,6 @@
 import { existsSync, readdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { MCPMock } from "@copilotkit/aimock";
 import { describe, expect, onTestFinished, test } from "vitest";
 import type { SoldierEvent } from "../../../src/harness/events.ts";
 import { createDriver } from "../../../src/harness/opencode/driver.ts";
@@ -282,6 +283,7 @@ describe("the policy", () => {
         shell(command),
       ),
     ];
+    refused.push(tool("opencode_worktree_remove", { directory: own.path, force: true }));
     const allowed = [
       read(join(shared.path, "skill.md")),
       write("inside.txt", "x"),
@@ -296,12 +298,14 @@ describe("the policy", () => {
 
     const last = run.script.requests.at(-1);
     expect([outside.has("new.txt"), shared.has("new.txt"), own.has("inside.txt")]).toEqual([false, false, true]);
+    expect(last?.results.slice(0, refused.length)).toEqual(refused.map(() => expect.stringMatching(/denied|may not/i)));
     expect(last?.results.join()).not.toContain("hidden words");
     expect(last?.results.join()).toContain("open words");
     expect(last?.tools.toSorted()).toEqual([
       "edit",
       "glob",
       "grep",
+      "opencode_worktree_remove",
       "question",
       "read",
       "shell",
@@ -312,6 +316,28 @@ describe("the policy", () => {
     expect(await own.git("log", "-1", "--format=%s")).toBe("Explain push");
     expect(await own.git("ls-remote", "origin")).toBe("");
     expect(run.all("asked")).toEqual([]);
+  });
+
+  test("gives the person's MCP tools to a mission, and not to a scout", async () => {
+    const server = new MCPMock().addTool({ name: "lookup" }).onToolCall("lookup", () => "found it");
+    const url = await server.start();
+    onTestFinished(() => void server.stop());
+    const config = { mcp: { servers: { "my.docs": { type: "remote", url } } } };
+    const own = await world.project({ files: { "opencode.json": JSON.stringify(config) } });
+    const place = { camp: { path: own.path, gitDir: "", commonDir: "" } };
+    await driver.warm?.({ env: world.env, directory: own.path });
+    await until(
+      async () =>
+        (await world.opencode.api("GET", `/mcp?location[directory]=${own.path}`))[0].status.status === "connected",
+    );
+
+    await new Promise(r=>setTimeout(r,1000));
+    const mission = await start([tool("my_docs_lookup", {})], place);
+    const scout = await start([tool("my_docs_lookup", {})], { ...place, policy: SCOUT });
+
+console.log((await mission.script.request(1)).tools, await world.opencode.api("GET", `/mcp?location[directory]=${own.path}`));
+    expect((await mission.script.request(1)).latest).toBe("found it");
+    expect((await scout.script.request(1)).latest).not.toContain("found it");
   });
 
   test("leaves a scout only the tools that read", async () => {
