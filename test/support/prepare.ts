@@ -7,8 +7,7 @@ export const harnessModules = join(checkout, "test/harnesses/node_modules");
 
 /** All that a fresh clone needs before a world can run: a build of vx, and the pinned harnesses. */
 export function prepare() {
-  if (existsSync(join(checkout, "src/cli/main.ts")))
-    execFileSync(process.execPath, ["scripts/build.mjs"], { cwd: checkout, stdio: "inherit" });
+  execFileSync(process.execPath, ["scripts/build.mjs"], { cwd: checkout, stdio: "inherit" });
   // npm writes this file last, so an install that was cut short is made again.
   if (existsSync(join(harnessModules, ".package-lock.json"))) return;
   console.error("Installing the pinned harnesses in test/harnesses (once, about 2 GB on disk)...");

@@ -212,8 +212,7 @@ export class Tracker implements Follower {
   }
 
   #lose(reason: string): void {
-    const event = { type: "vanished", reason, resumable: true } as const;
-    this.#report(event);
+    this.#report({ type: "vanished", reason, resumable: true });
   }
 
   #rereadIn(milliseconds: number): void {

@@ -319,7 +319,9 @@ describe("the policy", () => {
   });
 
   test("gives the person's MCP tools to a mission, and not to a scout", async () => {
-    const server = new MCPMock().addTool({ name: "lookup" }).onToolCall("lookup", () => "found it");
+    const server = new MCPMock()
+      .addTool({ name: "lookup", inputSchema: { type: "object" } })
+      .onToolCall("lookup", () => "found it");
     const url = await server.start();
     onTestFinished(() => void server.stop());
     const config = { mcp: { servers: { "my.docs": { type: "remote", url } } } };
@@ -331,11 +333,9 @@ describe("the policy", () => {
         (await world.opencode.api("GET", `/mcp?location[directory]=${own.path}`))[0].status.status === "connected",
     );
 
-    await new Promise(r=>setTimeout(r,1000));
     const mission = await start([tool("my_docs_lookup", {})], place);
     const scout = await start([tool("my_docs_lookup", {})], { ...place, policy: SCOUT });
 
-console.log((await mission.script.request(1)).tools, await world.opencode.api("GET", `/mcp?location[directory]=${own.path}`));
     expect((await mission.script.request(1)).latest).toBe("found it");
     expect((await scout.script.request(1)).latest).not.toContain("found it");
   });
