@@ -11,8 +11,8 @@ import { type CheckRun, type Failure, type Outcome, refusal } from "./outcome.ts
 /** One thing in the queue. */
 export interface Offer {
   id: string;
-  /** Offers that must land before this one, if they are in its batch. */
-  after?: string[];
+  /** Offers whose work this one builds on and that have yet to land. It lands only behind them, in one batch. */
+  after?(): string[];
   /** Throws if it may not land. */
   read(): Promise<Change>;
   /** Asked just before the base moves. Throws if the change is no longer the one to land. */
@@ -54,7 +54,7 @@ export class Batch {
   readonly #tools: BatchTools;
   readonly #scribe: Scribe;
   readonly #verdicts = new Map<string, Verdict>();
-  readonly #failed = new Set<string>();
+  readonly #landed = new Set<string>();
   #waiting: Candidate[] = [];
   #races = 0;
 
@@ -64,17 +64,18 @@ export class Batch {
   }
 
   /** Settles every offer, and never rejects. */
-  async run(offers: Offer[]): Promise<void> {
+  async run(unordered: Offer[]): Promise<void> {
+    const offers = earlierFirst(unordered);
     const changes = await Promise.allSettled(offers.map((offer) => offer.read()));
     for (const [index, offer] of offers.entries()) {
       const change = changes[index];
       if (change?.status === "fulfilled") this.#waiting.push({ offer, change: change.value });
-      else this.#fail({ offer }, refusal(change?.reason));
+      else this.#settle({ offer }, refusal(change?.reason));
     }
     try {
       while (this.#waiting.length > 0) await this.#round();
     } catch (error) {
-      for (const candidate of this.#waiting) this.#fail(candidate, refusal(error));
+      for (const candidate of this.#waiting) this.#settle(candidate, refusal(error));
     }
   }
 
@@ -93,29 +94,29 @@ export class Batch {
     }
     if (good > 0 && !(await this.#land(base, stack.slice(0, good), checks))) return;
     const culprit = stack[good];
-    if (culprit && failure) this.#fail(culprit, failure);
+    if (culprit && failure) this.#settle(culprit, failure);
   }
 
   async #stack(base: Base): Promise<Layer[]> {
     const stack: Layer[] = [];
     const deferred = new Set<string>();
     for (const candidate of this.#waiting) {
-      const { id, after = [] } = candidate.offer;
+      const { id } = candidate.offer;
       const from = stack.at(-1)?.to ?? base.tip;
-      const placed = after.some((other) => deferred.has(other))
-        ? undefined
-        : await this.#place(base, candidate, from).catch(refusal);
+      const isThere = (other: string) => this.#landed.has(other) || stack.some(({ offer }) => offer.id === other);
+      const [earlier] = candidate.offer.after?.().filter((other) => !isThere(other)) ?? [];
+      let placed: string | Failure | undefined;
+      if (earlier === undefined) placed = await this.#place(base, candidate, from).catch(refusal);
+      else if (!deferred.has(earlier)) placed = refusal(followsError(id, earlier));
       if (typeof placed === "string") stack.push({ ...candidate, from, to: placed });
       // What it conflicts with may yet fail its checks, so that is only final on the base itself.
       else if (!placed || (placed.result === "conflict" && from !== base.tip)) deferred.add(id);
-      else this.#fail(candidate, placed);
+      else this.#settle(candidate, placed);
     }
     return stack;
   }
 
-  async #place(base: Base, { offer, change }: Candidate, onto: string): Promise<string | Failure> {
-    const earlier = offer.after?.find((other) => this.#failed.has(other));
-    if (earlier) throw followsError(offer.id, earlier);
+  async #place(base: Base, { change }: Candidate, onto: string): Promise<string | Failure> {
     const placed = await change.placeOn(onto, this.#scribe);
     // Work that builds on the person's uncommitted edits conflicts for as long as the base lacks those.
     const overlap = placed.conflicts
@@ -144,7 +145,7 @@ export class Batch {
     const answers = await Promise.allSettled(layers.map(({ offer, change }) => offer.confirm?.(change)));
     for (const [index, layer] of layers.entries()) {
       const answer = answers[index];
-      if (answer?.status === "rejected") this.#fail(layer, refusal(answer.reason));
+      if (answer?.status === "rejected") this.#settle(layer, refusal(answer.reason));
     }
     if (answers.some((answer) => answer.status === "rejected")) return false;
 
@@ -171,18 +172,23 @@ export class Batch {
     return true;
   }
 
-  #fail(candidate: { offer: Offer }, failure: Failure): void {
-    this.#failed.add(candidate.offer.id);
-    this.#settle(candidate, failure);
-  }
-
   #settle({ offer, change }: { offer: Offer; change?: Change }, outcome: Outcome): void {
     this.#waiting = this.#waiting.filter((candidate) => candidate.offer !== offer);
+    if (outcome.result === "landed") this.#landed.add(offer.id);
     offer.settle(outcome, change);
   }
 }
 
-export function followsError(id: string, earlier: string): VxError {
+/** In the order given, but each behind those that it builds on. */
+function earlierFirst(offers: Offer[]): Offer[] {
+  const withEarlier = (offer: Offer): Offer[] => {
+    const after = offer.after?.() ?? [];
+    return [...offers.filter(({ id }) => after.includes(id)).flatMap(withEarlier), offer];
+  };
+  return [...new Set(offers.flatMap(withEarlier))];
+}
+
+function followsError(id: string, earlier: string): VxError {
   return new VxError("follows_unlanded", "It builds on the work of a task that has not landed.", {
     hint: `Land both: \`vx land ${earlier} ${id}\`.`,
   });

@@ -1,0 +1,180 @@
+import { chmodSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
+import { withQueue } from "../landing/line.ts";
+import { fileWorld, missing } from "../support/index.ts";
+import type { Project } from "../support/project.ts";
+import { openField } from "./field.ts";
+
+const world = await fileWorld();
+const FILES = { "top.txt": "top\n", "in/a": "a\n", "out/b": "b\n" };
+const LOCAL = ["-c", "protocol.file.allow=always"];
+const open = (checkout: Project) => withQueue(openField(world, checkout, join(world.root, `state-${++homes}`)));
+let homes = 0;
+
+/** Two siblings are checked, land and are struck, and a third task reuses a camp. */
+async function goRound(checkout: Project) {
+  const line = open(checkout);
+  const tasks = [await line.work({ "in/1": "1" }), await line.work({ "in/2": "2" })];
+  const outcomes = await Promise.all(tasks.map((task) => line.land(task, { checks: { test: "test -f in/1" } })));
+  expect(outcomes).toMatchObject([{ result: "landed" }, { result: "landed" }]);
+  for (const task of tasks) expect(await task.strike()).toBeNull();
+  expect([checkout.read("in/1"), checkout.read("in/2"), await checkout.git("status", "-s")]).toEqual(["1", "2", ""]);
+  const next = await line.pitch();
+  expect(await next.inspect()).toMatchObject({ dirtyPaths: [], head: await checkout.git("rev-parse", "HEAD") });
+  return { line, next };
+}
+
+async function cloned(name: string, ...flags: string[]) {
+  const origin = await world.project({ files: FILES });
+  await origin.commit({ second: "" });
+  await origin.git("clone", "-q", ...flags, `file://${origin.path}`, join(world.root, name));
+  return world.folder(name);
+}
+
+test("a shallow clone", async () => {
+  const checkout = await cloned("shallow", "--depth=1");
+  await goRound(checkout);
+  expect(await checkout.git("rev-list", "--count", "HEAD")).toBe("3");
+});
+
+test("a separate git folder", async () => {
+  await goRound(await cloned("separate", `--separate-git-dir=${world.root}/separate.git`));
+});
+
+test("a worktree of another checkout, and of a bare repository", async () => {
+  for (const main of [await cloned("main"), await cloned("bare.git", "--bare")]) {
+    await main.git("worktree", "add", "-qb", "feature/x", `${main.path}-linked`);
+    await goRound(world.folder(`${main.path}-linked`));
+    expect(await main.git("rev-list", "--count", "main")).toBe("2");
+  }
+});
+
+test("SHA-256 object names", async () => {
+  const checkout = world.folder("sha256");
+  await checkout.git("init", "-q", "--object-format=sha256");
+  await checkout.commit(FILES);
+  await goRound(checkout);
+});
+
+test("a sparse checkout has sparse camps, which follow it", async () => {
+  const checkout = await world.project({ files: FILES });
+  await checkout.git("sparse-checkout", "set", "in");
+  const { line, next } = await goRound(checkout);
+  expect(next.folder.has("out/b")).toBe(false);
+
+  next.folder.write({ "out/new": "outside the cone" });
+  const ref = await next.strike();
+  expect(await checkout.git("ls-tree", "-r", "--name-only", ref, "out")).toBe("out/b\nout/new");
+  await checkout.git("sparse-checkout", "disable");
+  expect((await line.pitch()).folder.has("out/b")).toBe(true);
+});
+
+test("hooks run for a camp's checkout and a soldier's commits, and a failing one is named", async () => {
+  const checkout = await world.project({ files: FILES });
+  const hook = (name: string, script: string) => {
+    checkout.write({ [`.git/hooks/${name}`]: `#!/bin/sh\n${script}\n` });
+    chmodSync(join(checkout.path, ".git/hooks", name), 0o755);
+  };
+  hook("post-checkout", "test -e from-hook || echo x > from-hook");
+  hook("pre-commit", "exit 1");
+  const line = open(checkout);
+  const task = await line.pitch();
+  expect(task.folder.has("from-hook")).toBe(true);
+  expect(await task.inspect()).toMatchObject({ dirtyPaths: [] });
+  task.folder.write({ a: "a" });
+  await expect(task.folder.commit()).rejects.toThrow();
+  expect(await checkout.git("show", `${await task.strike()}:a`)).toBe("a");
+  expect(await (await line.pitch()).inspect()).toMatchObject({ dirtyPaths: [] });
+
+  hook("post-checkout", "echo the hook says no >&2; exit 2");
+  await expect(line.pitch()).rejects.toMatchObject({ message: expect.stringContaining("the hook says no") });
+  expect((await checkout.git("branch", "--list", "vx/*")).split("\n")).toHaveLength(1);
+});
+
+test.skipIf(missing("git-lfs"))(
+  "LFS files are whole in camps and land whole; without git-lfs no camp is made",
+  async () => {
+    const checkout = await world.project({ files: FILES });
+    await checkout.git("lfs", "install", "--local");
+    await checkout.git("lfs", "track", "*.bin");
+    await checkout.commit({ "big.bin": "big content" });
+    const line = open(checkout);
+    const task = await line.work({ "new.bin": "new content" });
+    expect(task.folder.read("big.bin")).toBe("big content");
+    await checkout.commit({ other: "" });
+    expect(await line.land(task, { checks: { test: "grep content new.bin" } })).toMatchObject({ result: "landed" });
+    expect(checkout.read("new.bin")).toBe("new content");
+    expect(await checkout.git("show", "HEAD:new.bin")).toContain("git-lfs");
+
+    await line.camps.clear(line.ground);
+    await checkout.git("config", "filter.lfs.process", "absent/git-lfs filter-process");
+    await expect(line.pitch()).rejects.toMatchObject({ hint: expect.stringContaining("Install git-lfs") });
+    expect((await checkout.git("worktree", "list")).split("\n")).toHaveLength(2);
+  },
+);
+
+describe("submodules", () => {
+  async function withSubmodules() {
+    const [deep, library] = [await world.project({ files: { d: "d" } }), await world.project({ files: { l: "l" } })];
+    await library.git(...LOCAL, "submodule", "add", "-q", deep.path, "deep");
+    await library.commit();
+    const checkout = await world.project({ files: FILES });
+    await checkout.git(...LOCAL, "submodule", "add", "-q", library.path, "vendor/my lib");
+    await checkout.git(...LOCAL, "submodule", "update", "-q", "--init", "--recursive");
+    await checkout.commit();
+    return { checkout, library: world.folder(join(checkout.path, "vendor/my lib")) };
+  }
+
+  test("are checked out in each camp, at any depth, and a submodule can be the project itself", async () => {
+    const { checkout, library } = await withSubmodules();
+    const { next } = await goRound(checkout);
+    expect(next.folder.read("vendor/my lib/deep/d")).toBe("d");
+    await goRound(library);
+  });
+
+  test.each([
+    ["an untracked file", "echo precious > deep/new"],
+    ["a commit", "echo precious > l && git commit -qam x"],
+    ["a commit on a side branch", "git switch -qc side && echo precious > l && git commit -qam x && git checkout -q -"],
+    ["a stash", "echo precious > l && git stash -q && echo other > l && git stash -q"],
+  ])("%s inside one counts and is rescued", async (_, work) => {
+    const { checkout, library } = await withSubmodules();
+    await checkout.git("config", "submodule.vendor/my lib.ignore", "all");
+    const line = open(checkout);
+    const task = await line.pitch();
+    expect((await task.folder.run("sh", ["-c", `cd 'vendor/my lib' && ${work}`])).code).toBe(0);
+
+    await expect(task.assertLanded()).rejects.toMatchObject({ code: "camp_dirty" });
+    const ref = await task.strike();
+    expect(await library.git("log", "-p", "-m", ref)).toContain("+precious");
+    expect(await checkout.git("log", "-p", "-m", ref)).toContain("+precious");
+    expect(await checkout.git("status", "-s", "--ignore-submodules=none")).toBe("");
+    const next = await line.pitch();
+    expect((await next.folder.run("grep", ["-r", "precious", "."])).stdout).toBe("");
+    await next.assertLanded();
+  });
+
+  test("a commit inside one is checked, lands and outlasts the camp", async () => {
+    const { checkout, library } = await withSubmodules();
+    const line = open(checkout);
+    const task = await line.pitch();
+    await world.folder(join(task.camp.path, "vendor/my lib")).commit({ l: "newer" });
+    const head = await task.folder.commit();
+    expect(await task.inspect()).toMatchObject({ dirtyPaths: [], changedPaths: ["vendor/my lib"] });
+
+    const checks = { test: "grep newer 'vendor/my lib/l'" };
+    expect(await line.land(task, { checks })).toMatchObject({ result: "landed" });
+    expect(await task.strike({ landedHead: head })).toBeNull();
+    await line.camps.clear(line.ground);
+    await library.git("gc", "-q", "--prune=now");
+    await checkout.git("submodule", "update", "-q", "--no-fetch");
+    expect(library.read("l")).toBe("newer");
+  });
+
+  test("--with-changes refuses edits inside one", async () => {
+    const { checkout, library } = await withSubmodules();
+    library.write({ l: "edited" });
+    await expect(open(checkout).pitch({ withChanges: true })).rejects.toMatchObject({ code: "submodule_dirty" });
+  });
+});
