@@ -1,4 +1,5 @@
 // A hook loads this file for each tool call, so it must not import zod.
+import { shellActions } from "./shell.ts";
 
 export type Decision = "allow" | "ask" | "deny";
 
@@ -28,10 +29,17 @@ export function decide(rules: Rules, subject: string): Decision {
   return rules.findLast((rule) => matches(rule.pattern, subject))?.decision ?? "deny";
 }
 
-/** The strictest decision over each simple command in a command line. */
+/** The strictest decision over each simple command in a command line. A line that does not parse is denied. */
 export function decideShell(rules: Rules, commandLine: string): Decision {
-  // SEAM
-  return decide(rules, commandLine);
+  if (rules.every((rule) => rule.decision === "allow") && decide(rules, "") === "allow") return "allow";
+  const actions = shellActions(commandLine);
+  if (!actions) return "deny";
+  if (actions.length === 0) return decide(rules, "");
+  // An alias is no command of its own, so only a rule that names it counts, and only to tighten.
+  const named = rules.filter((rule) => rule.pattern !== "*");
+  const onAlias = (alias: string): Decision =>
+    named.findLast((rule) => matches(rule.pattern, alias))?.decision ?? "allow";
+  return strictest(actions.flatMap(({ text, aliases }) => [decide(rules, text), ...aliases.map(onAlias)]));
 }
 
 /** `*` matches any text, and a final ` *` also matches nothing: `rm *` covers a bare `rm`, but not `rmdir`. */

@@ -91,6 +91,11 @@ export class Roster {
     return planFallback(setback, { catalogue, limits: this.limits() }, config.fallback);
   }
 
+  /** All that one harness offers. */
+  catalogue(harness: string, setting: Setting): Promise<ModelCatalogue> {
+    return this.#asker(setting, this.#deps.configs.get(setting.project, setting.env), false)(harness);
+  }
+
   /** The shell rules that the configuration gives a mission. */
   shellRules({ project, env }: Setting): Rules {
     return buildPolicy(this.#deps.configs.lastGoodStack(project, env).layers, [], true).shell;

@@ -1,7 +1,113 @@
-import type { rosterMethods } from "../../protocol/roster.ts";
-import type { Handlers } from "../call.ts";
+import { errorMessage } from "../../error.ts";
+import { findCheckout } from "../../git/repository.ts";
+import { installedHarnesses } from "../../harness/registry.ts";
+import type { ModelsView, rosterMethods } from "../../protocol/roster.ts";
+import { breakDown } from "../../roster/cost.ts";
+import { lineUp, renderGuide } from "../../roster/guide.ts";
+import { localDay } from "../../roster/ledger.ts";
+import { describeLimit } from "../../roster/limits.ts";
+import { formatModel, isFreeHosted } from "../../roster/models.ts";
+import type { Setting } from "../../roster/roster.ts";
+import { describeSkill, listSkills } from "../../roster/skills.ts";
+import type { Commander } from "../../wake/commanders.ts";
+import type { Call, Handlers } from "../call.ts";
 import type { Services } from "../services.ts";
+import { configHandlers } from "./config.ts";
 
-export function rosterHandlers(_services: Services): Handlers<typeof rosterMethods> {
-  return {}; // SEAM
+export function rosterHandlers(services: Services): Handlers<typeof rosterMethods> {
+  const { configs, harnesses, ledger, roster, tasks } = services;
+  return {
+    ...configHandlers(services),
+
+    async roles(_params, call) {
+      const setting = settingOf(call);
+      const stack = configs.stack(setting.project, setting.env);
+      const lineup = await lineUp(stack, roster.previewer(setting, await commanderOf(call), false));
+      const withoutTemperature: string[] = [];
+      for (const harness of new Set(lineup.roles.flatMap((role) => role.harness ?? []))) {
+        const { capabilities } = await harnesses.driver(harness, stack.config.acp);
+        if (!capabilities.temperature) withoutTemperature.push(harness);
+      }
+      const found = listSkills(setting.project.root, setting.env);
+      const skills = found.map((skill) => ({ name: skill.name, description: describeSkill(skill) }));
+      const facts = { ...lineup, skills, withoutTemperature };
+      return { ...facts, ponytail: stack.config.ponytail, guide: renderGuide(facts, stack) };
+    },
+
+    async models({ all, harness }, call) {
+      const setting = settingOf(call);
+      const preview = roster.previewer(setting, await commanderOf(call), true);
+      const lineup = await lineUp(configs.stack(setting.project, setting.env), (wishes) =>
+        preview({ ...wishes, harness }),
+      );
+      const limits = roster.limits().map((limit) => ({
+        model: formatModel({ ...limit, effort: null }),
+        provider: limit.provider,
+        cause: limit.cause,
+        until: new Date(limit.until).toISOString(),
+        text: describeLimit(limit),
+      }));
+      return { ...lineup, limits, ...(all && { offers: await listOffers(services, setting, harness) }) };
+    },
+
+    forgetLimits() {
+      roster.forgetLimits();
+      return null;
+    },
+
+    cost({ days, all }, call) {
+      const setting = settingOf(call);
+      const first = new Date();
+      first.setDate(first.getDate() - days + 1);
+      const since = localDay(first);
+      const isEverywhere = all || findCheckout(call.caller.cwd) === undefined;
+      const entries = ledger
+        .entriesSince(since)
+        .filter(({ projectId }) => isEverywhere || projectId === setting.project.id);
+      const breakdown = breakDown(entries);
+      return {
+        since,
+        scope: isEverywhere ? "all" : "project",
+        ...breakdown,
+        // A title costs a file to read, so only the dearest tasks get theirs.
+        tasks: breakdown.tasks.map((spending, index) => ({
+          id: spending.name,
+          title: (index < TITLED_TASKS && tasks.find(spending.name)?.title) || "",
+          ...spending,
+        })),
+        budgets: ledger.dayCaps(setting),
+      };
+    },
+  };
+}
+
+const TITLED_TASKS = 100;
+
+/** These commands only look, so a folder that vx does not know is not registered: it just has no `.vx/` of its own. */
+function settingOf({ knownProject, caller: { cwd, env } }: Call): Setting {
+  if (knownProject) return { project: knownProject, env };
+  return { project: { id: "", root: cwd, gitDir: "", commonDir: "", ...findCheckout(cwd), trusted: false }, env };
+}
+
+async function commanderOf(call: Call): Promise<Commander | null> {
+  return call.knownProject && !call.isSoldier ? (await call.dispatcher()).commander : null;
+}
+
+function listOffers({ configs, roster }: Services, setting: Setting, only?: string): Promise<ModelsView["offers"]> {
+  const { acp } = configs.get(setting.project, setting.env);
+  const names = only ? [only] : [...installedHarnesses(setting.env), ...Object.keys(acp)];
+  return Promise.all(
+    names.map(async (harness) => {
+      try {
+        const models = (await roster.catalogue(harness, setting)).offers.map((offer) => ({
+          name: offer.name,
+          variants: offer.variants,
+          note: isFreeHosted(offer) ? "free hosted: used only if you name it" : offer.isDefault ? "default" : "",
+        }));
+        return { harness, problem: null, models };
+      } catch (error) {
+        return { harness, problem: errorMessage(error), models: [] };
+      }
+    }),
+  );
 }

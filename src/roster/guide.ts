@@ -1,0 +1,117 @@
+import type { Stack } from "../config/configs.ts";
+import { isVxError, type Problem, toProblem } from "../error.ts";
+import type { Policy } from "../harness/policy.ts";
+import { deniesAll } from "../harness/rules.ts";
+import { renderTemplate } from "../template.ts";
+import { oneLine } from "../text.ts";
+import type { Assignment, Kind, Wishes } from "./assignment.ts";
+import { renderPonytail } from "./instructions.ts";
+import { formatModel } from "./models.ts";
+import { buildPolicy, roleLimits } from "./permissions.ts";
+import { COMMANDER_ROLE, findProfile, findRole, namesOf } from "./roles.ts";
+
+/** The model that a dispatch would get now, or why it would be refused. */
+export interface Staffing {
+  name: string;
+  harness: string | null;
+  /** `harness:name[#variant]` */
+  model: string | null;
+  why: string | null;
+  chain: string[];
+  problem: Problem | null;
+}
+
+export interface RoleEntry extends Staffing {
+  kind: Kind;
+  mode: string;
+  custom: boolean;
+  description: string;
+  use: string | null;
+  avoid: string | null;
+  /** What it may do, in a few words. */
+  may: string;
+  temperature: number | null;
+  skills: string[];
+}
+
+export interface ProfileEntry extends Staffing {
+  when: string;
+  custom: boolean;
+  skills: string[];
+}
+
+export interface Lineup {
+  roles: RoleEntry[];
+  profiles: ProfileEntry[];
+}
+
+/** Every role that can be dispatched and every profile, as things stand here. */
+export async function lineUp(stack: Stack, preview: (wishes: Wishes) => Promise<Assignment>): Promise<Lineup> {
+  const staff = async (name: string, wishes: Wishes): Promise<Staffing> => {
+    try {
+      const { choice, chain } = await preview(wishes);
+      const model = formatModel(choice);
+      return { name, harness: choice.harness, model, why: choice.why, chain: chain.map(formatModel), problem: null };
+    } catch (error) {
+      if (!isVxError(error)) throw error;
+      return { name, harness: null, model: null, why: null, chain: [], problem: toProblem(error) };
+    }
+  };
+  const roleEntry = async (name: string): Promise<RoleEntry> => {
+    const role = findRole(name, stack);
+    const { kind, mode, custom, description, use = null, avoid = null, temperature = null, skills } = role;
+    const may = describePolicy(buildPolicy(stack.layers, roleLimits(role, kind), role.search));
+    const staffing = await staff(name, { role: name });
+    return { ...staffing, kind, mode, custom, description, use, avoid, may, temperature, skills };
+  };
+  const profileEntry = async (name: string): Promise<ProfileEntry> => {
+    const { when, custom, skills } = findProfile(name, stack);
+    return { ...(await staff(name, { profile: name })), when, custom, skills };
+  };
+  const names = namesOf("roles", stack).filter((name) => name !== COMMANDER_ROLE);
+  const [roles, profiles] = await Promise.all([
+    Promise.all(names.map(roleEntry)),
+    Promise.all(namesOf("profiles", stack).map(profileEntry)),
+  ]);
+  const rank = (role: RoleEntry): number => Number(role.custom) * 2 + Number(role.kind === "scout");
+  return { roles: roles.sort((a, b) => rank(a) - rank(b)), profiles };
+}
+
+export interface GuideFacts extends Lineup {
+  skills: { name: string; description: string }[];
+  /** The harnesses in use that cannot set a temperature. */
+  withoutTemperature: string[];
+}
+
+/** The commander's guide. A role that cannot be dispatched here is kept out of its table. */
+export function renderGuide({ roles, profiles, skills, withoutTemperature }: GuideFacts, stack: Stack): string {
+  const cell = (text: string | null): string => oneLine(text ?? "", 200).replaceAll("|", "\\|");
+  const problems = roles.flatMap(({ problem }) => problem ?? []);
+  // When nothing can run, the roles are not at fault, and the table is still worth reading.
+  const isStalled = problems.length === roles.length;
+  return renderTemplate("roster/guide", {
+    intro: findRole(COMMANDER_ROLE, stack).prompt,
+    roles: roles
+      .filter((role) => isStalled || !role.problem)
+      .map((role) => ({ ...role, description: cell(role.description), use: cell(role.use), avoid: cell(role.avoid) })),
+    stalled: isStalled && problems[0],
+    missing: isStalled ? [] : roles.filter((role) => role.problem),
+    profiles: profiles
+      .filter((profile) => isStalled || !profile.problem)
+      .map((profile) => ({ ...profile, when: cell(profile.when), skills: profile.skills.join(", ") })),
+    hasSkills: skills.length > 0,
+    skills,
+    withoutTemperature: withoutTemperature.join(", "),
+    ponytail: renderPonytail(stack.config.ponytail),
+  });
+}
+
+function describePolicy({ edit, shell, web }: Policy): string {
+  const hasSomePaths = edit[0]?.decision === "deny";
+  return [
+    "read",
+    ...(deniesAll(edit) ? [] : [hasSomePaths ? "edit some paths" : "edit"]),
+    ...(deniesAll(shell) ? [] : ["shell"]),
+    ...(web === "deny" ? [] : ["web"]),
+  ].join(", ");
+}
