@@ -1,6 +1,17 @@
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import type { Environment } from "../environment.ts";
+import type { CommanderAdapter } from "../harness/commander.ts";
+import { commanderAdapters, marksIn } from "../harness/commander-registry.ts";
+import type { BuiltInHarness } from "../harness/registry.ts";
+import { Listeners } from "../listeners.ts";
 import type { Log } from "../log.ts";
+import { pidExists } from "../process/ancestry.ts";
 import type { Project } from "../project/projects.ts";
+import { Records } from "../store/records.ts";
+import { type CommanderRecord, commanderSchema, type Sighting } from "./commander-record.ts";
+import { OTHER_SESSION, observe } from "./presence.ts";
+import { sight } from "./sighting.ts";
 
 export interface Commander {
   /** Stable for as long as the commander lives. */
@@ -8,24 +19,177 @@ export interface Commander {
   harness: string;
 }
 
+const DAY = 86_400_000;
+/** For this long, the same variables mean the same commander, so that a command costs no look at processes or panes. */
+const RECOGNITION_LIFE = 30_000;
+
+/** Who the commanders are, where they are, and who follows one that is gone. */
 export class Commanders {
-  constructor(_deps: { home: string; log: Log }) {}
+  /** A commander came, went or moved. */
+  readonly changed = new Listeners();
+  readonly adapter: (harness: BuiltInHarness) => Promise<CommanderAdapter>;
+  readonly #log: Log;
+  readonly #records: Records<CommanderRecord>;
+  readonly #known: Map<string, CommanderRecord>;
+  readonly #recognised = new Map<string, { id: string; until: number }>();
+  #succession: Promise<void> = Promise.resolve();
+
+  constructor({ home, log }: { home: string; log: Log }) {
+    this.#log = log;
+    this.adapter = commanderAdapters({ home, log });
+    this.#records = new Records(join(home, "commanders"), commanderSchema, log);
+    this.#known = new Map(this.#records.readAll().map((record) => [record.id, record]));
+  }
 
   /** Who ran this command, or null for a plain terminal. It records the commander, its places and its pane. */
   async identify(
-    _caller: { pid: number; cwd: string; env: Environment },
-    _project: Project | undefined,
+    caller: { pid: number; cwd: string; env: Environment },
+    project: Project | undefined,
   ): Promise<Commander | null> {
-    return null; // SEAM
+    const { env } = caller;
+    const marks = marksIn(env);
+    if (marks.length === 0 && !env.HERDR_PANE_ID) return null;
+    const key = marks.length > 0 && JSON.stringify([marks, env.TMUX, env.TMUX_PANE, env.HERDR_PANE_ID, env.HOME]);
+    const warm = key ? this.#recall(key) : undefined;
+    const sighting = warm ?? (await sight(caller, marks, this.adapter));
+    if (!sighting) return null;
+    const before = this.#match(sighting);
+    const commander = this.#record(sighting, before, project);
+    if (key && !warm) this.#recognised.set(key, { id: commander.id, until: Date.now() + RECOGNITION_LIFE });
+    if (!warm) this.#supersede(commander);
+    if (project) this.#succeed(commander, project.id, !before?.projects.includes(project.id) || before.gone !== null);
+    return { id: commander.id, harness: commander.harness };
   }
 
   /** The model that the commander now uses, as `name[#variant]`, where its harness tells. */
-  async model(_commander: Commander): Promise<string | undefined> {
-    return undefined; // SEAM
+  async model({ id }: Commander): Promise<string | undefined> {
+    const commander = this.get(id);
+    return commander && (commander.model ?? (await this.adapter(commander.harness)).model?.(commander));
+  }
+
+  get(id: string): CommanderRecord | undefined {
+    return this.#known.get(id);
+  }
+
+  /** Newest first. */
+  inProject(projectId: string): CommanderRecord[] {
+    return [...this.#known.values()]
+      .filter(({ projects }) => projects.includes(projectId))
+      .sort((a, b) => b.seenAt - a.seenAt);
+  }
+
+  /** The commander and those that took over from it in this project. The last is the one to wake, and may be gone too. */
+  line(id: string, projectId: string): CommanderRecord[] {
+    const line: CommanderRecord[] = [];
+    // Where the record itself was lost, whoever is there now is better than nobody.
+    let next = this.get(id) ?? this.inProject(projectId).find(({ gone }) => !gone);
+    for (; next && !line.includes(next); next = next.gone ? this.get(next.heirs[projectId] ?? "") : undefined) {
+      line.push(next);
+    }
+    return line;
+  }
+
+  /** Finds out whether a commander has gone or has come back. */
+  async look(id: string): Promise<void> {
+    const commander = this.get(id);
+    if (!commander) return;
+    try {
+      const presence = await observe(commander, await this.adapter(commander.harness));
+      // A command that came meanwhile knows better.
+      if (this.get(id) === commander) this.#update(commander, presence);
+    } catch (error) {
+      this.#log.problem(`Cannot look at the pane of commander ${id}`, error);
+    }
+  }
+
+  /** Its session no longer exists, so nothing that its pane shows can bring it back. */
+  markDeleted(id: string, reason: string): void {
+    const commander = this.get(id);
+    if (commander) this.#update(commander, { gone: reason, pane: null, inPane: false });
+  }
+
+  /** Resolves once the commanders that have run a command have taken over from those that are gone. */
+  settled(): Promise<void> {
+    return this.#succession;
+  }
+
+  /** Forgets the commanders that were last seen long ago, except those that wakes still wait for. */
+  prune(needed: Set<string>): void {
+    for (const { id, seenAt } of this.#known.values()) {
+      if (needed.has(id) || Date.now() - seenAt < 30 * DAY) continue;
+      this.#records.remove(id);
+      this.#known.delete(id);
+    }
+  }
+
+  #recall(key: string): CommanderRecord | undefined {
+    for (const [each, { until }] of this.#recognised) if (until < Date.now()) this.#recognised.delete(each);
+    const commander = this.get(this.#recognised.get(key)?.id ?? "");
+    return commander && !commander.gone && (!commander.ui || pidExists(commander.ui.pid)) ? commander : undefined;
+  }
+
+  /** A commander that was first seen before herdr knew its session keeps the id that it got then. */
+  #match({ id, harness, session }: Sighting): CommanderRecord | undefined {
+    const same = (each: CommanderRecord): boolean => each.harness === harness && each.session === session;
+    return this.get(id) ?? (session ? [...this.#known.values()].find(same) : undefined);
+  }
+
+  #record(sighting: Sighting, before: CommanderRecord | undefined, project: Project | undefined): CommanderRecord {
+    const projects = [...new Set([...(before?.projects ?? []), ...(project ? [project.id] : [])])];
+    const seenAt = before && Date.now() - before.seenAt < DAY && !before.gone ? before.seenAt : Date.now();
+    const id = before?.id ?? sighting.id;
+    const model = sighting.model ?? before?.model ?? null;
+    return this.#save({ ...sighting, id, model, projects, seenAt, gone: null, heirs: {} }, before);
+  }
+
+  /** One UI shows one session, so any other that was seen in it is gone. */
+  #supersede({ id, ui }: CommanderRecord): void {
+    for (const other of this.#known.values()) {
+      if (ui && other.id !== id && !other.gone && isDeepStrictEqual(other.ui, ui)) {
+        this.#update(other, { gone: OTHER_SESSION });
+      }
+    }
+  }
+
+  /** Makes this commander the heir of those in the project that are gone by now. The command does not wait for it. */
+  #succeed(heir: CommanderRecord, projectId: string, isNew: boolean): void {
+    const others = (): CommanderRecord[] => this.inProject(projectId).filter(({ id }) => id !== heir.id);
+    const inherit = (): void => {
+      for (const other of others()) {
+        const current = this.get(other.heirs[projectId] ?? "");
+        // A session that no UI shows must not keep wakes from one that the person can see.
+        if (other.gone && (!current || (!current.ui && heir.ui))) {
+          this.#update(other, { heirs: { ...other.heirs, [projectId]: heir.id } });
+        }
+      }
+    };
+    inherit();
+    const suspects = others().filter(({ gone, ui }) => !gone && (isNew || (ui && !pidExists(ui.pid))));
+    if (suspects.length === 0) return;
+    const looks = suspects.map(async (other) => {
+      await this.look(other.id);
+      const isDeleted = other.isShared && (await (await this.adapter(other.harness)).isDeleted?.(other));
+      if (isDeleted) this.markDeleted(other.id, "its session was deleted");
+    });
+    this.#succession = Promise.all([this.#succession, ...looks])
+      .then(inherit)
+      .catch((error) => this.#log.problem("Cannot tell which commanders are gone", error));
+  }
+
+  #update(commander: CommanderRecord, change: Partial<CommanderRecord>): void {
+    this.#save({ ...commander, ...change, ...(change.gone === null && { heirs: {} }) }, commander);
+  }
+
+  #save(commander: CommanderRecord, before: CommanderRecord | undefined): CommanderRecord {
+    if (before && isDeepStrictEqual(commander, before)) return before;
+    this.#records.write(commander.id, commander);
+    this.#known.set(commander.id, commander);
+    this.changed.emit();
+    return commander;
   }
 }
 
 /** The harness session ids that an environment names, by which a soldier's shell is known. */
 export function sessionIds(env: Environment): string[] {
-  return env.OPENCODE_SESSION_ID ? [env.OPENCODE_SESSION_ID] : []; // SEAM
+  return marksIn(env).flatMap(({ session }) => session ?? []);
 }

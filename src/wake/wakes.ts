@@ -1,31 +1,33 @@
+import type { Configs } from "../config/configs.ts";
+import type { Config } from "../config/schema.ts";
+import { currentEnvironment, type Environment, places } from "../environment.ts";
 import { Listeners } from "../listeners.ts";
 import type { Log } from "../log.ts";
+import type { ProcessIdentity } from "../process/identity.ts";
+import type { Projects } from "../project/projects.ts";
+import type { Batch } from "./batch.ts";
+import type { Commanders } from "./commanders.ts";
+import { Courier } from "./courier.ts";
+import { writeLauncher } from "./launcher.ts";
+import { Notifier, type NotifySetting } from "./notifier.ts";
+import { Outbox } from "./outbox.ts";
+import type { HeldWake, Wake } from "./wake.ts";
 
-export interface Wake {
-  /** Stable: the same news always has the same id, and other news never does. */
-  id: string;
-  /** What it is about, such as a task's id. A subject has one wake at most. */
-  subject: string;
-  projectId: string;
-  /** Null for work dispatched from a plain terminal: then only the `notify` command hears of it. */
-  commander: string | null;
-  /** One line, for `notify` and `status`. */
-  headline: string;
-  /** About 1 KB, with others' words quoted. */
-  text: string;
-  createdAt: number;
+export type { HeldWake, Wake } from "./wake.ts";
+
+export interface WakesDeps {
+  home: string;
+  log: Log;
+  commanders: Commanders;
+  projects: Projects;
+  configs: Configs;
 }
 
-export interface HeldWake {
-  id: string;
-  subject: string;
-  projectId: string;
-  commander: string | null;
-  headline: string;
-  createdAt: number;
-  /** Why it has not been delivered. */
-  reason: string;
-}
+/** Whose wakes a `vx sentinel await` or `drain` takes: its commander's, or those of a project's plain terminals. */
+export type Audience = { commander: string } | { projectId: string };
+
+/** A drain does not wait for a harness that does not answer. */
+const DRAIN_LIMIT = 5000;
 
 /**
  * Delivers wakes. The owner of a subject keeps the wake that it owes in its own record, in the same write as the change
@@ -33,24 +35,171 @@ export interface HeldWake {
  */
 export class Wakes {
   readonly changed = new Listeners();
+  readonly #deps: WakesDeps;
+  readonly #outbox: Outbox;
+  readonly #notifier: Notifier;
+  readonly #couriers = new Map<string, Courier>();
+  #isStarted = false;
+  #lastHeld = "[]";
 
-  constructor(_deps: { home: string; log: Log }) {}
+  constructor(deps: WakesDeps) {
+    this.#deps = deps;
+    this.#outbox = new Outbox(deps);
+    this.#notifier = new Notifier(deps);
+  }
 
   /** Replaces the subject's wake; offering the same id again changes nothing. `delivered` must record that durably. */
-  offer(_wake: Wake, _delivered: () => void): void {} // SEAM
+  offer(wake: Wake, delivered: () => void): void {
+    if (this.#outbox.offer(wake, delivered)) this.#nudge();
+  }
 
   /** The subject's wake is no longer news. Also cancels one that waits in the commander's queue. */
-  withdraw(_subject: string): void {} // SEAM
+  withdraw(subject: string): void {
+    if (this.#outbox.withdraw(subject)) this.#nudge();
+  }
 
-  held(_projectId?: string): HeldWake[] {
-    return []; // SEAM
+  /** A wake for this commander is likely in a moment. Its pane is looked at now, off the wake's own path. */
+  expect(commander: string | null): void {
+    if (commander !== null) this.#courier(commander).expect();
+  }
+
+  held(projectId?: string): HeldWake[] {
+    return this.#outbox.wakes().flatMap((wake) => {
+      const { text: _text, places: _places, ...about } = wake;
+      if (wake.commander === null || (projectId !== undefined && wake.projectId !== projectId)) return [];
+      const hold = this.#couriers.get(this.#outbox.batchOf(wake)?.addressee ?? this.#addressee(wake))?.holdOf(wake);
+      return hold ? { ...about, reason: hold.reason } : [];
+    });
+  }
+
+  /** The next message for an `await` or a `drain`, or null if it is to end with none. It counts once it is acknowledged. */
+  async take(
+    audience: Audience,
+    taker: { process: ProcessIdentity; blocks: boolean },
+    signal: AbortSignal,
+  ): Promise<{ id: string; text: string; wakes: Pick<Wake, "id" | "subject" | "headline" | "text">[] } | null> {
+    if (!taker.blocks) await this.#deps.commanders.settled();
+    if (signal.aborted) return null;
+    return new Promise((resolve) => {
+      const end = (batch: Batch | null): void => {
+        clearTimeout(limit);
+        signal.removeEventListener("abort", leave);
+        const members = batch ? this.#outbox.members(batch) : [];
+        const wakes = members.map(({ id, subject, headline, text }) => ({ id, subject, headline, text }));
+        resolve(batch && { id: batch.id, text: batch.text, wakes });
+      };
+      const leave = (): void => {
+        withdraw();
+        end(null);
+      };
+      const limit = taker.blocks ? undefined : setTimeout(leave, DRAIN_LIMIT);
+      signal.addEventListener("abort", leave);
+      const withdraw = this.#courier(addresseeOf(audience)).admit({ ...taker, give: end });
+    });
+  }
+
+  acknowledge(messageId: string): void {
+    const batch = this.#outbox.batch(messageId);
+    if (batch?.route.kind !== "await") return;
+    this.#outbox.complete(batch);
+    this.#nudge();
+  }
+
+  isListening(commander: string): boolean {
+    return this.#couriers.get(commander)?.isListenedTo ?? false;
   }
 
   /** Called once, after every owner has offered its wakes. */
-  start(): void {}
-
-  /** Whether the sentinel must stay up. */
-  get busy(): boolean {
-    return false;
+  start(): void {
+    const { commanders, home, log } = this.#deps;
+    try {
+      writeLauncher(home);
+    } catch (error) {
+      log.problem("Cannot write the launcher for hooks", error);
+    }
+    const lines = this.#outbox
+      .wakes()
+      .flatMap(({ commander, projectId }) => (commander ? commanders.line(commander, projectId) : []));
+    commanders.prune(new Set(lines.map(({ id }) => id)));
+    commanders.changed.add(() => this.#nudge());
+    this.#isStarted = true;
+    this.#nudge();
   }
+
+  close(): void {
+    this.#isStarted = false;
+    for (const courier of this.#couriers.values()) courier.close();
+  }
+
+  /** Whether the sentinel must stay up. A gone commander's successor starts it by its first command. */
+  get busy(): boolean {
+    return this.#outbox.wakes().some((wake) => this.#deps.commanders.get(this.#addressee(wake))?.gone === null);
+  }
+
+  /** In a microtask, so that wakes offered together go together, and no owner is called back from within its own call. */
+  #nudge(): void {
+    if (!this.#isStarted) return;
+    queueMicrotask(() => {
+      if (!this.#isStarted) return;
+      for (const wake of this.#outbox.wakes()) this.#courier(this.#addressee(wake));
+      for (const { addressee } of this.#outbox.batches()) this.#courier(addressee);
+      for (const courier of this.#couriers.values()) courier.nudge();
+    });
+  }
+
+  #addressee({ commander, projectId }: Wake): string {
+    if (commander === null) return addresseeOf({ projectId });
+    return this.#deps.commanders.line(commander, projectId).at(-1)?.id ?? commander;
+  }
+
+  #courier(addressee: string): Courier {
+    const outbox = this.#outbox;
+    const courier =
+      this.#couriers.get(addressee) ??
+      new Courier(addressee, {
+        outbox,
+        commanders: this.#deps.commanders,
+        log: this.#deps.log,
+        loose: () => outbox.wakes().filter((wake) => this.#addressee(wake) === addressee && !outbox.batchOf(wake)),
+        typeAfter: (wake) => this.#setting(wake)?.config.wake.typeAfter ?? 30_000,
+        unheard: (wakes) => this.#notify(wakes),
+        rested: () => this.#report(),
+      });
+    this.#couriers.set(addressee, courier);
+    return courier;
+  }
+
+  #notify(wakes: Wake[]): void {
+    try {
+      this.#notifier.tell(wakes, this.#outbox.wakes(), (wake): NotifySetting | undefined => {
+        const setting = this.#setting(wake);
+        return setting?.config.notify ? { ...setting, command: setting.config.notify } : undefined;
+      });
+    } catch (error) {
+      this.#deps.log.problem("Cannot notify the person", error);
+    }
+  }
+
+  /** Undefined if the project has been forgotten. */
+  #setting(wake: Wake): { config: Config; cwd: string; places: Environment } | undefined {
+    const { commanders, projects, configs } = this.#deps;
+    const own = commanders.get(this.#addressee(wake))?.places ?? wake.places ?? places(currentEnvironment());
+    try {
+      const project = projects.get(wake.projectId);
+      return { config: configs.lastGood(project, own), cwd: project.root, places: own };
+    } catch {
+      return undefined;
+    }
+  }
+
+  #report(): void {
+    const held = JSON.stringify(this.held());
+    if (held === this.#lastHeld) return;
+    this.#lastHeld = held;
+    this.changed.emit();
+  }
+}
+
+function addresseeOf(audience: Audience): string {
+  return "commander" in audience ? audience.commander : `project-${audience.projectId}`;
 }

@@ -1,4 +1,72 @@
+import { existsSync, realpathSync } from "node:fs";
 import type { Command } from "commander";
+import { currentEnvironment } from "../../environment.ts";
+import { isVxError } from "../../error.ts";
+import { homeOf, socketPath } from "../../protocol/address.ts";
+import type { WakeMessage } from "../../protocol/wakes.ts";
+import { call, pause } from "../client.ts";
+import { isJson, print, write } from "../output.ts";
+import { addPendingCommand } from "./pending.ts";
+
+const HAS_WAKE = 2;
+/** How long a crashed sentinel's parent gets to bring it back. */
+const RESTART_GRACE = 3000;
 
 /** `sentinel` is the `vx sentinel` command, which takes `await` and `drain`. */
-export function addWakeCommands(_program: Command, _sentinel: Command): void {} // SEAM
+export function addWakeCommands(program: Command, sentinel: Command): void {
+  sentinel
+    .command("await")
+    .description("wait for a wake, print it on standard error and exit 2; hooks run this")
+    .action(async () => {
+      const message = isListener() ? await awaitMessage() : null;
+      if (message) {
+        write(`${message.text}\n`, 2);
+        // Printed is delivered. Were the sentinel not to hear that, the wake would at worst come again.
+        await call("wakeTaken", { id: message.id }, { repeatable: true }).catch(() => undefined);
+        process.exitCode = HAS_WAKE;
+      }
+      print({ wakes: message?.wakes ?? [] }, () => "");
+    });
+
+  sentinel
+    .command("drain")
+    .description("take and print the wakes that are waiting, without blocking")
+    .action(async () => {
+      const wakes: WakeMessage["wakes"] = [];
+      const next = (): Promise<WakeMessage | null> => call("wakeDrain", {}, { repeatable: true });
+      for (let message = await next(); message; message = await next()) {
+        if (!isJson()) write(`${wakes.length > 0 ? "\n" : ""}${message.text}\n`);
+        wakes.push(...message.wakes);
+        await call("wakeTaken", { id: message.id }, { repeatable: true });
+      }
+      print({ wakes }, () => (wakes.length > 0 ? "" : "No wakes are waiting."));
+    });
+
+  addPendingCommand(program);
+}
+
+/** A committed hook also runs in soldiers and in headless runs, which would not exit while it waits. */
+function isListener(): boolean {
+  const { VX_TASK, CLAUDE_CODE_SESSION_ATTENDED, CLAUDE_PID } = process.env;
+  return !VX_TASK && !(CLAUDE_CODE_SESSION_ATTENDED === "0" && CLAUDE_PID);
+}
+
+/** Outlasts the sentinel. It starts one at first and after a crash, but does not undo `sentinel stop` or an idle exit. */
+async function awaitMessage(): Promise<WakeMessage | null> {
+  const home = homeOf(currentEnvironment());
+  const parent = process.ppid;
+  let lostAt = 0;
+  for (let start = true; ; ) {
+    try {
+      return await call("wakeAwait", {}, { start });
+    } catch (error) {
+      if (isVxError(error, "sentinel_stopped") || isVxError(error, "sentinel_lost")) lostAt = 0;
+      else if (!isVxError(error, "sentinel_not_running")) throw error;
+    }
+    lostAt ||= Date.now();
+    await pause(Date.now() - lostAt < RESTART_GRACE ? 50 : 1000);
+    if (process.ppid !== parent || !existsSync(home)) return null;
+    // Only a crash leaves the socket behind.
+    start = Date.now() - lostAt > RESTART_GRACE && existsSync(socketPath(realpathSync.native(home)));
+  }
+}

@@ -1,7 +1,61 @@
-import type { wakeMethods } from "../../protocol/wakes.ts";
-import type { Handlers } from "../call.ts";
+import { identifyProcess } from "../../process/identity.ts";
+import type { CommanderView, QuestionView, WakeMessage, wakeMethods } from "../../protocol/wakes.ts";
+import { paneName } from "../../terminal/panes.ts";
+import type { CommanderRecord } from "../../wake/commander-record.ts";
+import type { PendingItem } from "../../wake/pending.ts";
+import type { Call, Handlers } from "../call.ts";
 import type { Services } from "../services.ts";
 
-export function wakeHandlers(_services: Services): Handlers<typeof wakeMethods> {
-  return {}; // SEAM
+export function wakeHandlers(services: Services): Handlers<typeof wakeMethods> {
+  const { commanders, wakes, pending } = services;
+  return {
+    wakeAwait: (_params, call) => (call.isSoldier ? null : take(services, call, true)),
+    wakeDrain: (_params, call) => take(services, call, false),
+    wakeTaken({ id }) {
+      wakes.acknowledge(id);
+      return null;
+    },
+    async "wakes.overview"(_params, { knownProject }) {
+      if (!knownProject) return { commanders: [], held: [] };
+      await Promise.all(commanders.inProject(knownProject.id).map(({ id, gone }) => gone ?? commanders.look(id)));
+      const views = commanders.inProject(knownProject.id).map((commander) => viewCommander(services, commander));
+      return { commanders: await Promise.all(views), held: wakes.held(knownProject.id) };
+    },
+    async pendingAdd(question, call) {
+      const { project, commander } = await call.dispatcher();
+      return viewQuestion(pending.add({ ...question, projectId: project.id, commander: commander?.id ?? null }));
+    },
+    pendingList: (_params, call) => ({ pending: pending.all(call.project().id).map(viewQuestion) }),
+    pendingClear({ ids }, call) {
+      const { id } = call.project();
+      const which = ids === "all" ? pending.list(id).map((item) => item.id) : ids;
+      return { cleared: pending.clear(id, which).map(viewQuestion) };
+    },
+  };
+}
+
+async function take(services: Services, call: Call, blocks: boolean): Promise<WakeMessage | null> {
+  const { commanders, environments, wakes } = services;
+  const { caller, knownProject, signal } = call;
+  const commander = await commanders.identify(caller, knownProject);
+  // After a restart this lets an idle commander's soldiers go on. Otherwise its own commands know its keys better.
+  if (commander && !environments.lookUp({ commander: commander.id, digest: "", places: {} })) {
+    environments.remember(caller.env, commander.id);
+  }
+  const audience = commander ? { commander: commander.id } : { projectId: call.project().id };
+  // A sandbox may number its processes on its own.
+  const process = identifyProcess(caller.pid) ?? { pid: caller.pid, started: "" };
+  return wakes.take(audience, { process, blocks }, signal);
+}
+
+async function viewCommander({ commanders, wakes }: Services, commander: CommanderRecord): Promise<CommanderView> {
+  const { id, harness, session, pane, inPane, gone, seenAt, places, noInbox } = commander;
+  const listening = wakes.isListening(id);
+  const hasInbox = (await commanders.adapter(harness)).inbox !== undefined;
+  const route = listening || !hasInbox ? "await" : noInbox ? "typing" : "api";
+  return { id, harness, session, pane: pane && inPane ? paneName(pane) : null, gone, listening, route, seenAt, places };
+}
+
+function viewQuestion({ id, text, options, recommended, createdAt, answer }: PendingItem): QuestionView {
+  return { id, text, options, recommended, createdAt: new Date(createdAt).toISOString(), answer: answer?.text ?? null };
 }

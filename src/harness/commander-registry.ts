@@ -1,0 +1,57 @@
+import type { Environment } from "../environment.ts";
+import type { CommanderAdapter, CommanderSigns, Mark } from "./commander.ts";
+import { BUILT_IN_HARNESSES, type BuiltInHarness } from "./registry.ts";
+import type { DriverDeps } from "./soldier.ts";
+
+export const COMMANDER_SIGNS: Record<BuiltInHarness, CommanderSigns> = {
+  claude: {
+    mark: ({ CLAUDE_CODE_SESSION_ID: session, CLAUDE_PID }) =>
+      session ? { session, pid: toPid(CLAUDE_PID) } : undefined,
+    isProgram: ({ program }) => program === "claude",
+  },
+  opencode: {
+    // 1.x names its process but no session, and passes on the session of a 2.x around it.
+    mark: ({ OPENCODE_SESSION_ID: session, OPENCODE_PID }) =>
+      session || OPENCODE_PID ? { session: session || null, pid: toPid(OPENCODE_PID) } : undefined,
+    isProgram: ({ program }) => /^opencode\d?$/.test(program),
+  },
+  codex: {
+    mark: ({ CODEX_THREAD_ID: session }) => (session ? { session } : undefined),
+    isProgram: ({ program }) => /^codex(-(x86_64|aarch64)-.*)?$/.test(program),
+  },
+  pi: {
+    mark: ({ PI_SESSION_ID: session, PI_PROVIDER, PI_MODEL }) =>
+      session ? { session, model: PI_PROVIDER && PI_MODEL && `${PI_PROVIDER}/${PI_MODEL}` } : undefined,
+    isProgram: ({ program }) => program === "pi" || program === "pi-rpc",
+  },
+};
+
+const ADAPTERS: Record<BuiltInHarness, () => Promise<{ createCommander(deps: DriverDeps): CommanderAdapter }>> = {
+  claude: () => import("./claude/commander.ts"),
+  opencode: () => import("./opencode/commander.ts"),
+  codex: () => import("./codex/commander.ts"),
+  pi: () => import("./pi/commander.ts"),
+};
+
+export type HarnessMark = Mark & { harness: BuiltInHarness };
+
+/** The mark of each harness that has left one in this environment. */
+export function marksIn(env: Environment): HarnessMark[] {
+  return BUILT_IN_HARNESSES.flatMap((harness) => {
+    const mark = COMMANDER_SIGNS[harness].mark(env);
+    return mark ? { ...mark, harness } : [];
+  });
+}
+
+/** Loads each adapter on first use. */
+export function commanderAdapters(deps: DriverDeps): (harness: BuiltInHarness) => Promise<CommanderAdapter> {
+  const loaded: Partial<Record<BuiltInHarness, Promise<CommanderAdapter>>> = {};
+  return (harness) => {
+    loaded[harness] ??= ADAPTERS[harness]().then(({ createCommander }) => createCommander(deps));
+    return loaded[harness];
+  };
+}
+
+function toPid(text: string | undefined): number | undefined {
+  return text && /^[1-9]\d*$/.test(text) ? Number(text) : undefined;
+}

@@ -1,0 +1,58 @@
+import type { CommanderAdapter } from "../harness/commander.ts";
+import { COMMANDER_SIGNS } from "../harness/commander-registry.ts";
+import { foregroundProcesses } from "../process/ancestry.ts";
+import { identifyProcess, isRunning } from "../process/identity.ts";
+import type { PaneState } from "../terminal/multiplexer.ts";
+import { multiplexer } from "../terminal/panes.ts";
+import type { CommanderRecord, Sighting } from "./commander-record.ts";
+
+/** What has changed about a commander. Empty where nothing can be told: doubt never makes a commander gone. */
+export type Presence = Partial<Pick<CommanderRecord, "session" | "ui" | "inPane" | "gone">>;
+
+export const PROCESS_ENDED = "its process has ended";
+export const OTHER_SESSION = "its terminal shows another session";
+const PANE_ENDED = "its pane has ended";
+
+/** Looks at the process and the pane in which a commander was seen. */
+export async function observe(commander: CommanderRecord, adapter: CommanderAdapter): Promise<Presence> {
+  const { ui, pane, isShared, inPane } = commander;
+  if (!isShared && ui && !isRunning(ui)) return { gone: PROCESS_ENDED };
+  // tmux knows nothing of sessions, so it cannot add to what a commander's own process says.
+  if (!pane || (!isShared && pane.kind === "tmux")) return {};
+  const state = await multiplexer(pane).inspect(pane);
+  if (!state) return inPane && (isShared || !ui) ? { gone: PANE_ENDED } : {};
+  return isShared ? observeShared(commander, state, adapter) : reportedByHerdr(commander, state);
+}
+
+/** A commander in a shared service is in a pane only while the harness runs there and shows its session. */
+export async function observeShared(
+  commander: Sighting,
+  state: PaneState,
+  adapter: CommanderAdapter,
+): Promise<Presence> {
+  const unseen = (reason: string): Presence => (commander.inPane ? { gone: reason } : {});
+  const ui = commander.ui && isRunning(commander.ui) ? commander.ui : await uiIn(state, commander);
+  const { agent } = state;
+  if (!ui && agent?.harness !== commander.harness) return unseen(PROCESS_ENDED);
+  if (!commander.session) return { ...reportedByHerdr(commander, state), ui };
+  const shows = agent?.session ? agent.session === commander.session : await adapter.hasTitle?.(commander, state.title);
+  if (shows) return { ui, inPane: true, gone: null };
+  if (shows === false) return unseen(OTHER_SESSION);
+  return commander.ui && commander.ui !== ui ? unseen(PROCESS_ENDED) : {};
+}
+
+function reportedByHerdr({ harness, session, ui }: Sighting, { agent }: PaneState): Presence {
+  if (agent?.harness !== harness) return ui ? {} : { gone: PROCESS_ENDED };
+  if (!agent.session) return {};
+  return session && session !== agent.session ? { gone: OTHER_SESSION } : { session: agent.session, gone: null };
+}
+
+async function uiIn({ pid }: PaneState, { harness }: Sighting): Promise<Sighting["ui"]> {
+  const found = pid && (await foregroundProcesses(pid)).find(COMMANDER_SIGNS[harness].isProgram);
+  return (found && identifyProcess(found.pid)) || null;
+}
+
+/** Whether a look at its pane could find a gone commander there again. Any can come back by running a command. */
+export function canReturn({ gone, pane, isShared }: CommanderRecord): boolean {
+  return pane !== null && gone !== PANE_ENDED && (isShared || (pane.kind === "herdr" && gone === OTHER_SESSION));
+}

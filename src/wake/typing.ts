@@ -1,0 +1,134 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { CommanderAdapter, ScreenState } from "../harness/commander.ts";
+import { hasKeyboard } from "../process/ancestry.ts";
+import { isRunning } from "../process/identity.ts";
+import { multiplexer, type Pane } from "../terminal/panes.ts";
+import { type Batch, receiptLine } from "./batch.ts";
+import type { CommanderRecord } from "./commander-record.ts";
+import type { Outbox } from "./outbox.ts";
+import type { Hold, Wake } from "./wake.ts";
+
+/** A screen is painted a little after the keys that change it, and looks idle for a moment between two turns. */
+const SETTLING = 300;
+/** How long a UI gets to show a paste, or to start a turn. */
+const REACTION = 3000;
+/** After this long, a paste that has not appeared never will. */
+const PASTE_LOST = 15_000;
+
+const WORKING: Hold = { reason: "the commander is mid-turn", isAttended: true };
+const DIALOG: Hold = { reason: "a dialog is open in the commander's pane" };
+const DRAFT: Hold = { reason: "the commander's editor holds a draft" };
+const STRANDED: Hold = { reason: "it was typed, but is still unsent in the commander's editor" };
+
+type View = { state: ScreenState; text: string };
+
+/** Types wakes into one commander's pane. It sends a paste and Enter, and never a key that clears or dismisses. */
+export class Typist {
+  readonly #outbox: Outbox;
+  readonly #commander: CommanderRecord;
+  readonly #pane: Pane;
+  readonly #readScreen: NonNullable<CommanderAdapter["readScreen"]>;
+
+  /** Undefined for a commander that cannot be typed to. */
+  static of(outbox: Outbox, commander: CommanderRecord, { readScreen }: CommanderAdapter): Typist | undefined {
+    const { pane, inPane } = commander;
+    return pane && inPane && readScreen ? new Typist(outbox, commander, pane, readScreen) : undefined;
+  }
+
+  private constructor(
+    outbox: Outbox,
+    commander: CommanderRecord,
+    pane: Pane,
+    read: NonNullable<CommanderAdapter["readScreen"]>,
+  ) {
+    this.#outbox = outbox;
+    this.#commander = commander;
+    this.#pane = pane;
+    this.#readScreen = read;
+  }
+
+  /** `waiting` is asked at the last moment, since wakes go stale while the screen is read. */
+  async type(waiting: () => Wake[]): Promise<Hold | undefined> {
+    const obstacle = (await this.#obstacle()) ?? (await sleep(SETTLING).then(() => this.#obstacle()));
+    const wakes = waiting();
+    if (obstacle || wakes.length === 0) return obstacle;
+    const batch = this.#outbox.pack(this.#commander.id, wakes, { kind: "typed", isSubmitted: false });
+    await multiplexer(this.#pane).paste(this.#pane, batch.text);
+    return this.follow(batch);
+  }
+
+  /** Takes a batch on from wherever it was left, also by a sentinel that was killed. */
+  async follow(batch: Batch): Promise<Hold | undefined> {
+    const mark = (isSubmitted: boolean): void => this.#outbox.reroute(batch, { kind: "typed", isSubmitted });
+    const isMarked = (): boolean => batch.route.kind === "typed" && batch.route.isSubmitted;
+    let maybeSent = isMarked();
+    let hasPressed = false;
+    for (let deadline = Date.now() + REACTION; ; await sleep(25)) {
+      const view = await this.#view();
+      if ("reason" in view) {
+        if (!maybeSent && isMarked()) mark(false);
+        return view;
+      }
+      const { state, text } = view;
+      const share = state.kind === "dialog" ? "none" : editorHolds(state.editor, batch);
+      const isShown = squash(text).includes(squash(receiptLine(batch.id)));
+      // Behind a dialog, the line may still be in the editor.
+      const hasBegun =
+        state.kind === "dialog" ? isShown && maybeSent : isShown || (maybeSent && state.kind === "working");
+      if (share === "none" && hasBegun) return void this.#outbox.complete(batch);
+      if (share === "all" && state.kind === "idle" && !hasPressed) {
+        // The write takes time, so the editor is read once more between it and the key.
+        if (!isMarked()) mark(true);
+        else {
+          await multiplexer(this.#pane).pressEnter(this.#pane);
+          [hasPressed, maybeSent, deadline] = [true, true, Date.now() + REACTION];
+        }
+      } else if (Date.now() > deadline || share === "part") {
+        if (isMarked() && (share !== "none" || !maybeSent)) mark(false);
+        if (share !== "none") return STRANDED;
+        if (state.kind === "dialog") return DIALOG;
+        // Enter emptied the editor, and a quick answer has already pushed the message off the screen.
+        if (maybeSent) return void this.#outbox.complete(batch);
+        if (Date.now() - batch.packedAt > PASTE_LOST) this.#outbox.dissolve(batch);
+        return { reason: "it was typed, but did not appear in the commander's editor" };
+      }
+    }
+  }
+
+  async #obstacle(): Promise<Hold | undefined> {
+    const view = await this.#view();
+    if ("reason" in view) return view;
+    if (view.state.kind === "dialog") return DIALOG;
+    if (view.state.kind === "working") return WORKING;
+    return view.state.editor ? DRAFT : undefined;
+  }
+
+  async #view(): Promise<View | Hold> {
+    const { ui, harness } = this.#commander;
+    const found = await multiplexer(this.#pane).inspect(this.#pane);
+    const hasUi = ui ? isRunning(ui) && (await hasKeyboard(ui.pid)) : found?.agent?.harness === harness;
+    if (!found || !hasUi) return { reason: "the commander is not in the foreground of its pane" };
+    if (found.agent && !found.agent.session && !this.#commander.session) {
+      return { reason: "herdr reports no session for the commander's pane yet" };
+    }
+    const screen = await multiplexer(this.#pane).read(this.#pane);
+    const state = this.#readScreen(screen);
+    const isWorking = state.kind === "idle" && found.agent?.isIdle === false;
+    return { state: isWorking ? { ...state, kind: "working" } : state, text: screen.lines.join("\n") };
+  }
+}
+
+/** Whether an editor holds a batch and nothing else, holds it beside other text, or does not hold it. */
+export function editorHolds(editor: string, { id, text }: Pick<Batch, "id" | "text">): "all" | "part" | "none" {
+  const shown = squash(editor);
+  const collapsed = squash(`[pasted ${text.split("\n").length}]`);
+  const hasEnd = shown.includes(squash(receiptLine(id)));
+  // A tall editor scrolls, and shows only its end.
+  if (shown === collapsed || (hasEnd && squash(text).endsWith(shown))) return "all";
+  return hasEnd || shown.includes(collapsed) ? "part" : "none";
+}
+
+/** A UI wraps and pads text as it likes. */
+function squash(text: string): string {
+  return text.replace(/\s+/g, "");
+}
