@@ -14,7 +14,7 @@ export type Change =
 interface DraftFile {
   bytes: Buffer | undefined;
   /** Whichever turns these bytes into text and back without loss. */
-  encoding: "utf8" | "latin1";
+  encoding: BufferEncoding;
   text: string | undefined;
 }
 
@@ -135,7 +135,7 @@ export class Draft {
     const known = this.#files.get(real);
     if (known) return known;
     const bytes = readBytes(join(this.root, real));
-    const encoding = !bytes || isUtf8(bytes) ? "utf8" : "latin1";
+    const encoding = bytes ? encodingOf(real, bytes) : "utf8";
     const file: DraftFile = { bytes, encoding, text: bytes?.toString(encoding) };
     this.#files.set(real, file);
     return file;
@@ -155,18 +155,23 @@ function lstat(path: string): fs.Stats | undefined {
 }
 
 function readBytes(path: string): Buffer | undefined {
-  let bytes: Buffer;
   try {
     const stats = fs.statSync(path);
     if (!stats.isFile()) throw new Error("it is not a file");
     if (stats.size > MAX_BYTES) throw new Error("it is larger than 4 MB");
-    bytes = fs.readFileSync(path);
+    return fs.readFileSync(path);
   } catch (error) {
     if (errorCode(error) === "ENOENT") return undefined;
     throw unusable(errorCode(error) === "ENOTDIR" ? "a file stands where its folder should be" : errorMessage(error));
   }
+}
+
+/** Harnesses read settings that were saved as UTF-16, but no rules: a block in such a file would go unseen. */
+function encodingOf(path: string, bytes: Buffer): BufferEncoding {
+  if (path.endsWith(".json") && bytes.length % 2 === 0 && bytes.toString("utf16le", 0, 2) === "\ufeff")
+    return "utf16le";
   if (bytes.includes(0)) throw unusable("it is UTF-16 or binary, which harnesses cannot read; save it as UTF-8");
-  return bytes;
+  return isUtf8(bytes) ? "utf8" : "latin1";
 }
 
 function unusable(reason: string): VxError {

@@ -69,6 +69,7 @@ const LAYOUTS: [string, Layout, string[]][] = [
   ["rules under .claude", { ".claude/CLAUDE.md": "c\n" }, [".claude/CLAUDE.md", "AGENTS.md"]],
   ["CLAUDE.local.md", { "AGENTS.md": "a\n", "CLAUDE.local.md": "l\n" }, ["AGENTS.md"]],
   ["an override", { "AGENTS.override.md": "o\n" }, ["AGENTS.md", "AGENTS.override.md"]],
+  ["settings in UTF-16", { [SETTINGS]: Buffer.from('\ufeff{"model": "opus"}\r\n', "utf16le") }, ["AGENTS.md"]],
   ["Latin-1", { "AGENTS.md": Buffer.from("caf\xe9\n", "latin1") }, ["AGENTS.md"]],
   ["empty files and folders", { "AGENTS.md": "", [SETTINGS]: "{}", ".agents": null }, ["AGENTS.md"]],
   [

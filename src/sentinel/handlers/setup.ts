@@ -1,7 +1,21 @@
 import type { setupMethods } from "../../protocol/setup.ts";
+import { leave, tasksToStrike } from "../../scaffold/leave.ts";
 import type { Handlers } from "../call.ts";
 import type { Services } from "../services.ts";
 
-export function setupHandlers(_services: Services): Handlers<typeof setupMethods> {
-  return {}; // SEAM
+export function setupHandlers(services: Services): Handlers<typeof setupMethods> {
+  return {
+    setUp({ trust }, call) {
+      if (trust && !call.knownProject?.trusted) services.projects.setTrusted(call.project(), true);
+      return null;
+    },
+
+    async leave({ dryRun }, { knownProject: project, caller: { env } }) {
+      if (!project) return { strikes: [] };
+      return { strikes: await (dryRun ? tasksToStrike : leave)(services, { project, env }) };
+    },
+
+    taskTitles: (_params, { knownProject }) =>
+      knownProject ? services.tasks.open(knownProject.id).map(({ id, title }) => ({ id, title })) : [],
+  };
 }

@@ -1,0 +1,140 @@
+import { createInterface } from "node:readline";
+import { isatty } from "node:tty";
+import { storedProject } from "../../doctor/stored.ts";
+import { currentEnvironment } from "../../environment.ts";
+import { isVxError, VxError } from "../../error.ts";
+import { SETUPS } from "../../harness/setups.ts";
+import { findProgram } from "../../process/which.ts";
+import { homeOf } from "../../protocol/address.ts";
+import { Plan } from "../../scaffold/plan.ts";
+import { checkoutToSetUp, type Place, planInit, planUpgrade, trustedCommands } from "../../scaffold/survey.ts";
+import { plain } from "../../text.ts";
+import { call } from "../client.ts";
+import { isJson, isTerminal, paint, print, write } from "../output.ts";
+import { faults, paragraphs, type Report, renderPlan } from "./report.ts";
+
+export interface Consent {
+  yes?: boolean;
+  dryRun?: boolean;
+}
+
+/** One command's plan, and how to speak of it. */
+interface Undertaking {
+  command: string;
+  plan: Plan;
+  report: Report;
+  /** Whether there is something to agree to. */
+  isNeeded: boolean;
+  heading: string;
+  /** The sentinel's share, which comes before any file is written. */
+  begin(): Promise<unknown>;
+  done: string;
+  unneeded: string;
+}
+
+export async function init({ commander = [], ...consent }: Consent & { commander?: string[] }): Promise<void> {
+  const place = here();
+  const plan = await planInit(place, commander);
+  const report = reportOf(plan);
+  const isTrusted = storedProject(place.home, place.checkout)?.trusted === true;
+  const titles = new Intl.ListFormat("en-GB").format(plan.commanders.map((name) => SETUPS[name].title));
+  try {
+    if (!isTrusted || report.changes.length > 0) report.commands = trustedCommands(plan);
+  } catch (error) {
+    if (!isVxError(error, "invalid_config")) throw error;
+    report.notes.push(`${error.message} ${error.hint}`);
+  }
+  for (const name of plan.commanders) {
+    const { title, install, advice } = SETUPS[name];
+    if (!findProgram(name, place.env)) report.notes.push(`${title} is not on your PATH: ${install}`);
+    if (advice) report.notes.push(advice);
+  }
+  const start = `${plan.commanders.map((name) => `\`${name}\``).join(" or ")} here and ask for a change`;
+  await carryOut(consent, {
+    command: "init",
+    plan,
+    report,
+    isNeeded: !isTrusted || report.changes.length > 0,
+    heading: `Trust ${plain(report.root)} and set it up for ${titles}`,
+    begin: () => call("setUp", { trust: true }, { repeatable: true }),
+    done: `vx is set up. ${report.changes.length > 0 ? "Commit these files, then start" : "Start"} ${start}.`,
+    unneeded: `vx is already set up here for ${titles}.`,
+  });
+}
+
+export async function upgrade(consent: Consent): Promise<void> {
+  const plan = planUpgrade(here());
+  const report = reportOf(plan);
+  await carryOut(consent, {
+    command: "upgrade",
+    plan,
+    report,
+    isNeeded: report.changes.length > 0,
+    heading: `Refresh vx's files in ${plain(report.root)}`,
+    begin: () => call("setUp", { trust: false }, { repeatable: true }),
+    done: "Refreshed. Commit these files, and restart any open commander.",
+    unneeded: "There is nothing to refresh. To update vx itself, use npm.",
+  });
+}
+
+export async function uninstall(consent: Consent): Promise<void> {
+  const { home, checkout } = here();
+  const plan = new Plan(checkout.root).uninstall();
+  const report = { ...reportOf(plan), ...(await call("leave", { dryRun: true }, { repeatable: true })) };
+  await carryOut(consent, {
+    command: "uninstall",
+    plan,
+    report,
+    isNeeded: report.changes.length > 0 || storedProject(home, checkout) !== undefined,
+    heading: `Take vx out of ${plain(report.root)}, with its spare camps, history and trust`,
+    begin: () => call("leave", { dryRun: false }, { repeatable: true }),
+    done: "vx is out of this project. To remove the program too: `vx sentinel stop`, then `npm rm -g vexillary`.",
+    unneeded: "vx is not set up here.",
+  });
+}
+
+function here(): Place {
+  const env = currentEnvironment();
+  return { checkout: checkoutToSetUp(process.cwd(), env), home: homeOf(env), env };
+}
+
+function reportOf({ draft, commanders, findings }: Plan): Report {
+  return { root: draft.root, commanders, changes: draft.changes(), parts: findings, notes: [], applied: false };
+}
+
+async function carryOut({ yes, dryRun }: Consent, undertaking: Undertaking): Promise<void> {
+  const { command, plan, report, isNeeded } = undertaking;
+  const shown = paragraphs([isNeeded && paint("bold", undertaking.heading), renderPlan(report)]);
+  if (shown && !isJson()) write(`${shown}\n\n`);
+  if (dryRun)
+    return print(report, () => (isNeeded ? "This was a dry run: nothing was changed." : undertaking.unneeded));
+  if (isNeeded && !yes) await confirm(command);
+  await undertaking.begin();
+  plan.apply();
+  const left = faults(report.parts);
+  if (left.length > 0) {
+    throw new VxError("malformed_file", `All else is done, but vx could not edit ${left.join("; nor ")}.`, {
+      hint: `Correct that, then run \`vx ${command}\` again.`,
+    });
+  }
+  print({ ...report, applied: true }, ({ notes }) =>
+    isNeeded ? [undertaking.done, ...notes.map(plain)].join("\n") : undertaking.unneeded,
+  );
+}
+
+/** Without a terminal the caller may be a model or a script, and silence is no consent to trust or to remove. */
+async function confirm(command: string): Promise<void> {
+  if (isJson() || !isatty(0) || !isTerminal(2)) {
+    throw new VxError("confirmation_needed", "Nothing was changed, because vx cannot ask you here.", {
+      hint: `To go ahead, run the same \`vx ${command}\` with --yes. To see the plan, use --dry-run.`,
+    });
+  }
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await new Promise<string>((resolve) => {
+    terminal.once("close", () => resolve("")).question("Go ahead? [y/N] ", resolve);
+  });
+  terminal.close();
+  if (!/^\s*y(es)?\s*$/i.test(answer)) {
+    throw new VxError("declined", "Nothing was changed.", { hint: `Run \`vx ${command}\` again when you are ready.` });
+  }
+}

@@ -1,0 +1,69 @@
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import type { Checkout } from "../git/repository.ts";
+import { unlessMissing } from "../store/files.ts";
+import { DAMAGED_MARK } from "../store/records.ts";
+
+// The sentinel may not be running, and its own classes repair and register as they read. These only look.
+
+const projectSchema = z.object({ id: z.string(), gitDir: z.string(), trusted: z.boolean() });
+const taskSchema = z.object({
+  id: z.string(),
+  projectId: z.string(),
+  state: z.object({ status: z.string() }),
+  news: z.object({}).nullable(),
+});
+const slotSchema = z.object({ path: z.string(), holder: z.string().nullable() });
+
+export type StoredProject = z.infer<typeof projectSchema>;
+export type StoredTask = z.infer<typeof taskSchema>;
+
+/** The record of a checkout. One that has moved is found as it is by the sentinel: by the id in its git folder. */
+export function storedProject(home: string, { gitDir }: Checkout): StoredProject | undefined {
+  const id = unlessMissing(() => readFileSync(join(gitDir, "vx-project"), "utf8"))?.trim();
+  const project = readAll(join(home, "projects"), projectSchema).find((record) => record.id === id);
+  const isCopy = project && project.gitDir !== gitDir && existsSync(join(project.gitDir, "vx-project"));
+  return isCopy ? undefined : project;
+}
+
+/** The tasks that are open, or still owe a wake. */
+export function storedTasks(home: string): StoredTask[] {
+  return readAll(join(home, "tasks"), taskSchema);
+}
+
+/** The project's worktrees that are neither spare nor a task's. */
+export function orphanedCamps(home: string, project: StoredProject): string[] {
+  // A task is stored before its camp is, so in this order a dispatch under way looks like no orphan.
+  const paths = names(join(home, "camps", project.id)).map((name) => join(home, "camps", project.id, name));
+  const slots = readAll(join(home, "pool"), slotSchema);
+  const tasks = storedTasks(home);
+  return paths.filter((path) => {
+    const slot = slots.find((record) => record.path === path);
+    return slot ? slot.holder !== null && !tasks.some(({ id }) => id === slot.holder) : existsSync(join(path, ".git"));
+  });
+}
+
+export function damagedRecords(home: string): string[] {
+  return names(home)
+    .filter((folder) => folder !== "camps")
+    .flatMap((folder) => names(join(home, folder)).map((name) => join(home, folder, name)))
+    .filter((path) => path.includes(DAMAGED_MARK));
+}
+
+function readAll<Value>(folder: string, schema: z.ZodType<Value>): Value[] {
+  return names(folder)
+    .filter((name) => name.endsWith(".json"))
+    .flatMap((name) => {
+      try {
+        return [schema.parse(JSON.parse(readFileSync(join(folder, name), "utf8")))];
+      } catch {
+        // The sentinel sets a damaged record aside when it next reads it.
+        return [];
+      }
+    });
+}
+
+function names(folder: string): string[] {
+  return unlessMissing(() => readdirSync(folder)) ?? [];
+}
