@@ -1,0 +1,38 @@
+import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { z } from "zod";
+import { Records } from "../../src/store/records.ts";
+
+function open() {
+  const directory = mkdtempSync(join(tmpdir(), "vx-records-"));
+  onTestFinished(() => rmSync(directory, { recursive: true }));
+  return new Records(directory, z.object({ name: z.string() }), { info() {}, problem() {} });
+}
+
+test("a record comes back whatever its id, and only its owner can read it", () => {
+  const records = open();
+  records.write("../a/é", { name: "x" });
+
+  expect(records.ids()).toEqual(["../a/é"]);
+  expect(records.read("../a/é")).toEqual({ name: "x" });
+  expect(statSync(join(records.directory, "..%2Fa%2F%C3%A9.json")).mode & 0o777).toBe(0o600);
+});
+
+test.each(['{"format":1,"na', '{"format":1,"name":7}', "", "null", '{"name":"x"}'])("the damaged record %j is set aside whole", (text) => {
+  const records = open();
+  writeFileSync(join(records.directory, "a.json"), text);
+
+  expect(records.readAll()).toEqual([]);
+  records.write("a", { name: "new" });
+  expect(records.damaged().map((path) => readFileSync(path, "utf8"))).toEqual([text]);
+});
+
+test("a record of a newer vx is refused and left where it is", () => {
+  const records = open();
+  writeFileSync(join(records.directory, "a.json"), '{"format":999}');
+
+  expect(() => records.read("a")).toThrow(/newer vx/);
+  expect(records.ids()).toEqual(["a"]);
+});
