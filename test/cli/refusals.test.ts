@@ -9,7 +9,9 @@ async function expectRefusal(project, words, message) {
   const result = await project.vx("dispatch", ...words, "--json");
 
   expect(result.code).toBe(1);
-  expect(result.json).toEqual({ error: { code: expect.any(String), message: expect.stringMatching(message), hint: expect.stringMatching(/\w/) } });
+  expect(result.json).toEqual({
+    error: { code: expect.any(String), message: expect.stringMatching(message), hint: expect.stringMatching(/\w/) },
+  });
   const tasks = join(project.world.vxHome, "tasks");
   expect(existsSync(tasks) ? readdirSync(tasks) : []).toEqual([]);
   if (!project.has(".git")) return;

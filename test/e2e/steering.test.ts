@@ -20,7 +20,13 @@ test("a prompt file with a BOM and CRLF starts the soldier's first message, and 
 
   const task = await project.json("dispatch", "--file", join(file.path, "brief.md"), "--wait");
 
-  expect(task).toMatchObject({ kind: "mission", status: "done", result: "Added b.", camp: { base: "main" }, question: null });
+  expect(task).toMatchObject({
+    kind: "mission",
+    status: "done",
+    result: "Added b.",
+    camp: { base: "main" },
+    question: null,
+  });
   expect(soldier.requests[0].users[0]).toBe(`Add b ${soldier.marker}\nand test it`);
   expect((await project.vx("diff", task.id.slice(0, 5))).stdout).toContain("+++ b/b.txt\n@@ -0,0 +1 @@\n+b\n");
   expect((await project.vx("logs", task.id)).stdout).toMatch(/task +Add b[\s\S]*runs [\s\S]*says +Added b\./);
@@ -38,7 +44,11 @@ test("a mission without proof is reminded once, and a follow-up can still finish
 });
 
 test("a needs-decision line blocks, and an option's number answers it", async () => {
-  const { soldier, id } = await dispatch([say("needs-decision: Which store?\n- Redis\n- Files"), say("Files it is.")], "--kind", "scout");
+  const { soldier, id } = await dispatch(
+    [say("needs-decision: Which store?\n- Redis\n- Files"), say("Files it is.")],
+    "--kind",
+    "scout",
+  );
   expect((await settle(id)).question).toMatchObject({ text: "Which store?", options: ["Redis", "Files"] });
 
   await project.json("decide", id, "2");
@@ -86,7 +96,11 @@ test("strike refuses unlanded work, and --discard and --fresh keep it under a re
 });
 
 test("a soldier cannot run the commander's commands, even from the checkout without vx's variable", async () => {
-  const { soldier, id } = await dispatch([shell(`vx dispatch more; cd "${project.path}"; env -u VX_TASK vx stop --all; vx status`), commit({ c: "c" }), say("Tried.")]);
+  const { soldier, id } = await dispatch([
+    shell(`vx dispatch more; sh -c 'cd ${project.path}; env -u VX_TASK vx stop --all; vx status'`),
+    commit({ c: "c" }),
+    say("Tried."),
+  ]);
 
   expect((await settle(id)).status).toBe("done");
   expect(soldier.requests[1].latest.match(/commander's command/g)).toHaveLength(2);
@@ -125,7 +139,11 @@ test("beyond maxSoldiers tasks queue, and after a restart one waits for its call
   const queue = await own.project({ config: { maxSoldiers: 1 }, init: true });
   const gate = hold();
   const first = own.model.script([gate, commit({ a: "a" }), say("A.")]);
-  const second = own.model.script([shell('test "$MY_KEY" = "$(echo made-up-secret)"-value && echo has-the-key'), commit({ b: "b" }), say("B.")]);
+  const second = own.model.script([
+    shell('test "$MY_KEY" = "$(echo made-up-secret)"-value && echo has-the-key'),
+    commit({ b: "b" }),
+    say("B."),
+  ]);
   const caller = { env: { MY_KEY: "made-up-secret-value" } };
   await queue.json("dispatch", `First ${first.marker}`);
   const { id, status, camp } = await queue.json("dispatch", `Second ${second.marker}`, caller);
@@ -139,7 +157,9 @@ test("beyond maxSoldiers tasks queue, and after a restart one waits for its call
   await second.request("has-the-key");
   expect((await settle(id, queue)).status).toBe("done");
   const stored = readdirSync(own.vxHome, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
-  expect(stored.filter((entry) => readFileSync(join(entry.parentPath, entry.name), "utf8").includes("made-up-secret-value"))).toEqual([]);
+  expect(
+    stored.filter((entry) => readFileSync(join(entry.parentPath, entry.name), "utf8").includes("made-up-secret-value")),
+  ).toEqual([]);
 });
 
 test("a silent soldier is reported once", async () => {

@@ -67,7 +67,10 @@ test("it gives way to a newer vx, and serves an older one", async () => {
   const { builtAt, pid } = (await world.vx("sentinel", "--json")).json;
   const newer = join(world.root, "newer");
   for (const folder of ["bin", "templates"]) cpSync(join(checkout, folder), join(newer, folder), { recursive: true });
-  cpSync(join(checkout, "dist"), join(newer, "dist"), { recursive: true, filter: (path) => !path.endsWith("/dist/web") });
+  cpSync(join(checkout, "dist"), join(newer, "dist"), {
+    recursive: true,
+    filter: (path) => !path.endsWith("/dist/web"),
+  });
   const restamp = `grep -rl ${builtAt} dist | while read -r f; do sed s/${builtAt}/${builtAt + 1}/g "$f" > t && mv t "$f"; done`;
   await world.run("sh", ["-c", restamp], { cwd: newer });
 
@@ -98,7 +101,11 @@ test("whatever arrives on its socket gets an error and does no harm", async () =
   const { pid } = (await world.vx("sentinel", "--json")).json;
   const envelope = { build: { version: "0", builtAt: 0 }, caller: { pid: 1, cwd: "/", env: {} } };
   const method = fc.constantFrom("dispatch", "task", "wait", "prompt", "strike", "__proto__", "constructor");
-  const line = fc.oneof(fc.string(), fc.json(), fc.record({ method, params: fc.jsonValue() }).map((part) => JSON.stringify({ ...envelope, ...part })));
+  const line = fc.oneof(
+    fc.string(),
+    fc.json(),
+    fc.record({ method, params: fc.jsonValue() }).map((part) => JSON.stringify({ ...envelope, ...part })),
+  );
 
   await fc.assert(
     fc.asyncProperty(line, async (request) => {

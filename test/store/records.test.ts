@@ -20,14 +20,17 @@ test("a record comes back whatever its id, and only its owner can read it", () =
   expect(statSync(join(records.directory, "..%2Fa%2F%C3%A9.json")).mode & 0o777).toBe(0o600);
 });
 
-test.each(['{"format":1,"na', '{"format":1,"name":7}', "", "null", '{"name":"x"}'])("the damaged record %j is set aside whole", (text) => {
-  const records = open();
-  writeFileSync(join(records.directory, "a.json"), text);
+test.each(['{"format":1,"na', '{"format":1,"name":7}', "", "null", '{"name":"x"}'])(
+  "the damaged record %j is set aside whole",
+  (text) => {
+    const records = open();
+    writeFileSync(join(records.directory, "a.json"), text);
 
-  expect(records.readAll()).toEqual([]);
-  records.write("a", { name: "new" });
-  expect(records.damaged().map((path) => readFileSync(path, "utf8"))).toEqual([text]);
-});
+    expect(records.readAll()).toEqual([]);
+    records.write("a", { name: "new" });
+    expect(records.damaged().map((path) => readFileSync(path, "utf8"))).toEqual([text]);
+  },
+);
 
 test("a record of a newer vx is refused and left where it is", () => {
   const records = open();

@@ -5,7 +5,10 @@ import { findDecision } from "../../src/task/decision.ts";
 
 test.each([
   ["Looked.\nneeds-decision: Redis or files?", { text: "Redis or files?", options: [] }],
-  ["**Needs-Decision:** Which?\r\n\r\nOptions:\r\n1. Redis\r\n2) Files\r\n", { text: "Which?", options: ["Redis", "Files"] }],
+  [
+    "**Needs-Decision:** Which?\r\n\r\nOptions:\r\n1. Redis\r\n2) Files\r\n",
+    { text: "Which?", options: ["Redis", "Files"] },
+  ],
   ["- needs-decision: Which?\n  * a\n  * b", { text: "Which?", options: ["a", "b"] }],
   ["needs-decision: <question>", undefined],
   ["All done.\nneeds-decision: none", undefined],

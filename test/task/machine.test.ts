@@ -7,8 +7,18 @@ import { camp, choice, facts, queuedTask } from "./example.ts";
 const after = (task, ...events) => events.reduce((next, event) => transition(next, event, 1), task);
 const accept = (task) => after(task, { type: "accepted", message: lastMessageId(task) });
 const running = (kind?) => accept(after(queuedTask(kind), { type: "pitched", camp }, { type: "enlisted" }));
-const finished = (text, found = facts()) => ({ type: "ended", turn: text, ending: { kind: "finished", text }, facts: found });
-const truncated = (text, continuations = 0) => ({ type: "ended", turn: text, ending: { kind: "truncated", text, continuations }, facts: facts({ commits: 0 }) });
+const finished = (text, found = facts()) => ({
+  type: "ended",
+  turn: text,
+  ending: { kind: "finished", text },
+  facts: found,
+});
+const truncated = (text, continuations = 0) => ({
+  type: "ended",
+  turn: text,
+  ending: { kind: "truncated", text, continuations },
+  facts: facts({ commits: 0 }),
+});
 
 describe("the end of a turn", () => {
   test("a mission with commits and a clean camp is done, and owes a wake that names the next command", () => {
@@ -46,11 +56,19 @@ describe("the end of a turn", () => {
   });
 
   test("an empty report is a failure", () => {
-    expect(after(running("scout"), finished(" \n", facts({ commits: 0 }))).state).toMatchObject({ status: "failed", cause: "empty" });
+    expect(after(running("scout"), finished(" \n", facts({ commits: 0 }))).state).toMatchObject({
+      status: "failed",
+      cause: "empty",
+    });
   });
 
   test("a truncated answer is continued twice and returned whole", () => {
-    const task = after(running("scout"), truncated("one "), truncated("two "), finished("three", facts({ commits: 0 })));
+    const task = after(
+      running("scout"),
+      truncated("one "),
+      truncated("two "),
+      finished("three", facts({ commits: 0 })),
+    );
     expect([task.state.status, task.result]).toEqual(["done", "one two three"]);
   });
 
@@ -60,8 +78,14 @@ describe("the end of a turn", () => {
   });
 });
 
-const text = fc.oneof(fc.constantFrom("", "Done.", "needs-decision: Which?\n- a\n- b", "語".repeat(3000), "x\n".repeat(900)), fc.string());
-const found = fc.oneof(fc.constant({ exists: false }), fc.record({ commits: fc.nat(2), dirtyPaths: fc.subarray(["d"]) }).map(facts));
+const text = fc.oneof(
+  fc.constantFrom("", "Done.", "needs-decision: Which?\n- a\n- b", "語".repeat(3000), "x\n".repeat(900)),
+  fc.string(),
+);
+const found = fc.oneof(
+  fc.constant({ exists: false }),
+  fc.record({ commits: fc.nat(2), dirtyPaths: fc.subarray(["d"]) }).map(facts),
+);
 const event = fc.oneof(
   fc.constantFrom(
     { type: "pitched", camp },
@@ -82,36 +106,46 @@ const event = fc.oneof(
   text.map((said) => truncated(said)),
   text.map((reason) => ({ type: "failed", cause: "auth", reason })),
   text.map((said) => ({ type: "prompted", from: "commander", text: said })),
-  fc.tuple(text, fc.array(text, { maxLength: 12 })).map(([said, options]) => ({ type: "asked", ask: { id: said, kind: "question", text: said, options } })),
+  fc
+    .tuple(text, fc.array(text, { maxLength: 12 }))
+    .map(([said, options]) => ({ type: "asked", ask: { id: said, kind: "question", text: said, options } })),
   found.map((seen) => ({ type: "detached", facts: seen })),
-  { weight: 1, arbitrary: fc.constantFrom({ type: "working" }, { type: "struck" }, { type: "landed", commit: "c", head: "h" }) },
+  {
+    weight: 1,
+    arbitrary: fc.constantFrom({ type: "working" }, { type: "struck" }, { type: "landed", commit: "c", head: "h" }),
+  },
 );
 
 test("whatever happens, a task stays storable, closes for good, is done only with proof, and owes small, distinct wakes", () => {
   fc.assert(
-    fc.property(fc.constantFrom("mission", "scout"), fc.array(event, { maxLength: 30, size: "max" }), (kind, events) => {
-      let task = running(kind);
-      const wakes = new Map();
-      for (const next of events) {
-        const before = task;
-        task = transition(task, next, 1);
+    fc.property(
+      fc.constantFrom("mission", "scout"),
+      fc.array(event, { maxLength: 30, size: "max" }),
+      (kind, events) => {
+        let task = running(kind);
+        const wakes = new Map();
+        for (const next of events) {
+          const before = task;
+          task = transition(task, next, 1);
 
-        expect(taskSchema.parse(JSON.parse(JSON.stringify(task))).state).toEqual(task.state);
-        if (isClosed(before)) expect(task.state).toBe(before.state);
-        if (task.state.status === "running") expect(task.camp).not.toBeNull();
-        if (task.state.status === "done" && before.state.status !== "done" && kind === "mission") {
-          expect(next.facts).toMatchObject({ exists: true, dirtyPaths: [] });
-          expect(task.work.stat.commits).toBeGreaterThan(0);
+          expect(taskSchema.parse(JSON.parse(JSON.stringify(task))).state).toEqual(task.state);
+          if (isClosed(before)) expect(task.state).toBe(before.state);
+          if (task.state.status === "running") expect(task.camp).not.toBeNull();
+          if (task.state.status === "done" && before.state.status !== "done" && kind === "mission") {
+            expect(next.facts).toMatchObject({ exists: true, dirtyPaths: [] });
+            expect(task.work.stat.commits).toBeGreaterThan(0);
+          }
+          if (task.state === before.state) continue;
+          const needsSomeone =
+            ["done", "blocked", "failed", "unconfirmed"].includes(task.state.status) || task.state.stopped === false;
+          expect(task.news !== null).toBe(needsSomeone);
+          if (!task.news) continue;
+          expect(wakes.has(task.news.id)).toBe(false);
+          wakes.set(task.news.id, task.news.text);
+          expect(Buffer.byteLength(task.news.text)).toBeLessThan(1300);
         }
-        if (task.state === before.state) continue;
-        const needsSomeone = ["done", "blocked", "failed", "unconfirmed"].includes(task.state.status) || task.state.stopped === false;
-        expect(task.news !== null).toBe(needsSomeone);
-        if (!task.news) continue;
-        expect(wakes.has(task.news.id)).toBe(false);
-        wakes.set(task.news.id, task.news.text);
-        expect(Buffer.byteLength(task.news.text)).toBeLessThan(1300);
-      }
-    }),
+      },
+    ),
     { seed: 2, numRuns: 400 },
   );
 });
