@@ -1,5 +1,86 @@
+import { basename } from "node:path";
+import { pathToFileURL } from "node:url";
+import { parse } from "jsonc-parser";
+import type { Environment } from "../../environment.ts";
+import { VxError } from "../../error.ts";
+import { packagePath } from "../../installation.ts";
+import type { LaunchPlan } from "../detached/dialect.ts";
+import { detachedDriver } from "../detached/driver.ts";
+import { inquire } from "../detached/program.ts";
+import { isUnrestrained } from "../guard/judge.ts";
+import { ORDERS_VARIABLE } from "../guard/orders.ts";
+import { deniesAll } from "../rules.ts";
 import type { DriverDeps, SoldierDriver } from "../soldier.ts";
+import { dialect } from "./dialect.ts";
+import { type Order, reportSchema } from "./wire.ts";
 
-export function createDriver(_deps: DriverDeps, _name: string, _command: string[]): SoldierDriver {
-  throw new Error("SEAM");
+export function createDriver(deps: DriverDeps, name: string, [program = "", ...args]: string[]): SoldierDriver {
+  // The protocol leaves it to an agent whether to ask before it acts. Only OpenCode has a way to make sure.
+  const isOpenCode = [program, ...args].some((word) => /^opencode/i.test(basename(word)));
+  const bridged = (path: string): string[] => [process.execPath, packagePath("dist", "acp-bridge.mjs"), path, ...args];
+  return detachedDriver(deps, {
+    title: `The ACP agent "${name}"`,
+    program,
+    temperature: isOpenCode,
+    dialect,
+
+    cannotEnforce: (policy) =>
+      isOpenCode || isUnrestrained(policy) ? undefined : "an ACP agent may use its tools without asking vx",
+
+    command: (plan) => ({
+      argv: bridged(plan.program),
+      env: { [ORDERS_VARIABLE]: plan.ordersFile, ...(isOpenCode && openCodeSettings(plan)) },
+    }),
+
+    attach(session) {
+      if (isOpenCode && args.includes("acp")) return [...args.slice(0, args.indexOf("acp")), "--session", session];
+      throw new VxError("no_ui", `vx knows no UI for the ACP agent "${name}".`, {
+        hint: "Follow the task with `vx logs -f`, and talk to it with `vx prompt`.",
+      });
+    },
+
+    async models(path, site) {
+      const order: Order = { type: "list_models" };
+      const { names, current, efforts } = await inquire(bridged(path), site, [order], (line) => {
+        const report = reportSchema.safeParse(line).data;
+        return report?.type === "models" ? report : undefined;
+      });
+      const offers = names.map((model) => {
+        const provider = model.includes("/") ? model.replace(/\/.*/, "") : name;
+        // OpenCode's own provider serves free models to people who never signed up for it.
+        return {
+          name: model,
+          provider,
+          variants: efforts,
+          connected: provider !== "opencode",
+          isDefault: model === current,
+        };
+      });
+      return { offers, open: false };
+    },
+  });
+}
+
+/** Laid over the person's own configuration, for this process only. The guard enforces; this hides what it would refuse. */
+function openCodeSettings({ spec: { policy }, env, instructionsFile }: LaunchPlan): Environment {
+  const own = Object(parse(env.OPENCODE_CONFIG_CONTENT ?? "{}"));
+  const hidden = [
+    deniesAll(policy.edit) ? ["edit"] : [],
+    deniesAll(policy.shell) ? ["bash"] : [],
+    policy.search ? [] : ["grep", "glob", "list"],
+    policy.web === "deny" ? ["webfetch", "websearch"] : [],
+    policy.delegate === "deny" ? ["task"] : [],
+  ].flat();
+  const settings = {
+    ...own,
+    plugin: [...(own.plugin ?? []), pathToFileURL(packagePath("dist", "opencode-guard.mjs")).href],
+    instructions: [...(own.instructions ?? []), instructionsFile],
+    default_agent: "build",
+    permission: {
+      ...own.permission,
+      external_directory: "allow",
+      ...Object.fromEntries(hidden.map((tool) => [tool, "deny"])),
+    },
+  };
+  return { OPENCODE_CONFIG_CONTENT: JSON.stringify(settings) };
 }

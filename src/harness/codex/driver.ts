@@ -1,5 +1,85 @@
-import type { DriverDeps, SoldierDriver } from "../soldier.ts";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { z } from "zod";
+import type { LaunchPlan } from "../detached/dialect.ts";
+import { detachedDriver } from "../detached/driver.ts";
+import { inquire } from "../detached/program.ts";
+import { HOOK_TIMEOUT, hookCommand } from "../guard/hook.ts";
+import { isUnrestrained } from "../guard/judge.ts";
+import { deniesAll } from "../rules.ts";
+import type { DriverDeps, ModelCatalogue, Site, SoldierDriver, SoldierSpec } from "../soldier.ts";
+import { cannotEnforce } from "./confinement.ts";
+import { dialect, GREETING } from "./dialect.ts";
+import { configSchema, modelsSchema } from "./wire.ts";
 
-export function createDriver(_deps: DriverDeps): SoldierDriver {
-  throw new Error("SEAM");
+/** What a commit writes in the shared git folder. Its `config` and `hooks` stay out of reach. */
+const COMMIT_FOLDERS = ["objects", "refs", "logs", "reftable", "lfs", "rr-cache"];
+/** Tools that act beyond the sandbox. */
+const OUTSIDE_FEATURES = ["apps", "plugins", "browser_use", "computer_use", "image_generation"];
+
+export function createDriver(deps: DriverDeps): SoldierDriver {
+  return detachedDriver(deps, {
+    title: "Codex",
+    program: "codex",
+    install: "npm install -g @openai/codex",
+    oldestVersion: "0.177.0",
+    temperature: false,
+    dialect,
+    cannotEnforce,
+    command: (plan) => ({ argv: [plan.program, "app-server", ...settings(plan).flatMap((one) => ["-c", one])] }),
+    // The shared daemon would keep the thread open, and so unwritable, after the person has left it.
+    attach: (session, spec) => ["resume", "--no-daemon", "-c", writableRoots(spec), session],
+    models,
+  });
+}
+
+/** As TOML, in which JSON's strings and lists are valid too. */
+function settings({ spec, ordersFile }: LaunchPlan): string[] {
+  const { policy } = spec;
+  const guard = JSON.stringify(hookCommand("codex-guard", ordersFile));
+  return [
+    "features.hooks=true",
+    `hooks.PreToolUse=[{hooks=[{type="command",command=${guard},timeout=${HOOK_TIMEOUT}}]}]`,
+    "features.default_mode_request_user_input=true",
+    // A snapshot holds the shell's variables, keys among them, in a file.
+    "features.shell_snapshot=false",
+    writableRoots(spec),
+    "sandbox_workspace_write.network_access=true",
+    // The provider runs a search, so there is no moment at which to ask.
+    ...(policy.web === "allow" ? [] : ['web_search="disabled"']),
+    ...(policy.delegate === "deny" ? ["features.multi_agent=false"] : []),
+    ...(isUnrestrained(policy) ? [] : OUTSIDE_FEATURES.map((name) => `features.${name}=false`)),
+  ];
+}
+
+function writableRoots({ camp, policy }: SoldierSpec): string {
+  const shared = deniesAll(policy.edit) ? [] : COMMIT_FOLDERS.map((name) => join(camp.commonDir, name));
+  return `sandbox_workspace_write.writable_roots=${JSON.stringify([camp.gitDir, ...shared.filter(existsSync)])}`;
+}
+
+async function models(program: string, site: Site): Promise<ModelCatalogue> {
+  const requests = [
+    { id: "config", method: "config/read", params: { cwd: site.directory } },
+    { id: "models", method: "model/list", params: {} },
+  ];
+  const found: { config?: z.infer<typeof configSchema>; models?: z.infer<typeof modelsSchema> } = {};
+  const [config, listed] = await inquire([program, "app-server"], site, [...GREETING, ...requests], (line) => {
+    found.config ??= configSchema.safeParse(line).data;
+    found.models ??= modelsSchema.safeParse(line).data;
+    return found.config && found.models && ([found.config.result.config, found.models.result.data] as const);
+  });
+  const provider = config.model_provider ?? "openai";
+  // Codex lists OpenAI's models whatever provider it is set to use.
+  const offers = (provider === "openai" ? listed : []).map(({ model, isDefault, supportedReasoningEfforts }) => ({
+    name: model,
+    provider,
+    variants: supportedReasoningEfforts.map(({ reasoningEffort }) => reasoningEffort),
+    connected: true,
+    isDefault: config.model ? model === config.model : isDefault,
+  }));
+  if (config.model && !offers.some(({ isDefault }) => isDefault)) {
+    const variants = ["minimal", "low", "medium", "high", "xhigh"];
+    offers.push({ name: config.model, provider, variants, connected: true, isDefault: true });
+  }
+  return { offers, open: true };
 }

@@ -1,5 +1,73 @@
-import type { DriverDeps, SoldierDriver } from "../soldier.ts";
+import { randomUUID } from "node:crypto";
+import { packagePath } from "../../installation.ts";
+import type { LaunchPlan } from "../detached/dialect.ts";
+import { detachedDriver } from "../detached/driver.ts";
+import { inquire } from "../detached/program.ts";
+import { isUnrestrained } from "../guard/judge.ts";
+import { ORDERS_VARIABLE } from "../guard/orders.ts";
+import type { Policy } from "../policy.ts";
+import { deniesAll } from "../rules.ts";
+import type { DriverDeps, ModelCatalogue, Site, SoldierDriver } from "../soldier.ts";
+import { dialect } from "./dialect.ts";
+import { type Line, lineSchema } from "./wire.ts";
 
-export function createDriver(_deps: DriverDeps): SoldierDriver {
-  throw new Error("SEAM");
+const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
+
+export function createDriver(deps: DriverDeps): SoldierDriver {
+  return detachedDriver(deps, {
+    title: "Pi",
+    program: "pi",
+    // On an older Node, npm would silently pick a Pi that is too old.
+    install: "npm install -g @earendil-works/pi-coding-agent@latest",
+    oldestVersion: "1.11.0",
+    temperature: true,
+    dialect,
+    cannotEnforce: () => undefined,
+    command: (plan) => ({ argv: commandLine(plan), env: { [ORDERS_VARIABLE]: plan.ordersFile } }),
+    attach: (session) => ["--session-id", session],
+    models,
+  });
+}
+
+function commandLine({ program, spec, session, instructionsFile }: LaunchPlan): string[] {
+  return [
+    [program, "--mode", "rpc"],
+    ["--session-id", session ?? randomUUID()],
+    ["--extension", packagePath("dist", "pi-guard.mjs")],
+    ["--append-system-prompt", instructionsFile],
+    session ? [] : ["--name", `vx: ${spec.title}`],
+    spec.model ? ["--model", spec.model] : [],
+    spec.effort ? ["--thinking", spec.effort] : [],
+    isUnrestrained(spec.policy) ? [] : ["--no-mcp", "--tools", offeredTools(spec.policy).join(",")],
+  ].flat();
+}
+
+function offeredTools({ search, edit, shell }: Policy): string[] {
+  return [
+    ["read", "question"],
+    search ? ["grep", "find", "ls"] : [],
+    deniesAll(edit) ? [] : ["edit", "write"],
+    deniesAll(shell) ? [] : ["bash"],
+  ].flat();
+}
+
+async function models(program: string, site: Site): Promise<ModelCatalogue> {
+  const replies = new Map<string, Line<"response">["data"]>();
+  const requests = [{ type: "get_state" }, { type: "get_available_models" }];
+  await inquire([program, "--mode", "rpc", "--no-session", "--no-mcp"], site, requests, (raw) => {
+    const line = lineSchema.safeParse(raw).data;
+    if (line?.type === "response") replies.set(line.command, line.data);
+    return replies.size === requests.length || undefined;
+  });
+  const standard = replies.get("get_state")?.model;
+  return {
+    offers: (replies.get("get_available_models")?.models ?? []).map(({ provider, id, reasoning }) => ({
+      name: `${provider}/${id}`,
+      provider,
+      variants: reasoning ? THINKING_LEVELS : [],
+      connected: true,
+      isDefault: provider === standard?.provider && id === standard.id,
+    })),
+    open: false,
+  };
 }

@@ -1,0 +1,48 @@
+import { z } from "zod";
+import { usageSchema } from "../events.ts";
+
+/** What the sentinel tells the bridge. */
+export const orderSchema = z.discriminatedUnion("type", [
+  z.object({
+    type: z.literal("open"),
+    session: z.string().nullable(),
+    model: z.string().nullable(),
+    effort: z.string().nullable(),
+    instructions: z.string(),
+  }),
+  z.object({ type: z.literal("prompt"), id: z.string(), text: z.string(), attachments: z.array(z.string()) }),
+  z.object({ type: z.literal("cancel") }),
+  z.object({ type: z.literal("list_models") }),
+]);
+export type Order<Type = string> = z.infer<typeof orderSchema> & { type: Type };
+
+/** What OpenCode 1.x keeps from its ACP client, and the guard inside it tells the bridge instead. */
+export const tipSchema = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("guarding") }),
+  z.object({ type: z.literal("step"), session: z.string(), usage: usageSchema, truncated: z.boolean() }),
+  z.object({ type: z.literal("retry"), message: z.string(), attempt: z.number(), at: z.number() }),
+  z.object({ type: z.literal("error"), session: z.string(), status: z.number().optional() }),
+]);
+export type Tip = z.infer<typeof tipSchema>;
+
+/** What the bridge tells the sentinel. */
+export const reportSchema = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("opened"), session: z.string(), model: z.string().optional(), resumes: z.boolean() }),
+  z.object({ type: z.literal("refused"), message: z.string(), status: z.number().optional() }),
+  z.object({ type: z.literal("started"), id: z.string() }),
+  z.object({ type: z.literal("streaming") }),
+  z.object({ type: z.literal("text"), text: z.string() }),
+  z.object({ type: z.literal("tool"), id: z.string(), description: z.string() }),
+  z.object({ type: z.literal("tool_ended"), id: z.string() }),
+  z.object({ type: z.literal("used"), usage: usageSchema }),
+  z.object({ type: z.literal("retry"), message: z.string(), attempt: z.number(), at: z.number() }),
+  z.object({ type: z.literal("stopped"), reason: z.string(), text: z.string() }),
+  z.object({ type: z.literal("failed"), message: z.string(), status: z.number().optional() }),
+  z.object({
+    type: z.literal("models"),
+    names: z.array(z.string()),
+    current: z.string().optional(),
+    efforts: z.array(z.string()),
+  }),
+]);
+export type Report = z.infer<typeof reportSchema>;

@@ -1,0 +1,207 @@
+import { randomUUID } from "node:crypto";
+import { z } from "zod";
+import { isImage, unpack } from "../detached/attachments.ts";
+import type { Conversation } from "../detached/conversation.ts";
+import type { Dialect, Reply } from "../detached/dialect.ts";
+import { providerFailure } from "../detached/failure.ts";
+import type { Failure, Outcome } from "../events.ts";
+import { gist } from "../guard/input.ts";
+import { judge } from "../guard/judge.ts";
+import { toAction } from "./tools.ts";
+import { count, hearUsage, lookAtUsage, meterSchema, startMeter } from "./usage.ts";
+import { type Line, lineSchema, questionsSchema } from "./wire.ts";
+
+const notesSchema = z.object({
+  /** Message ids by the UUIDs under which they were sent, until they are heard. */
+  messages: z.record(z.string(), z.string()).default(() => ({})),
+  /** The text of the answer that is streaming, and of those before it that were cut off. */
+  text: z.string().default(""),
+  cutOff: z.array(z.string()).default(() => []),
+  error: z.string().nullable().default(null),
+  resetAt: z.number().nullable().default(null),
+  /** Known with the result, but another turn may follow before Claude Code is idle. */
+  result: z.custom<Outcome | null>().default(null),
+  meter: meterSchema.prefault({}),
+});
+type Notes = z.infer<typeof notesSchema>;
+type Talk = Conversation<Notes>;
+
+const CAUSES: Record<string, Failure["cause"]> = {
+  authentication_failed: "auth",
+  billing_error: "quota",
+  rate_limit: "rate_limit",
+  overloaded: "outage",
+  server_error: "outage",
+  model_not_found: "model",
+};
+
+export const dialect: Dialect<Notes> = {
+  notes: notesSchema,
+
+  greet(talk) {
+    startMeter(talk);
+    talk.ready();
+  },
+
+  prompt(talk, message) {
+    const { text, files } = unpack(message, (type) => isImage(type) || type === "application/pdf");
+    const blocks = files.map((file) => ({
+      type: isImage(file.mimeType) ? "image" : "document",
+      source: { type: "base64", media_type: file.mimeType, data: file.base64() },
+    }));
+    const uuid = randomUUID();
+    talk.notes.messages[uuid] = message.id;
+    talk.send({ type: "user", uuid, message: { role: "user", content: [{ type: "text", text }, ...blocks] } });
+  },
+
+  hear(talk, raw) {
+    const line = lineSchema.safeParse(raw).data;
+    const { notes } = talk;
+    switch (line?.type) {
+      case "system":
+        hearSystem(talk, line);
+        return;
+      case "command_lifecycle":
+        if (line.state === "queued") return;
+        talk.heard((id) => id === notes.messages[line.command_uuid]);
+        delete notes.messages[line.command_uuid];
+        return;
+      case "assistant":
+        hearAssistant(talk, line);
+        return;
+      case "user":
+        for (const { tool_use_id } of line.message.content) if (tool_use_id) talk.toolEnded(tool_use_id);
+        return;
+      case "stream_event": {
+        const reason = line.event.delta?.stop_reason;
+        if (!reason || line.parent_tool_use_id) return;
+        if (reason === "max_tokens") notes.cutOff.push(notes.text);
+        notes.text = "";
+        if (reason !== "tool_use") return;
+        notes.cutOff = [];
+        lookAtUsage(talk);
+        return;
+      }
+      case "rate_limit_event": {
+        const { status, resetsAt } = line.rate_limit_info;
+        notes.resetAt = status === "rejected" && resetsAt ? resetsAt * 1000 : null;
+        return;
+      }
+      case "result":
+        if (line.modelUsage) count(talk, line.modelUsage);
+        Object.assign(notes, { result: outcomeOf(notes, line), text: "", cutOff: [], error: null });
+        talk.saved();
+        return;
+      case "control_request":
+        hearRequest(talk, line);
+        return;
+      case "control_cancel_request":
+        talk.closeRequest(line.request_id);
+        return;
+      case "control_response":
+        hearUsage(talk, line.response);
+        return;
+    }
+  },
+
+  reply(talk, { id, kind, asks, data }, reply) {
+    const answers = reply.granted && kind === "question" && asks.map(({ text }, index) => [text, reply.answers[index]]);
+    respond(talk, id, reply, answers ? { ...Object(data), answers: Object.fromEntries(answers) } : undefined);
+  },
+
+  interrupt(talk) {
+    talk.send({ type: "control_request", request_id: "interrupt", request: { subtype: "interrupt" } });
+  },
+};
+
+function hearSystem(talk: Talk, line: Line<"system">): void {
+  switch (line.subtype) {
+    case "init":
+      talk.identify(line.session_id, line.model);
+      return;
+    case "session_state_changed":
+      if (line.state !== "idle") talk.begin();
+      else if (talk.run.busy) talk.finish(talk.notes.result ?? { kind: "finished", text: "" });
+      return;
+    case "background_tasks_changed": {
+      const running = line.tasks.some(({ ambient }) => !ambient);
+      // The end of background work starts a turn, in which the model hears of it.
+      if (!running && talk.run.background && !talk.memory.rest) talk.begin();
+      talk.background(running);
+      return;
+    }
+    case "api_retry": {
+      const message = `API error ${[line.error_status, line.error].filter(Boolean).join(": ")}`;
+      const failure = failureOf(talk.notes, message, line.error_status ?? 503, line.error);
+      talk.retrying(failure, line.attempt, line.retry_delay_ms);
+      return;
+    }
+  }
+}
+
+function hearAssistant(talk: Talk, { message, error, parent_tool_use_id }: Line<"assistant">): void {
+  talk.saved();
+  if (error) {
+    if (!parent_tool_use_id) talk.notes.error = error;
+    return;
+  }
+  for (const { type, text = "", id = "", name, input } of message.content) {
+    if (type === "tool_use") talk.toolStarted(id, `${name} ${gist(input)}`);
+    if (type !== "text" || parent_tool_use_id) continue;
+    talk.notes.text += text;
+    talk.log("text", text);
+  }
+  if (parent_tool_use_id) lookAtUsage(talk);
+}
+
+/** A failed request still has the subtype `success`. */
+function outcomeOf(notes: Notes, line: Line<"result">): Outcome {
+  const { cutOff, error } = notes;
+  if (!line.is_error) return { kind: "finished", text: cutOff.join("") + (line.result ?? "") };
+  if (line.terminal_reason?.startsWith("aborted")) return { kind: "interrupted" };
+  if (error === "max_output_tokens") {
+    return { kind: "truncated", text: cutOff.join(""), continuations: Math.max(0, cutOff.length - 1) };
+  }
+  const message = line.result || line.errors.join("\n") || `Claude Code stopped: ${line.terminal_reason}`;
+  return { kind: "failed", failure: failureOf(notes, message, line.api_error_status, error) };
+}
+
+function failureOf({ resetAt }: Notes, message: string, status?: number | null, error?: string | null): Failure {
+  const failure = providerFailure(message, status);
+  // Only a subscription's limit comes with the time of its reset.
+  if (resetAt && status === 429) return { ...failure, cause: "quota", resetAt };
+  return failure.cause === "other" ? { ...failure, cause: CAUSES[error ?? ""] ?? "other" } : failure;
+}
+
+/**
+ * The guard has dealt with most calls. These are questions, calls that the person's own settings want confirmed, and
+ * every call where an organisation has turned hooks off.
+ */
+function hearRequest(talk: Talk, { request_id, request }: Line<"control_request">): void {
+  const { subtype, tool_name, input } = request;
+  if (subtype !== "can_use_tool") {
+    talk.send({ type: "control_response", response: { subtype: "error", request_id, error: "Not supported" } });
+    return;
+  }
+  const questions = tool_name === "AskUserQuestion" && questionsSchema.safeParse(input).data?.questions;
+  if (questions) {
+    const asks = questions.map(({ question, options }) => ({
+      text: question,
+      options: options.map(({ label }) => label),
+    }));
+    talk.askQuestions(request_id, asks, input);
+    return;
+  }
+  const { policy, camp, readable } = talk.spec;
+  const action = toAction(camp.path, tool_name, input);
+  const { decision, request: wish, refusal } = judge({ policy, camp: camp.path, readable }, action);
+  const confirm = decision === "ask" || action.kind === "other" || request.decision_reason_type === "rule";
+  if (decision === "deny") respond(talk, request_id, { granted: false, reason: refusal });
+  else if (confirm) talk.askPermission(request_id, wish, null);
+  else respond(talk, request_id, { granted: true, answers: [] });
+}
+
+function respond(talk: Talk, request_id: string, reply: Reply, updatedInput?: object): void {
+  const response = reply.granted ? { behavior: "allow", updatedInput } : { behavior: "deny", message: reply.reason };
+  talk.send({ type: "control_response", response: { subtype: "success", request_id, response } });
+}

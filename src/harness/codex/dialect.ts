@@ -1,0 +1,253 @@
+import { z } from "zod";
+import { build } from "../../installation.ts";
+import { isImage, unpack } from "../detached/attachments.ts";
+import type { Conversation } from "../detached/conversation.ts";
+import type { Dialect } from "../detached/dialect.ts";
+import { providerFailure } from "../detached/failure.ts";
+import { usageSince } from "../detached/usage.ts";
+import { addUsage, type Failure, NO_USAGE, type Outcome, type Usage, usageSchema } from "../events.ts";
+import { hearRequest, respond, ticketSchema } from "./approvals.ts";
+import { sandboxOf } from "./confinement.ts";
+import {
+  type Item,
+  type Notification,
+  notificationSchema,
+  type Response,
+  requestSchema,
+  responseSchema,
+  type Tokens,
+  type TurnError,
+} from "./wire.ts";
+
+const notesSchema = z.object({
+  /** The running turn of each thread: the soldier's own, and its subagents'. */
+  turns: z.record(z.string(), z.string()).default(() => ({})),
+  lastTurn: z.string().default(""),
+  /** Commands that have not ended. One may outlast its turn. */
+  commands: z.array(z.string()).default(() => []),
+  patches: z.record(z.string(), z.array(z.string())).default(() => ({})),
+  totals: z.record(z.string(), usageSchema).default(() => ({})),
+  text: z.string().default(""),
+  retries: z.number().default(0),
+  resetAt: z.number().nullable().default(null),
+});
+type Notes = z.infer<typeof notesSchema>;
+type Talk = Conversation<Notes>;
+
+const PROMPT = "prompt:";
+const TOOL_ITEMS = /^(commandExecution|fileChange|\w+ToolCall|webSearch|imageView)$/;
+const CAUSES: [Failure["cause"], RegExp][] = [
+  ["quota", /usageLimitExceeded|SpendLimitExceeded/],
+  ["rate_limit", /rateLimitExceeded/],
+  ["auth", /unauthorized/],
+  ["model", /modelNotFound/],
+  ["outage", /serverOverloaded|internalServerError|Unavailable|"httpStatusCode":null/],
+];
+
+export const GREETING = [
+  { id: "initialize", method: "initialize", params: { clientInfo: { name: "vx", version: build.version } } },
+  { method: "initialized" },
+];
+
+export const dialect: Dialect<Notes> = {
+  notes: notesSchema,
+
+  greet(talk) {
+    for (const line of GREETING) talk.send(line);
+    talk.send({ id: "hooks", method: "hooks/list", params: { cwds: [talk.spec.camp.path] } });
+  },
+
+  prompt(talk, message) {
+    const { text, files } = unpack(message, isImage);
+    const input = [{ type: "text", text }, ...files.map(({ path }) => ({ type: "localImage", path }))];
+    // During a turn, this joins it.
+    const params = { threadId: talk.memory.session, input, effort: talk.spec.effort };
+    talk.send({ id: PROMPT + message.id, method: "turn/start", params });
+  },
+
+  hear(talk, line) {
+    const { id, method } = Object(line);
+    if (method === undefined) {
+      const response = responseSchema.safeParse(line).data;
+      if (response) hearResponse(talk, response);
+    } else if (id !== undefined) {
+      hearRequest(talk, requestSchema.safeParse(line).data ?? { id, method: "", params: { questions: [] } });
+    } else {
+      const notification = notificationSchema.safeParse(line).data;
+      if (notification) hearNotification(talk, notification);
+    }
+    const { commands, turns } = talk.notes;
+    talk.background(commands.length > 0 || Object.keys(turns).some((thread) => thread !== talk.memory.session));
+  },
+
+  reply(talk, request, reply) {
+    if (!reply.granted && request.kind === "permission") {
+      // A refusal has no room for its reason.
+      const params = { threadId: talk.memory.session, expectedTurnId: ownTurn(talk) };
+      talk.send({
+        id: "reason",
+        method: "turn/steer",
+        params: { ...params, input: [{ type: "text", text: reply.reason }] },
+      });
+    }
+    respond(talk, ticketSchema.parse(request.data), reply);
+  },
+
+  interrupt(talk) {
+    const params = { threadId: talk.memory.session, turnId: ownTurn(talk) };
+    talk.send({ id: "interrupt", method: "turn/interrupt", params });
+  },
+};
+
+function ownTurn({ notes, memory }: Talk): string | undefined {
+  return notes.turns[memory.session ?? ""];
+}
+
+function hearResponse(talk: Talk, { id, error, result }: Response): void {
+  if (id === "reason" || id === "interrupt") return;
+  if (id.startsWith(PROMPT)) talk.heard((message) => PROMPT + message === id);
+  if (error) {
+    talk.refuse(providerFailure(error.message));
+  } else if (id === "hooks") {
+    openThread(
+      talk,
+      result?.data?.[0]?.hooks.find(({ source }) => source === "sessionFlags"),
+    );
+  } else if (result?.thread) {
+    talk.identify(result.thread.id, result.model);
+    talk.ready();
+  } else if (result?.turn && result.turn.id !== talk.notes.lastTurn) {
+    talk.notes.turns[talk.memory.session ?? ""] = result.turn.id;
+    talk.begin();
+  }
+}
+
+function openThread(talk: Talk, guard: { key: string; currentHash: string } | undefined): void {
+  const { spec, memory } = talk;
+  if (!guard) {
+    talk.refuse({ cause: "other", message: "Codex is set to run no hooks, so vx cannot hold a soldier to its role." });
+    return;
+  }
+  // No `cwd`: given one, Codex would mark the repository as trusted in the person's own configuration.
+  const params = {
+    model: spec.model,
+    sandbox: sandboxOf(spec.policy),
+    approvalPolicy: "on-request",
+    approvalsReviewer: "user",
+    developerInstructions: spec.instructions,
+    // Codex runs only the hooks that it has been told to trust, and vx vouches for none but its own.
+    config: { "hooks.state": { [guard.key]: { trusted_hash: guard.currentHash } } },
+  };
+  const resumed = { ...params, threadId: memory.session, excludeTurns: true };
+  talk.send({
+    id: "thread",
+    ...(memory.resumable ? { method: "thread/resume", params: resumed } : { method: "thread/start", params }),
+  });
+}
+
+function hearNotification(talk: Talk, { method, params }: Notification): void {
+  const { notes } = talk;
+  const own = "threadId" in params && params.threadId === talk.memory.session;
+  switch (method) {
+    case "turn/started":
+      notes.turns[params.threadId] = params.turn.id;
+      if (!own) break;
+      Object.assign(notes, { text: "", retries: 0 });
+      talk.begin();
+      break;
+    case "turn/completed":
+      delete notes.turns[params.threadId];
+      if (!own) break;
+      notes.lastTurn = params.turn.id;
+      talk.saved();
+      talk.finish(outcomeOf(notes, params.turn.status, params.turn.error));
+      break;
+    case "item/started":
+      startItem(talk, params.item);
+      break;
+    case "item/completed":
+      endItem(talk, params.item, own);
+      break;
+    case "hook/completed":
+      if (params.run.status === "blocked") talk.log("error", params.run.entries.map(({ text }) => text).join("\n"));
+      break;
+    case "thread/tokenUsage/updated": {
+      const total = toUsage(params.tokenUsage.total);
+      const earlier = notes.totals[params.threadId];
+      // A thread's total goes on from before a resume or a fork, so the first one seen says only where it stands.
+      const isNews = params.turnId === notes.turns[params.threadId];
+      const added = earlier ? usageSince(earlier, total) : isNews ? toUsage(params.tokenUsage.last) : NO_USAGE;
+      notes.totals[params.threadId] = total;
+      talk.usage(addUsage(talk.memory.usage, added));
+      break;
+    }
+    case "error":
+      // Codex does not say how long it will wait. Its pauses start at 200 ms and double.
+      if (own && params.willRetry)
+        talk.retrying(failureOf(notes, params.error), ++notes.retries, Math.min(100 * 2 ** notes.retries, 60_000));
+      break;
+    case "serverRequest/resolved":
+      talk.closeRequest(String(params.requestId));
+      break;
+    case "account/rateLimits/updated": {
+      const spent = [params.rateLimits.primary, params.rateLimits.secondary].filter(
+        (one) => one && one.usedPercent >= 100,
+      );
+      notes.resetAt = Math.max(0, ...spent.map((one) => (one?.resetsAt ?? 0) * 1000)) || null;
+    }
+  }
+}
+
+function startItem(talk: Talk, item: Item): void {
+  const { notes } = talk;
+  if (item.type !== "userMessage") {
+    notes.retries = 0;
+    talk.saved();
+  }
+  if (!TOOL_ITEMS.test(item.type)) return;
+  const paths = item.changes.flatMap(({ path, kind }) => (kind.move_path ? [path, kind.move_path] : [path]));
+  if (item.type === "commandExecution") notes.commands.push(item.id);
+  if (item.type === "fileChange") notes.patches[item.id] = paths;
+  const command = item.commandActions.length === 1 ? item.commandActions[0]?.command : item.command;
+  const name =
+    item.type === "commandExecution" ? "shell" : item.type === "fileChange" ? "edit" : (item.tool ?? item.type);
+  talk.toolStarted(item.id, `${name} ${command ?? item.query ?? paths.join(" ")}`);
+}
+
+function endItem(talk: Talk, item: Item, own: boolean): void {
+  const { notes } = talk;
+  notes.commands = notes.commands.filter((id) => id !== item.id);
+  delete notes.patches[item.id];
+  talk.toolEnded(item.id);
+  if (!own || item.type !== "agentMessage" || !item.text) return;
+  notes.text = item.text;
+  talk.log("text", item.text);
+}
+
+function outcomeOf(notes: Notes, status: string, error: TurnError | null | undefined): Outcome {
+  if (status === "completed") return { kind: "finished", text: notes.text };
+  if (status === "interrupted") return { kind: "interrupted" };
+  if (error?.message.includes("max_output_tokens")) return { kind: "truncated", text: notes.text, continuations: 0 };
+  return { kind: "failed", failure: failureOf(notes, error ?? { message: "The turn failed." }) };
+}
+
+function failureOf({ resetAt }: Notes, { message, codexErrorInfo, additionalDetails }: TurnError): Failure {
+  const info = JSON.stringify(codexErrorInfo ?? null);
+  const status = /"httpStatusCode":(\d+)/.exec(info)?.[1];
+  const failure = providerFailure(
+    [message, additionalDetails].filter(Boolean).join(": "),
+    status ? Number(status) : null,
+  );
+  const cause = CAUSES.find(([, names]) => names.test(info))?.[0] ?? failure.cause;
+  return { ...failure, cause, ...(resetAt && cause === "quota" && { resetAt }) };
+}
+
+function toUsage({ inputTokens, cachedInputTokens, cacheWriteInputTokens, outputTokens }: Tokens): Usage {
+  return {
+    input: Math.max(0, inputTokens - cachedInputTokens - cacheWriteInputTokens),
+    output: outputTokens,
+    cacheRead: cachedInputTokens,
+    cacheWrite: cacheWriteInputTokens,
+    cost: null,
+  };
+}

@@ -1,0 +1,93 @@
+import { createHash } from "node:crypto";
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { z } from "zod";
+import { Records } from "../../store/records.ts";
+import type { DriverDeps, ModelCatalogue, Site, SoldierDriver } from "../soldier.ts";
+import type { DetachedHarness } from "./dialect.ts";
+import { checkVersion, locate } from "./program.ts";
+import { DetachedSoldier } from "./soldier.ts";
+
+/** An older list is still used, while a new one is fetched for the next dispatch. */
+const MODELS_FRESH_FOR = 30 * 60_000;
+
+const offerSchema = z.object({
+  name: z.string(),
+  provider: z.string(),
+  variants: z.array(z.string()),
+  connected: z.boolean(),
+  isDefault: z.boolean(),
+});
+
+/** What is known of one installation. Asking again would cost as much as starting a soldier. */
+const findingSchema = z.object({
+  /** Changes with the program, and with anything else that decides the answer. */
+  stamp: z.string(),
+  at: z.number(),
+  catalogue: z.object({ offers: z.array(offerSchema), open: z.boolean() }).optional(),
+});
+type Finding = z.infer<typeof findingSchema>;
+
+export function detachedDriver<Notes>({ home, log }: DriverDeps, harness: DetachedHarness<Notes>): SoldierDriver {
+  const findings = new Records(join(home, "harnesses"), findingSchema, log);
+  const pending = new Map<string, Promise<Finding>>();
+
+  /** The stored finding if it still holds. Otherwise `find` is run, once for all who ask meanwhile. */
+  async function recall(
+    topic: unknown[],
+    stamp: string,
+    fresh: boolean,
+    find: () => Promise<ModelCatalogue | undefined>,
+  ): Promise<Finding> {
+    const id = digest([harness.title, ...topic]);
+    const known = fresh ? undefined : findings.read(id);
+    const holds = known?.stamp === stamp;
+    if (holds && (!known.catalogue || Date.now() - known.at < MODELS_FRESH_FOR)) return known;
+    const search = async (): Promise<Finding> => {
+      const finding = { stamp, catalogue: await find(), at: Date.now() };
+      findings.write(id, finding);
+      return finding;
+    };
+    const found = pending.get(id + stamp) ?? search().finally(() => pending.delete(id + stamp));
+    pending.set(id + stamp, found);
+    if (!holds) return found;
+    found.catch((error) => log.problem(`Could not refresh the models of ${harness.title}`, error));
+    return known;
+  }
+
+  return {
+    capabilities: { sharedUi: false, temperature: harness.temperature },
+    cannotEnforce: (policy) => harness.cannotEnforce(policy),
+    open: (spec, report) => new DetachedSoldier(harness, spec, report, log),
+
+    async ready(site) {
+      const path = locate(harness, site.env);
+      const stamp = digest([programStamp(path), harness.oldestVersion]);
+      await recall(["version", path], stamp, false, async () => void (await checkVersion(harness, path, site)));
+    },
+
+    async models(site, options) {
+      const path = locate(harness, site.env);
+      const topic = ["models", path, site.directory, site.env.HOME, keyNames(site)];
+      const find = (): Promise<ModelCatalogue> => harness.models(path, site);
+      const { catalogue } = await recall(topic, programStamp(path), options?.fresh ?? false, find);
+      return catalogue ?? { offers: [], open: true };
+    },
+  };
+}
+
+function programStamp(path: string): string {
+  const { ino, size, ctimeMs } = statSync(path);
+  return `${ino}-${size}-${ctimeMs}`;
+}
+
+/** Which providers a harness offers depends on which keys are set. Only their names count. */
+function keyNames({ env }: Site): string[] {
+  return Object.keys(env)
+    .filter((name) => /_(API_KEY|AUTH_TOKEN|BASE_URL)$/.test(name))
+    .sort();
+}
+
+function digest(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 24);
+}

@@ -1,0 +1,176 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import {
+  appendFileSync,
+  closeSync,
+  constants,
+  type FSWatcher,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  rmSync,
+  statSync,
+  watch,
+  writeFileSync,
+  writeSync,
+} from "node:fs";
+import { join } from "node:path";
+import type { Environment } from "../../environment.ts";
+import { errorCode } from "../../error.ts";
+import { endMarkedProcesses } from "../../process/end.ts";
+import { identifyProcess, isRunning, type ProcessIdentity } from "../../process/identity.ts";
+import { unlessMissing } from "../../store/files.ts";
+
+/** Marks the processes of one soldier, as `VX_TASK` marks those of all the soldiers that a task has had. */
+const SOLDIER_VARIABLE = "VX_SOLDIER";
+/** How often to look for a process that another sentinel started, in case it was killed together with its keeper. */
+const ADOPTED_CHECK = 3000;
+
+/**
+ * The keeper: a shell that runs the harness and writes down how it ended. Input is appended to a file, which the keeper
+ * copies on whenever the FIFO is rung. Written straight to the FIFO, a long prompt would be torn by the sentinel's
+ * death; this way each byte is passed on once, however often the bell rings.
+ */
+const KEEPER = `
+run=$1; shift
+(PATH=$PATH:/usr/bin:/bin; exec mkfifo -m 600 "$run/bell") || exit
+exec 3<>"$run/bell"
+{ PATH=$PATH:/usr/bin:/bin; while cat && read -r word <&3 && [ "$word" != close ]; do :; done; } <"$run/input" |
+  { "$@" 3>&- >>"$run/output"; echo $? >"$run/exit"; echo close >&3; }
+`;
+
+export interface Command {
+  argv: string[];
+  cwd: string;
+  env: Environment;
+}
+
+/** How a process ended. `code` is null where it left no word, as after a reboot. */
+export interface Exit {
+  code: number | null;
+  /** Whether it ended while this sentinel, or its keeper, was there to see it. */
+  witnessed: boolean;
+  errors: string;
+}
+
+/** A harness's process, which outlives the sentinel, and the folder of files through which they talk. */
+export class DetachedProcess {
+  readonly directory: string;
+  readonly output: string;
+  readonly #key: string;
+  #watchers: FSWatcher[] = [];
+  #timer: NodeJS.Timeout | undefined;
+  #keeperEnded: { witnessed: boolean } | undefined;
+  #changed: (() => void) | undefined;
+
+  constructor(directory: string, key: string) {
+    this.directory = directory;
+    this.output = join(directory, "output");
+    this.#key = key;
+  }
+
+  async launch({ argv, cwd, env }: Command, changed: () => void): Promise<ProcessIdentity> {
+    mkdirSync(this.directory, { recursive: true, mode: 0o700 });
+    for (const name of ["input", "output"]) writeFileSync(this.#path(name), "", { mode: 0o600 });
+    const errors = openSync(this.#path("errors"), "a", 0o600);
+    const keeper = spawn("/bin/sh", ["-c", KEEPER, "vx-keeper", this.directory, ...argv], {
+      cwd,
+      env: { ...env, [SOLDIER_VARIABLE]: this.#key },
+      detached: true,
+      stdio: ["ignore", "ignore", errors],
+    });
+    closeSync(errors);
+    keeper.unref();
+    if (keeper.pid === undefined) await once(keeper, "spawn");
+    this.#follow(changed);
+    const watchers = this.#watchers;
+    keeper.once("exit", () => {
+      if (this.#watchers === watchers) this.#noteKeeperEnded();
+    });
+    const pid = keeper.pid ?? 0;
+    return identifyProcess(pid) ?? { pid, started: "ended" };
+  }
+
+  /** Follows a process that an earlier sentinel launched. */
+  adopt(identity: ProcessIdentity, changed: () => void): void {
+    if (!isRunning(identity) || !unlessMissing(() => statSync(this.output))) {
+      this.#keeperEnded = { witnessed: false };
+      return;
+    }
+    this.#follow(changed);
+    this.#timer = setInterval(() => isRunning(identity) || this.#noteKeeperEnded(), ADOPTED_CHECK).unref();
+  }
+
+  /** Makes `text` the input from byte `position` on. Whatever part of it is there already is not written again. */
+  send(text: string, position: number): void {
+    const size = unlessMissing(() => statSync(this.#path("input")).size);
+    if (size === undefined) return;
+    appendFileSync(this.#path("input"), Buffer.from(text).subarray(Math.max(0, size - position)));
+    this.#ring("more");
+  }
+
+  /** Undefined while it runs. Ask before reading the output, so that no last line is missed. */
+  exit(): Exit | undefined {
+    const word = unlessMissing(() => readFileSync(this.#path("exit"), "utf8"));
+    if (!word && !this.#keeperEnded) return undefined;
+    return {
+      code: word ? Number(word) : null,
+      witnessed: Boolean(word) || this.#keeperEnded?.witnessed === true,
+      errors: unlessMissing(() => readFileSync(this.#path("errors"), "utf8"))?.slice(-2000) ?? "",
+    };
+  }
+
+  /** Ends the harness's input, on which it saves its session and exits. */
+  closeInput(): void {
+    this.#ring("close");
+  }
+
+  /** Ends the harness and all that it started. */
+  kill(): Promise<void> {
+    return endMarkedProcesses(SOLDIER_VARIABLE, this.#key);
+  }
+
+  unfollow(): void {
+    for (const watcher of this.#watchers) watcher.close();
+    this.#watchers = [];
+    this.#changed = undefined;
+    clearInterval(this.#timer);
+  }
+
+  remove(): void {
+    this.unfollow();
+    rmSync(this.directory, { recursive: true, force: true, maxRetries: 3 });
+  }
+
+  #follow(changed: () => void): void {
+    this.unfollow();
+    this.#keeperEnded = undefined;
+    this.#changed = changed;
+    // On macOS a folder's watcher is late to hear of appends to a file that stays open.
+    const paths = process.platform === "linux" ? [this.directory] : [this.directory, this.output];
+    this.#watchers = paths.map((path) => watch(path, { persistent: false }, changed).on("error", changed));
+  }
+
+  #noteKeeperEnded(): void {
+    this.#keeperEnded = { witnessed: true };
+    this.#changed?.();
+  }
+
+  #ring(word: string): void {
+    try {
+      const bell = openSync(this.#path("bell"), constants.O_WRONLY | constants.O_NONBLOCK);
+      try {
+        writeSync(bell, `${word}\n`);
+      } finally {
+        closeSync(bell);
+      }
+    } catch (error) {
+      // The keeper has ended, has yet to start, which it does by copying the input, or has many rings still to hear.
+      if (!["ENOENT", "ENXIO", "EPIPE", "EAGAIN"].includes(errorCode(error) ?? "")) throw error;
+    }
+  }
+
+  #path(name: string): string {
+    return join(this.directory, name);
+  }
+}

@@ -1,0 +1,83 @@
+import { execFile, spawn } from "node:child_process";
+import { promisify } from "node:util";
+import coerce from "semver/functions/coerce.js";
+import { type Environment, inheritable, TASK_VARIABLE } from "../../environment.ts";
+import { errorMessage, VxError } from "../../error.ts";
+import { findProgram } from "../../process/which.ts";
+import { oneLine } from "../../text.ts";
+import type { Site } from "../soldier.ts";
+import type { DetachedHarness } from "./dialect.ts";
+import { formatLine, parseLine, secretsOf, withoutSecrets } from "./output.ts";
+
+const PATIENCE = 60_000;
+
+type Program = Pick<DetachedHarness<unknown>, "title" | "program" | "install" | "oldestVersion">;
+
+export function locate({ title, program, install }: Program, env: Environment): string {
+  const path = findProgram(program, env);
+  if (path) return path;
+  throw new VxError("harness_missing", `${title} is not installed: there is no \`${program}\` on the PATH.`, {
+    hint: install
+      ? `Install it with \`${install}\`, or choose another --harness.`
+      : "Install it, or correct its command.",
+  });
+}
+
+export async function checkVersion(
+  { title, install, oldestVersion }: Program,
+  path: string,
+  site: Site,
+): Promise<void> {
+  if (!oldestVersion) return;
+  const hint = install ? `Update it with \`${install}\`.` : "Update it.";
+  const options = { env: probeEnvironment(site), timeout: PATIENCE };
+  const { stdout, stderr } = await promisify(execFile)(path, ["--version"], options).catch((error) => {
+    const message = `${title} will not start: ${oneLine(errorMessage(error), 500)}`;
+    throw new VxError("harness_failed", message, { hint, cause: error });
+  });
+  const version = coerce(/\d+\.\d+\.\d+/.exec(`${stdout}\n${stderr}`)?.[0]);
+  if (version && version.compare(oldestVersion) >= 0) return;
+  const found = version ? `${title} ${version} is too old` : `${path} does not tell its version`;
+  throw new VxError("harness_too_old", `${found}: vx needs ${title} ${oldestVersion} or later.`, { hint });
+}
+
+/** Starts a harness just to ask it something: sends `requests`, and reads lines until `take` has made a result of them. */
+export function inquire<Result>(
+  [program = "", ...args]: string[],
+  site: Site,
+  requests: object[],
+  take: (line: unknown) => Result | undefined,
+): Promise<Result> {
+  const child = spawn(program, args, { cwd: site.directory, env: probeEnvironment(site), timeout: PATIENCE });
+  return new Promise<Result>((resolve, reject) => {
+    let partial = "";
+    let errors = "";
+    const fail = (cause: unknown): void => {
+      const words = oneLine(withoutSecrets(cause instanceof Error ? cause.message : errors, secretsOf(site.env)), 500);
+      const hint = `Run \`${program}\` by hand to see what it needs.`;
+      reject(new VxError("harness_failed", `${program} did not list its models. ${words}`.trim(), { hint }));
+    };
+    child.on("error", fail).on("close", fail);
+    child.stderr.on("data", (text) => {
+      errors = `${errors}${text}`.slice(-2000);
+    });
+    child.stdout.setEncoding("utf8").on("data", (text) => {
+      const lines = `${partial}${text}`.split("\n");
+      partial = lines.pop() ?? "";
+      for (const line of lines) {
+        const result = take(parseLine(line));
+        if (result !== undefined) resolve(result);
+      }
+    });
+    // If it has gone already, `close` tells why.
+    child.stdin.on("error", () => {}).write(requests.map(formatLine).join(""));
+  }).finally(() => {
+    child.stdin.end();
+    child.kill();
+  });
+}
+
+/** With a task's variable set, vx's own hooks in the checkout do not take the harness for a commander. */
+function probeEnvironment({ env }: Site): Environment {
+  return { ...inheritable(env), [TASK_VARIABLE]: "none" };
+}

@@ -1,0 +1,308 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { TASK_VARIABLE } from "../../environment.ts";
+import { errorMessage, VxError } from "../../error.ts";
+import { Listeners } from "../../listeners.ts";
+import type { Log } from "../../log.ts";
+import type { Answer, LogEntry, SoldierEvent } from "../events.ts";
+import { answerGuard, dropGuardAsks, guardAsks } from "../guard/asks.ts";
+import { writeOrders } from "../guard/orders.ts";
+import type { Launch, Message, Soldier, SoldierSpec } from "../soldier.ts";
+import { Conversation } from "./conversation.ts";
+import type { DetachedHarness, Reply } from "./dialect.ts";
+import { crashFailure } from "./failure.ts";
+import { Journal } from "./journal.ts";
+import { type Memory, newRun } from "./memory.ts";
+import { formatLine, parseLine, readLines, secretsOf, withoutSecrets } from "./output.ts";
+import { DetachedProcess, type Exit } from "./process.ts";
+import { locate } from "./program.ts";
+import { currentAsk, Reporter } from "./reporter.ts";
+
+/** How long a harness gets to end its turn, and then to save its session and exit. */
+const POLITE_WAIT = 1500;
+/** No more output than this is read again after a restart. */
+const REPLAY_LIMIT = 1024 * 1024;
+
+/**
+ * A soldier in a process of its own. Its record is saved before anything is sent, so a later sentinel that reads the
+ * output from the saved offset reaches the same state, and sends nothing a second time.
+ */
+export class DetachedSoldier<Notes> implements Soldier {
+  readonly #harness: DetachedHarness<Notes>;
+  readonly #spec: SoldierSpec;
+  readonly #log: Log;
+  readonly #journal: Journal;
+  readonly #process: DetachedProcess;
+  readonly #steps = new Listeners();
+  #report: ((event: SoldierEvent) => void) | undefined;
+  #reporter = new Reporter();
+  #loaded: Memory | undefined;
+  #conversation: Conversation<Notes> | undefined;
+  #savedOffset = 0;
+  #secrets: string[] | undefined;
+  #stopping = false;
+  #clearing: Promise<void> | undefined;
+
+  constructor(harness: DetachedHarness<Notes>, spec: SoldierSpec, report: (event: SoldierEvent) => void, log: Log) {
+    this.#harness = harness;
+    this.#spec = spec;
+    this.#report = report;
+    this.#log = log;
+    this.#journal = new Journal(spec.stateDirectory, log);
+    this.#process = new DetachedProcess(join(spec.stateDirectory, "run"), spec.key);
+  }
+
+  async watch(): Promise<void> {
+    this.#reporter = new Reporter();
+    this.#step();
+  }
+
+  async prompt(message: Message): Promise<void> {
+    const memory = this.#memory();
+    if (memory.accepted.includes(message.id)) return this.watch();
+    if (this.#conversation) this.#step();
+    // A process that could not open its session is of no use to the next message either.
+    if (memory.rest && this.#conversation?.run.ready === false) await this.#stop();
+    const conversation = this.#conversation ?? (await this.#launch());
+    memory.accepted.push(message.id);
+    memory.unsaved.push({ ...message, stage: "queued" });
+    memory.rest = null;
+    conversation.log("prompt", message.text);
+    this.#step({ save: true });
+  }
+
+  async answer(askId: string, answer: Answer): Promise<void> {
+    this.#step();
+    const conversation = this.#conversation;
+    const request = conversation?.run.requests[0];
+    if (!conversation || !request || currentAsk(conversation.memory)?.id !== askId) {
+      throw new VxError("ask_closed", "The soldier no longer waits for this answer.", {
+        hint: "Run `vx status` to see where the task stands.",
+      });
+    }
+    const refused = answer.kind === "deny" || (answer.kind === "text" && request.kind === "permission");
+    const text = answer.kind === "allow" ? "Yes" : answer.kind === "text" ? answer.text : answer.reason;
+    request.answers.push(text);
+    if (refused || request.answers.length === request.asks.length) {
+      const reply: Reply = refused ? { granted: false, reason: text } : { granted: true, answers: request.answers };
+      if (request.from === "guard") answerGuard(this.#process.directory, request.id, refused ? text : undefined);
+      else this.#harness.dialect.reply(conversation, request, reply);
+      conversation.closeRequest(request.id);
+    }
+    this.#step({ save: true });
+  }
+
+  async interrupt(): Promise<void> {
+    await this.#stop();
+    await this.#process.kill();
+  }
+
+  async release(): Promise<void> {
+    if (this.#memory().rest) await this.#stop();
+  }
+
+  async end(): Promise<void> {
+    await this.interrupt();
+    this.forget();
+  }
+
+  forget(): void {
+    this.#report = undefined;
+    this.#process.unfollow();
+  }
+
+  async log(): Promise<LogEntry[]> {
+    return this.#journal.entries();
+  }
+
+  async attach(): Promise<Launch> {
+    const { session, resumable } = this.#memory();
+    if (!session || !resumable) {
+      throw new VxError("no_session", `${this.#harness.title} has not saved this soldier's session yet.`, {
+        hint: "Continue the task with `vx prompt`, and attach once the soldier has said something.",
+      });
+    }
+    const task = this.#spec.key.replace(/-\d+$/, "");
+    return {
+      command: locate(this.#harness, this.#spec.places),
+      args: this.#harness.attach(session, this.#spec),
+      cwd: this.#spec.camp.path,
+      // It keeps the camp's copy of the commander's hooks quiet.
+      env: { [TASK_VARIABLE]: task },
+    };
+  }
+
+  #memory(): Memory {
+    if (this.#loaded) return this.#loaded;
+    const memory = this.#journal.load();
+    this.#loaded = memory;
+    const { run } = memory;
+    if (run) {
+      run.notes = this.#harness.dialect.notes.parse(run.notes);
+      this.#conversation = new Conversation(this.#spec, memory, run);
+      this.#savedOffset = run.offset;
+      this.#process.adopt(run.keeper, () => this.#changed());
+      this.#process.send(run.outbox.text, run.outbox.position);
+    }
+    return memory;
+  }
+
+  async #launch(): Promise<Conversation<Notes>> {
+    const spec = this.#spec;
+    const memory = this.#memory();
+    await this.#clearing;
+    // A sentinel died between launching a process and recording it.
+    if (existsSync(this.#process.directory)) await this.#process.kill().then(() => this.#process.remove());
+    const env = spec.environment() ?? spec.places;
+    const plan = {
+      spec,
+      env,
+      program: locate(this.#harness, env),
+      session: memory.resumable ? memory.session : null,
+      instructionsFile: join(spec.stateDirectory, "instructions.md"),
+      ordersFile: join(spec.stateDirectory, "orders.json"),
+    };
+    mkdirSync(spec.stateDirectory, { recursive: true, mode: 0o700 });
+    writeFileSync(plan.instructionsFile, spec.instructions, { mode: 0o600 });
+    writeOrders(plan.ordersFile, spec, this.#process.directory);
+    const { argv, env: added } = this.#harness.command(plan);
+    const command = { argv, cwd: spec.camp.path, env: { ...env, ...added } };
+    const keeper = await this.#process.launch(command, () => this.#changed());
+    this.#secrets = secretsOf(env);
+    this.#savedOffset = 0;
+    memory.launches += 1;
+    memory.run = newRun(keeper, this.#harness.dialect.notes.parse({}));
+    this.#conversation = new Conversation(spec, memory, memory.run);
+    this.#harness.dialect.greet(this.#conversation);
+    return this.#conversation;
+  }
+
+  #changed(): void {
+    try {
+      this.#step();
+    } catch (error) {
+      this.#log.problem(`Could not follow soldier ${this.#spec.key}`, error);
+    }
+  }
+
+  /** Takes in all that has happened, stores and sends what follows from it, and reports. */
+  #step({ save = false, exit: forced }: { save?: boolean; exit?: Exit } = {}): void {
+    const memory = this.#memory();
+    const conversation = this.#conversation;
+    const before = conversation?.run.offset;
+    if (conversation) {
+      const exit = this.#process.exit() ?? forced;
+      this.#listen(conversation);
+      if (exit) this.#close(conversation, exit);
+      this.#commit(conversation, save || exit !== undefined);
+      if (exit) this.#process.remove();
+    }
+    const stirred = conversation?.run.offset !== before;
+    // A wait that ended with its turn is no news to one who catches up.
+    const news = conversation?.news.splice(0).filter(({ type }) => type === "log" || !memory.rest) ?? [];
+    for (const event of [...this.#reporter.changes(memory, stirred), ...news].sort(inOrder)) this.#report?.(event);
+    this.#steps.emit();
+  }
+
+  #listen(conversation: Conversation<Notes>): void {
+    const { run, memory } = conversation;
+    const { dialect } = this.#harness;
+    const offer = (): void => {
+      const message = this.#stopping ? undefined : conversation.takeQueued();
+      if (message) dialect.prompt(conversation, message);
+    };
+    const env = this.#secrets ? undefined : this.#spec.environment();
+    if (env) this.#secrets = secretsOf(env);
+    for (const [line, offset] of readLines(this.#process.output, run.offset, this.#secrets ?? [])) {
+      run.offset = offset;
+      dialect.hear(conversation, parseLine(line));
+    }
+    try {
+      offer();
+    } catch (error) {
+      // An attachment has gone, say. The message would fail in the same way in any later process.
+      memory.unsaved.pop();
+      conversation.refuse({ cause: "other", message: `The prompt could not be sent: ${errorMessage(error)}` });
+    }
+    if (this.#stopping && run.outcome?.kind === "failed") run.outcome = { kind: "interrupted" };
+    conversation.settle();
+    if (memory.rest) dropGuardAsks(this.#process.directory);
+    const asks = guardAsks(this.#process.directory);
+    run.requests = run.requests.filter(({ id, from }) => from !== "guard" || asks.delete(id));
+    for (const [id, text] of asks) conversation.askPermission(id, text, null, "guard");
+  }
+
+  #close(conversation: Conversation<Notes>, exit: Exit): void {
+    const crashed = !this.#stopping && !conversation.memory.rest;
+    const errors = withoutSecrets(exit.errors, this.#secrets ?? []);
+    const { title } = this.#harness;
+    if (!crashed) conversation.close({ kind: "interrupted" });
+    else if (exit.witnessed) conversation.close({ kind: "failed", failure: crashFailure(title, { ...exit, errors }) });
+    else conversation.close({ kind: "vanished", reason: `${title} was cut off in mid-turn, as by a reboot.` });
+    this.#conversation = undefined;
+    if (!crashed && exit.code !== null) return;
+    // Its shells would go on changing the camp with nobody to watch them.
+    this.#clearing = this.#process
+      .kill()
+      .catch((error) => this.#log.problem(`Could not clear up after ${title}`, error));
+  }
+
+  #commit({ run, memory, outgoing, news }: Conversation<Notes>, save: boolean): void {
+    this.#journal.append(news.flatMap((event) => (event.type === "log" ? event.entry : [])));
+    const text = outgoing.splice(0).map(formatLine).join("");
+    if (text) run.outbox = { position: run.outbox.position + Buffer.byteLength(run.outbox.text), text };
+    if (!text && !save && run.offset - this.#savedOffset < REPLAY_LIMIT) return;
+    try {
+      this.#journal.save(memory, save);
+      this.#savedOffset = run.offset;
+      if (text) this.#process.send(text, run.outbox.position);
+    } catch (error) {
+      // The disk is full, say. The next step starts again from what was stored, as a new sentinel would.
+      this.#loaded = undefined;
+      this.#conversation = undefined;
+      throw error;
+    }
+  }
+
+  /** Ends the turn and the process, politely and then by force. */
+  async #stop(): Promise<void> {
+    const memory = this.#memory();
+    if (!this.#conversation) return;
+    this.#step();
+    this.#stopping = true;
+    try {
+      const conversation = this.#conversation;
+      if (conversation?.run.busy) {
+        this.#harness.dialect.interrupt(conversation);
+        await this.#until(() => !conversation.run.busy || memory.run === null);
+      }
+      this.#process.closeInput();
+      // A harness waits for its background work before it exits.
+      if (!conversation?.run.background && conversation?.run.ready) await this.#until(() => memory.run === null);
+      if (memory.run === null) return;
+      await this.#process.kill();
+      this.#step({ exit: { code: 0, witnessed: true, errors: "" } });
+    } finally {
+      this.#stopping = false;
+    }
+  }
+
+  #until(condition: () => boolean): Promise<void> {
+    return new Promise((resolve) => {
+      const done = (): void => {
+        clearTimeout(timer);
+        remove();
+        resolve();
+      };
+      const timer = setTimeout(done, POLITE_WAIT);
+      const remove = this.#steps.add(() => condition() && done());
+      this.#changed();
+    });
+  }
+}
+
+/** What was said comes before the state that it led to; a wait is the latest that is known of a soldier at work. */
+function inOrder(a: SoldierEvent, b: SoldierEvent): number {
+  const rank = ({ type }: SoldierEvent): number => (type === "log" ? 0 : type === "retrying" ? 2 : 1);
+  return rank(a) - rank(b);
+}
