@@ -1,0 +1,13 @@
+import { confinementCases } from "./confinement.ts";
+import { subjects } from "./subjects.ts";
+import { prepareTrial } from "./trial.ts";
+import { troubleCases } from "./trouble.ts";
+import { workCases } from "./work.ts";
+
+/** The one suite that every harness must pass, through the `vx` command and with the harness's real binary. */
+export async function conform(name: keyof typeof subjects) {
+  const trial = await prepareTrial(subjects[name]);
+  workCases(trial);
+  confinementCases(trial);
+  troubleCases(trial);
+}
