@@ -8,7 +8,7 @@ import type { Assignment, Kind, Wishes } from "./assignment.ts";
 import { renderPonytail } from "./instructions.ts";
 import { formatModel } from "./models.ts";
 import { buildPolicy, roleLimits } from "./permissions.ts";
-import { COMMANDER_ROLE, findProfile, findRole, namesOf } from "./roles.ts";
+import { COMMANDER_ROLE, DEFAULT_ROLE, findProfile, findRole, namesOf } from "./roles.ts";
 
 /** The model that a dispatch would get now, or why it would be refused. */
 export interface Staffing {
@@ -73,7 +73,8 @@ export async function lineUp(stack: Stack, preview: (wishes: Wishes) => Promise<
     Promise.all(names.map(roleEntry)),
     Promise.all(namesOf("profiles", stack).map(profileEntry)),
   ]);
-  const rank = (role: RoleEntry): number => Number(role.custom) * 2 + Number(role.kind === "scout");
+  const rank = (role: RoleEntry): number =>
+    role.name === DEFAULT_ROLE ? -1 : Number(role.custom) * 2 + Number(role.kind === "scout");
   return { roles: roles.sort((a, b) => rank(a) - rank(b)), profiles };
 }
 

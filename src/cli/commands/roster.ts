@@ -1,4 +1,4 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import type { CostView, ModelsView } from "../../protocol/roster.ts";
 import { count, oneLine, plain } from "../../text.ts";
 import { call } from "../client.ts";
@@ -28,13 +28,19 @@ export function addRosterCommands(program: Command): void {
   program
     .command("cost")
     .description("show tokens and dollars by day, role, model and task")
-    .option("--days <n>", "how many days to count, today included", Number, 30)
+    .option("--days <n>", "how many days to count, today included", parseDays, 30)
     .option("--all", "every project's, not only this one's")
     .action(async ({ days, all = false }: { days: number; all?: boolean }) => {
       print(await call("cost", { days, all }, { repeatable: true }), renderCost);
     });
 
   addConfigCommands(program);
+}
+
+function parseDays(value: string): number {
+  const days = Number(value);
+  if (!Number.isInteger(days) || days < 1 || days > 3660) throw new InvalidArgumentError("Give 1 to 3660 days.");
+  return days;
 }
 
 function heading(...cells: string[]): string[] {
