@@ -12,7 +12,7 @@ export async function branchOff(camp: Git, wanted: string): Promise<string> {
   for (let name = wanted, number = 2; ; number++) {
     // Without a start point, `git switch` leaves the files and the index alone, however many there are.
     const args = ["switch", "--quiet", "--no-track", "--create", name];
-    const result = await camp.attempt(args, { hooks: true });
+    const result = await camp.attempt(args);
     if (result.code === 0) return name;
     // A branch named `vx` rules out all below it, and a task's earlier branch stays while the person has it checked out.
     if (result.stderr.includes("'refs/heads/vx' exists") && name.includes("/")) name = name.replace("/", "-");

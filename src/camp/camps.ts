@@ -95,7 +95,7 @@ export class Camps {
       return describe(slot, own, start);
     } catch (error) {
       // A spare that was only interrupted in its checks is as good as before.
-      if (slot.holder || slot.state !== "clean") await this.#pool.discard(ground, slot);
+      if (slot.holder || slot.state !== "ready") await this.#pool.discard(ground, slot);
       await dropBranch(ground, own, start);
       throw error;
     } finally {
@@ -231,6 +231,7 @@ export class Camps {
   async clear(ground: Ground): Promise<void> {
     await this.#pool.rest(ground.project.id);
     await this.#pool.trim(ground, 0);
+    await this.#pool.emptyTrash();
   }
 
   /** The paths of camps held by no task in `taskIds`. */
@@ -245,6 +246,7 @@ export class Camps {
   }
 
   start(): void {
+    void this.#pool.emptyTrash();
     this.#deps.projects.moved.add((project) => {
       for (const slot of this.#slots.of(project.id)) linkWorktree(project, slot.path);
     });
@@ -262,6 +264,8 @@ export class Camps {
       unsaved?.head &&
       !dirty.some(setupInputMatcher(config.camp)) &&
       slot.setup === (await setupFingerprint(gitOf(ground), unsaved.head, slot.copied, config.camp));
+    const idle = this.#slots.of(slot.project).filter(({ holder }) => holder === null);
+    if (!unsaved || idle.length >= config.camp.spares + EXTRA_IDLE) return this.#pool.discard(ground, slot);
     this.#pool.reserve(slot);
     try {
       this.#slots.update(slot, {
@@ -274,9 +278,6 @@ export class Camps {
     } finally {
       this.#pool.release(slot);
     }
-    await this.#pool
-      .trim(ground, config.camp.spares + EXTRA_IDLE)
-      .catch((error) => this.#deps.log.problem("Could not remove a spare camp", error));
   }
 
   /** Makes the record of a camp again, after it was damaged. */
@@ -285,7 +286,7 @@ export class Camps {
       name: basename(path),
       path,
       port,
-      state: "clean",
+      state: "ready",
       commit: baseCommit,
     });
   }

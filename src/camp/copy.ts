@@ -1,10 +1,10 @@
-import { constants, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { constants, existsSync, readdirSync, statSync } from "node:fs";
 import { cp, lstat, rm } from "node:fs/promises";
 import { join, posix } from "node:path";
 import picomatch from "picomatch";
+import { readText } from "../config/document.ts";
 import { type Git, splitFields } from "../git/git.ts";
 import { listIgnored } from "../git/status.ts";
-import { unlessMissing } from "../store/files.ts";
 
 interface Rule {
   glob: string;
@@ -14,8 +14,8 @@ interface Rule {
 
 /** The ignored files and folders of the checkout that `camp.copy` and `.worktreeinclude` name. */
 export async function findCopies(checkout: Git, globs: string[]): Promise<string[]> {
-  const file = unlessMissing(() => readFileSync(join(checkout.directory, ".worktreeinclude"))) ?? Buffer.alloc(0);
-  const rules = [...parseIncludes(new TextDecoder().decode(file)), ...globs.map(parseGlob)];
+  const includes = readText(join(checkout.directory, ".worktreeinclude")) ?? "";
+  const rules = [...parseIncludes(includes), ...globs.map(parseGlob)];
   if (rules.length === 0) return [];
 
   const select = (entry: string): string[] => {
@@ -45,7 +45,7 @@ export async function copyInto(camp: Git, checkout: string, entries: string[], b
 /** Lines in the syntax of `.gitignore`. */
 function parseIncludes(text: string): Rule[] {
   return text
-    .split(/\r\n?|\n/)
+    .split("\n")
     .map((line) => line.trim())
     .filter((line) => line !== "" && !line.startsWith("#"))
     .map((line) => {

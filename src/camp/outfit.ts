@@ -1,11 +1,12 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Config } from "../config/schema.ts";
 import { VxError } from "../error.ts";
 import type { Git, GitOptions } from "../git/git.ts";
 import { listIgnored, readStatus } from "../git/status.ts";
 import { checkOutSubmodules, isRepository, listSubmodules } from "../git/submodules.ts";
-import { addWorktree, linkWorktree, removeFolder, removeWorktree, worktreeGitDir } from "../git/worktree.ts";
+import { addWorktree, announceCheckout, linkWorktree, removeFolder, worktreeGitDir } from "../git/worktree.ts";
 import { runShell } from "../process/run.ts";
 import { unlessMissing } from "../store/files.ts";
 import { count, oneLine } from "../text.ts";
@@ -13,13 +14,14 @@ import { copyInto, findCopies } from "./copy.ts";
 import { type Ground, gitOf } from "./ground.ts";
 import { commitUnsaved, findUnsaved, keep } from "./rescue.ts";
 import { setupFingerprint } from "./setup.ts";
-import { fileStamp, type Slot, type Slots, withoutLeavings } from "./slots.ts";
+import { fileStamp, isClean, type Slot, type Slots, withoutLeavings } from "./slots.ts";
 import { listSome } from "./work.ts";
 
 export interface OutfitOptions extends GitOptions {
   progress?(text: string): void;
 }
 
+const REMOVE = { recursive: true, force: true };
 const MAX_LEAVINGS = 1000;
 /** Ignored files that only save time. Any other, outside an ignored folder, was the last task's own. */
 const CACHE_FILE = /cache[^/]*$|\.(tsbuildinfo|pyc|o|class)$/i;
@@ -48,10 +50,8 @@ export class Outfit {
   async prepare(commit: string, config: Config): Promise<void> {
     const slot = this.#slot;
     const [, [wanted, fingerprint]] = await settled([this.rescueStrayWork(), this.#survey(commit, config)]);
-    if (slot.state === "clean" && slot.commit !== commit && Object.keys(slot.leavings).length > 0) {
-      this.#slots.update(slot, { state: "used" });
-    }
-    const wasReady = slot.state === "clean" && slot.commit === commit && this.#isSound();
+
+    const wasReady = slot.state === "ready" && slot.commit === commit && this.#isSound();
     if (!wasReady) await this.#checkOut(commit);
     const others = this.#slots.of(slot.project).flatMap((other) => (other === slot ? [] : [other.path]));
     await checkOutSubmodules(this.#camp, this.#checkout.directory, others);
@@ -59,17 +59,18 @@ export class Outfit {
     this.#slots.update(slot, { copied });
 
     const needsSetup = fingerprint !== null && fingerprint !== slot.setup;
+    if (!wasReady) await announceCheckout(this.#camp, commit);
     if (needsSetup) await this.#setUp(config);
     if (wasReady && !needsSetup) return;
     const [leavings, ignored] = await settled([this.#leavings(), needsSetup ? listIgnored(this.#camp) : undefined]);
     const installed = ignored?.filter((path) => !path.endsWith("/") && !copied.includes(path)) ?? slot.installed;
-    this.#slots.update(slot, { state: "clean", commit, setup: fingerprint, leavings, installed });
+    this.#slots.update(slot, { state: "ready", commit, setup: fingerprint, leavings, installed });
   }
 
   /** Someone may have gone on working in a camp after it was struck. */
   async rescueStrayWork(): Promise<void> {
     const slot = this.#slot;
-    if (slot.state !== "clean" || !linkWorktree(this.#ground.project, slot.path)) return;
+    if (!isClean(slot) || !linkWorktree(this.#ground.project, slot.path)) return;
     const { head, branch, dirty } = await readStatus(this.#camp);
     if (head === slot.commit && !branch && withoutLeavings(slot, dirty).length === 0) return;
     const commit = await commitUnsaved(await findUnsaved(this.#camp), [], this.#checkout.directory, slot.name);
@@ -82,7 +83,7 @@ export class Outfit {
     const slot = this.#slot;
     const gitDir = worktreeGitDir(this.#ground.project, slot.path);
     for (const name of readdirSync(gitDir)) {
-      if (!LASTING.has(name) && !name.startsWith("sharedindex.")) await removeFolder(join(gitDir, name));
+      if (!LASTING.has(name) && !name.startsWith("sharedindex.")) rmSync(join(gitDir, name), REMOVE);
     }
     // A submodule is cloned afresh, which is quick, and certain to leave none of the last task's branches.
     const submodules = (await listSubmodules(this.#camp)).map(({ path }) => join(slot.path, path)).filter(isRepository);
@@ -92,11 +93,11 @@ export class Outfit {
     const installed = new Set(slot.installed);
     for (const path of await listIgnored(this.#camp)) {
       const stays = path.endsWith("/") ? !slot.copied.includes(path) : installed.has(path) || CACHE_FILE.test(path);
-      if (!stays) await removeFolder(join(slot.path, path));
+      if (!stays) await rm(join(slot.path, path), REMOVE);
     }
-    rmSync(join(gitDir, "logs"), { recursive: true, force: true });
+    rmSync(join(gitDir, "logs"), REMOVE);
     const isIntact = submodules.length === 0 && Object.keys(slot.leavings).length === 0;
-    this.#slots.update(slot, { state: "clean", commit, leavings: {}, setup: isIntact ? slot.setup : null });
+    this.#slots.update(slot, { state: "scrubbed", commit, leavings: {}, setup: isIntact ? slot.setup : null });
   }
 
   async #survey(commit: string, config: Config): Promise<[copies: string[], fingerprint: string | null]> {
@@ -120,7 +121,8 @@ export class Outfit {
   async #checkOut(commit: string): Promise<void> {
     const slot = this.#slot;
     if (!this.#isSound()) return this.#make(commit);
-    const mustScrub = slot.state === "used" || existsSync(join(slot.path, ".gitmodules"));
+    const hasLeavings = Object.keys(slot.leavings).length > 0;
+    const mustScrub = slot.state === "used" || hasLeavings || existsSync(join(slot.path, ".gitmodules"));
     this.#slots.update(slot, { state: "used" });
     if (mustScrub) await this.scrub(commit).catch(() => this.#make(commit));
     else await this.#camp.run(["checkout", "--quiet", "--force", "--detach", commit]);
@@ -132,7 +134,7 @@ export class Outfit {
     this.#options.signal?.throwIfAborted();
     this.#options.progress?.("Checking out the camp");
     this.#slots.update(slot, { state: "unmade", setup: null, leavings: {}, installed: [], copied: [] });
-    await Promise.all([removeWorktree(this.#ground.project, slot.path), this.#slots.avoidBusyPorts(slot)]);
+    await Promise.all([removeFolder(slot.path), this.#slots.avoidBusyPorts(slot)]);
     await addWorktree(this.#checkout, this.#ground.project, slot.path, commit);
     this.#slots.update(slot, { state: "used" });
   }

@@ -1,13 +1,17 @@
 import { execFile } from "node:child_process";
+import { mkdirSync, readdirSync, renameSync } from "node:fs";
+import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Configs } from "../config/configs.ts";
 import { requireBranch } from "../git/refs.ts";
-import { removeWorktree } from "../git/worktree.ts";
+import { forgetWorktree, removeFolder } from "../git/worktree.ts";
 import type { Log } from "../log.ts";
 import type { Projects } from "../project/projects.ts";
+import { unlessMissing } from "../store/files.ts";
+import { newId } from "../store/id.ts";
 import { type Ground, gitOf } from "./ground.ts";
 import { Outfit } from "./outfit.ts";
-import type { Slot, Slots } from "./slots.ts";
+import { isClean, type Slot, type Slots } from "./slots.ts";
 
 /** How many struck camps are kept beyond `camp.spares`, for their dependencies and caches. */
 export const EXTRA_IDLE = 2;
@@ -32,7 +36,11 @@ export class Pool {
   readonly #timers = new Map<string, NodeJS.Timeout>();
   readonly #rounds = new Map<string, Promise<void>>();
 
-  constructor(deps: { log: Log; projects: Projects; configs: Configs }, slots: Slots) {
+  readonly #trash: string;
+  #emptying: Promise<void> = Promise.resolve();
+
+  constructor(deps: { home: string; log: Log; projects: Projects; configs: Configs }, slots: Slots) {
+    this.#trash = join(deps.home, "camps", "trash");
     this.#deps = deps;
     this.#slots = slots;
   }
@@ -70,11 +78,25 @@ export class Pool {
     this.#taken.add(slot);
     try {
       this.#slots.update(slot, { holder: null, state: "unmade" });
-      await removeWorktree(ground.project, slot.path);
+      await forgetWorktree(ground.project, slot.path);
+      mkdirSync(this.#trash, { recursive: true });
+      unlessMissing(() => renameSync(slot.path, join(this.#trash, newId())));
       this.#slots.remove(slot);
+      this.emptyTrash();
     } finally {
       this.#taken.delete(slot);
     }
+  }
+
+  /** Deleting a camp's dependencies takes seconds, for which nobody should wait. */
+  emptyTrash(): Promise<void> {
+    this.#emptying = this.#emptying
+      .then(async () => {
+        for (const name of unlessMissing(() => readdirSync(this.#trash)) ?? [])
+          await removeFolder(join(this.#trash, name));
+      })
+      .catch((error) => this.#deps.log.problem("Could not delete a camp", error));
+    return this.#emptying;
   }
 
   /** Removes idle slots beyond `most`, the least ready first. */
@@ -139,7 +161,7 @@ export class Pool {
       const stop = new AbortController();
       const options = { background: true, signal: stop.signal };
       await this.#work(slot, stop, () => new Outfit(this.#slots, slot, ground, options).prepare(tip, config));
-      if (this.#isIdle(slot) && slot.state === "clean")
+      if (this.#isIdle(slot) && slot.state === "ready")
         await Promise.all([demand.warm(slot.path), this.#age(ground, slot)]);
     }
   }
@@ -160,7 +182,7 @@ export class Pool {
   /** git reads every file that is as new as the index, at each status, until the index is written in a later second. */
   async #age(ground: Ground, slot: Slot): Promise<void> {
     await delay(1010 - (Date.now() % 1000));
-    if (!this.#isIdle(slot) || slot.state !== "clean") return;
+    if (!this.#isIdle(slot) || slot.state !== "ready") return;
     const camp = gitOf(ground).at(slot.path);
     await this.#work(slot, new AbortController(), () => camp.attempt(["update-index", "-q", "--refresh"]));
   }
@@ -172,7 +194,9 @@ export class Pool {
   /** The most ready first, and among those the last struck, whose caches are the warmest. */
   #idle(projectId: string): Slot[] {
     const readiness = (slot: Slot) =>
-      (slot.state === "clean" ? 4 : 0) + (slot.setup ? 2 : 0) + (this.#preparing.has(slot) && !slot.setup ? 1 : 0);
+      (slot.setup ? 4 : 0) +
+      (isClean(slot) || (slot.setup && this.#preparing.has(slot)) ? 2 : 0) +
+      (this.#preparing.has(slot) && !slot.setup ? 1 : 0);
     return this.#slots
       .of(projectId)
       .filter((slot) => this.#isIdle(slot))

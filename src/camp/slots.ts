@@ -17,8 +17,11 @@ const slotSchema = z.object({
   port: z.number(),
   /** The task that has it. */
   holder: z.string().nullable(),
-  /** `unmade`: its worktree may be half made. `used`: what is in it may go. `clean`: any change is someone's work. */
-  state: z.enum(["unmade", "used", "clean"]),
+  /**
+   * `unmade`: its worktree may be half made. `used`: whatever is in it may go. `scrubbed`: nothing of its last user is
+   * left. `ready`: it is set up too. In the last two, any change is someone's work.
+   */
+  state: z.enum(["unmade", "used", "scrubbed", "ready"]),
   /** Where HEAD was left. */
   commit: z.string().nullable(),
   /** What the set-up that last succeeded here depended on. */
@@ -121,6 +124,10 @@ export class Slots {
     this.#loaded ??= new Map(this.#records.readAll().map((slot) => [slot.path, slot]));
     return this.#loaded;
   }
+}
+
+export function isClean({ state }: Slot): boolean {
+  return state === "scrubbed" || state === "ready";
 }
 
 /** Changes whenever the file does. */

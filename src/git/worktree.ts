@@ -1,6 +1,8 @@
+import { execFile } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { chmod, readdir, rm } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
+import { promisify } from "node:util";
+import { lowerPriority } from "../process/run.ts";
 import { unlessMissing } from "../store/files.ts";
 import type { Git } from "./git.ts";
 import type { Checkout } from "./repository.ts";
@@ -35,10 +37,12 @@ export function linkWorktree(checkout: Checkout, path: string): boolean {
 export async function addWorktree(git: Git, checkout: Checkout, path: string, commit: string): Promise<void> {
   await register(git, checkout, path, commit);
   await git.at(path).run(["-c", "checkout.workers=0", "reset", "--quiet", "--hard"]);
+}
+
+/** Runs the repository's post-checkout hook as `git worktree add` would, since people set new worktrees up with it. */
+export async function announceCheckout(git: Git, commit: string): Promise<void> {
   const none = "0".repeat(commit.length);
-  await git
-    .at(path)
-    .run(["hook", "run", "--ignore-missing", "post-checkout", "--", none, commit, "1"], { hooks: true });
+  await git.run(["hook", "run", "--ignore-missing", "post-checkout", "--", none, commit, "1"], { hooks: true });
 }
 
 /** Makes a folder of files that git has forgotten a worktree again, without touching one of them. */
@@ -53,23 +57,17 @@ export async function adoptWorktree(git: Git, checkout: Checkout, path: string, 
 }
 
 /** Not by `git worktree prune`, which would also forget the person's own worktrees on a disk that is unplugged. */
-export async function removeWorktree(checkout: Checkout, path: string): Promise<void> {
-  await inTurn(checkout, async () => rmSync(worktreeGitDir(checkout, path), { recursive: true, force: true }));
-  await removeFolder(path);
+export function forgetWorktree(checkout: Checkout, path: string): Promise<void> {
+  return inTurn(checkout, async () => rmSync(worktreeGitDir(checkout, path), { recursive: true, force: true }));
 }
 
-/** Removes a folder, even one with read-only folders inside, as Go's module cache has. */
+/** Removes a folder of any size off the sentinel's threads, even with read-only folders inside, as Go's cache has. */
 export async function removeFolder(path: string): Promise<void> {
-  const remove = () => rm(path, { recursive: true, force: true, maxRetries: 2 });
-  await remove().catch(() => makeWritable(path).then(remove));
-}
-
-async function makeWritable(folder: string): Promise<void> {
-  // The first attempt may still be removing what it can.
-  const entries = await chmod(folder, 0o700)
-    .then(() => readdir(folder, { withFileTypes: true }))
-    .catch(() => []);
-  for (const entry of entries) if (entry.isDirectory()) await makeWritable(join(folder, entry.name));
+  if (!existsSync(path)) return;
+  const script = 'rm -rf "$1" 2>/dev/null || { chmod -R u+rwx "$1"; rm -rf "$1"; }';
+  const removal = promisify(execFile)("/bin/sh", ["-c", script, "sh", path]);
+  lowerPriority(removal.child.pid);
+  await removal;
 }
 
 function register(git: Git, checkout: Checkout, path: string, commit: string): Promise<string> {

@@ -1,16 +1,160 @@
-import { Listeners } from "../listeners.ts";
-import type { Log } from "../log.ts";
+import { type Ground, gitOf } from "../camp/ground.ts";
+import { VxError } from "../error.ts";
+import { requireBranch } from "../git/refs.ts";
+import type { Listeners } from "../listeners.ts";
+import type { Task } from "../task/task.ts";
+import { oneLine } from "../text.ts";
+import { commitsChange, revertChange } from "./change.ts";
+import { runChecks } from "./checks.ts";
+import { type Asker, type MissionDeps, Missions, type Report } from "./missions.ts";
+import { type CheckRun, type Checks, type Landed, type LandOptions, type Outcome, refusal } from "./outcome.ts";
+import { noteOf } from "./policy.ts";
+import { MergeQueue } from "./queue.ts";
+import { Yolo } from "./yolo.ts";
 
+/** Everything that puts work on a base branch, or takes it off again. No method rejects for work that does not land. */
 export class Landing {
-  readonly changed = new Listeners();
+  /** The merge queue has changed. */
+  readonly changed: Listeners;
+  readonly #deps: MissionDeps;
+  readonly #queue: MergeQueue;
+  readonly #missions: Missions;
+  readonly #yolo: Yolo;
+  #landShipped: ((task: Task, asker: Asker) => Promise<Outcome> | undefined) | undefined;
 
-  constructor(_deps: { home: string; log: Log }) {} // SEAM
+  constructor(deps: MissionDeps) {
+    this.#deps = deps;
+    this.#queue = new MergeQueue(deps);
+    this.#yolo = new Yolo(deps);
+    this.#missions = new Missions(deps, this.#queue, this.#yolo);
+    this.changed = this.#queue.changed;
+  }
 
-  /** Called once at each start, just before the tasks'. Offer owed wakes here, and go on with unfinished work. */
-  start(): void {}
+  /** Called once at each start, just before the tasks'. */
+  start(): void {
+    this.#missions.start();
+  }
 
   /** Whether the sentinel must stay up. */
   get busy(): boolean {
-    return false;
+    return this.#queue.busy || this.#missions.busy;
   }
+
+  /** What is in a project's merge queue, in order, and what is being done with it. */
+  queue(projectId: string): { id: string; step: string }[] {
+    return this.#queue.list(projectId);
+  }
+
+  /** `vx land` of one task. Calls made in one tick go as one batch. A setback goes back to the soldier. */
+  async land(task: Task, asker: Asker): Promise<Report> {
+    if (task.owner && task.state.status !== "landed") {
+      const { kind, id } = task.owner;
+      const hint = `See where that stands with \`vx status\`, and land all of it with \`vx land ${id}\`.`;
+      return { outcome: refusal(new VxError("task_owned", `It belongs to ${kind} ${id}.`, { hint })) };
+    }
+    const merging = task.state.status === "shipped" ? this.#landShipped?.(task, asker) : undefined;
+    if (merging) return { outcome: await merging.catch(refusal) };
+    return this.#missions.land(task.id, { asker, repairs: true });
+  }
+
+  /** Takes over `vx land` of shipped tasks. Where it returns undefined, the task lands through the queue. */
+  onShipped(land: (task: Task, asker: Asker) => Promise<Outcome> | undefined): void {
+    this.#landShipped = land;
+  }
+
+  /** Lands a task's proved head on its base and strikes its camp. If it does not land, the task is left as it is. */
+  async landTask(taskId: string, options?: LandOptions): Promise<Outcome> {
+    return (await this.#missions.land(taskId, { repairs: false }, options)).outcome;
+  }
+
+  /** `vx land --undo` of one task, which stays `landed`. */
+  async undoTask(task: Task, { env, progress }: Asker): Promise<Outcome> {
+    const { tasks } = this.#deps;
+    const { landed, undoneBy } = noteOf(task);
+    if (task.state.status !== "landed" || !landed || undoneBy) return refusal(nothingToUndo(task, undoneBy));
+    const ground = { ...tasks.setting(task), env: tasks.environment(task) ?? env };
+    const outcome = await this.undo(ground, task, landed, { progress });
+    if (outcome.result === "landed") this.#missions.note(task.id, { undoneBy: outcome.landed.to });
+    this.#queue.journal.remove(undoId(task.id));
+    return outcome;
+  }
+
+  /** Lands a branch's commits past `baseCommit`. Safe to repeat after a crash; call `forget` once it is recorded. */
+  async landBranch(
+    ground: Ground,
+    { id, branch, base, baseCommit }: { id: string; branch: string; base: string; baseCommit: string },
+    options: LandOptions = {},
+  ): Promise<Outcome> {
+    const git = gitOf(ground);
+    const tip = async () => (await requireBranch(git, branch)).tip;
+    const earlier = await this.#queue.journal.recover(ground, id);
+    if (earlier && earlier.head === (await tip().catch(() => earlier.head))) return landedOutcome(earlier.landed);
+    const read = async () => commitsChange(git, await tip(), { base, baseCommit });
+    return (await this.#queue.submit({ ...options, id, ground, base, read })).outcome;
+  }
+
+  /** Adds one commit that reverts a landing, checked like any other. Call `forget` once it is recorded. */
+  async undo(
+    ground: Ground,
+    subject: { id: string; title: string },
+    landed: Landed,
+    options: LandOptions = {},
+  ): Promise<Outcome> {
+    const id = undoId(subject.id);
+    const earlier = await this.#queue.journal.recover(ground, id);
+    if (earlier) return landedOutcome(earlier.landed);
+    const range = `${landed.from.slice(0, 12)}..${landed.to.slice(0, 12)}`;
+    const message = `Revert "${oneLine(subject.title, 60)}"\n\nThis reverts ${range}, which landed ${subject.id}.\n`;
+    const read = async () => revertChange(gitOf(ground), landed, message);
+    return (await this.#queue.submit({ ...options, id, ground, base: landed.base, read })).outcome;
+  }
+
+  /** A branch's landing that went through just before a crash. */
+  async recovered(ground: Ground, id: string): Promise<Landed | undefined> {
+    return (await this.#queue.journal.recover(ground, id))?.landed;
+  }
+
+  /** Says that a branch's landing, or its undoing, is now in its owner's record. */
+  forget(id: string): void {
+    for (const key of [id, undoId(id)]) this.#queue.journal.remove(key);
+  }
+
+  /** Runs only these checks, on exactly one commit's tree, until one fails. */
+  check(ground: Ground, commit: string, checks: Checks, options?: Omit<LandOptions, "checks">): Promise<CheckRun[]> {
+    return runChecks(this.#deps, ground, commit, Object.entries(checks), options);
+  }
+
+  isYolo(projectId: string): boolean {
+    return this.#yolo.since(projectId) !== undefined;
+  }
+
+  setYolo(projectId: string, on: boolean): void {
+    this.#yolo.turn(projectId, on);
+    this.#missions.reconsider();
+    this.changed.emit();
+  }
+}
+
+function undoId(id: string): string {
+  return `undo-${id}`;
+}
+
+function landedOutcome(landed: Landed): Outcome {
+  return { result: "landed", landed, checks: [] };
+}
+
+function nothingToUndo({ id, state }: Task, undoneBy: string | undefined): VxError {
+  if (undoneBy) {
+    return new VxError("already_undone", `Its landing was reverted already, by ${undoneBy.slice(0, 7)}.`, {
+      hint: `\`git revert ${undoneBy.slice(0, 7)}\` brings the work back.`,
+    });
+  }
+  if (state.status === "landed") {
+    return new VxError("not_landed_here", "It landed through a pull request.", {
+      hint: `Revert that, or run \`git revert ${state.commit.slice(0, 7)}\`.`,
+    });
+  }
+  return new VxError("not_landed", `It is ${state.status}, so there is no landing to undo.`, {
+    hint: `See \`vx status ${id}\`.`,
+  });
 }

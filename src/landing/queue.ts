@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Camps } from "../camp/camps.ts";
 import type { Ground } from "../camp/ground.ts";
 import type { Configs } from "../config/configs.ts";
+import { Listeners } from "../listeners.ts";
 import type { Log } from "../log.ts";
 import { Batch, type Offer } from "./batch.ts";
 import { runChecks } from "./checks.ts";
@@ -28,11 +29,17 @@ export interface Result {
 
 type Entry = Submission & Offer;
 
+const WAITING = "Waiting in the merge queue";
+
 /** One queue for each repository. What waits together for the same base and checks goes as one batch. */
 export class MergeQueue {
+  readonly changed = new Listeners();
   readonly journal: Journal;
   readonly #deps: QueueDeps;
   readonly #lines = new Map<string, Entry[]>();
+  /** The repositories in which a batch is under way. */
+  readonly #serving = new Set<string>();
+  readonly #steps = new Map<Entry, string>();
 
   constructor(deps: QueueDeps) {
     this.#deps = deps;
@@ -43,9 +50,15 @@ export class MergeQueue {
     return this.#lines.size > 0;
   }
 
+  list(projectId: string): { id: string; step: string }[] {
+    return [...this.#steps].flatMap(([{ id, ground }, step]) =>
+      ground.project.id === projectId ? [{ id, step }] : [],
+    );
+  }
+
   /** It never rejects. Once the caller has recorded a landing, it removes `id` from the journal. */
   submit(submission: Submission): Promise<Result> {
-    const { ground, signal, progress } = submission;
+    const { ground, signal } = submission;
     const repository = ground.project.commonDir;
     return new Promise((resolve) => {
       const entry: Entry = {
@@ -54,10 +67,22 @@ export class MergeQueue {
           signal?.throwIfAborted();
           await submission.confirm?.(change);
         },
-        settle: (outcome, change) => resolve({ outcome, head: change?.head }),
+        progress: (text) => {
+          if (!this.#steps.has(entry)) return;
+          this.#steps.set(entry, text);
+          this.changed.emit();
+          submission.progress?.(text);
+        },
+        settle: (outcome, change) => {
+          this.#steps.delete(entry);
+          this.changed.emit();
+          resolve({ outcome, head: change?.head });
+        },
       };
       const line = this.#lines.get(repository);
-      progress?.("Waiting in the merge queue");
+      this.#steps.set(entry, WAITING);
+      this.changed.emit();
+      if (this.#serving.has(repository)) submission.progress?.(WAITING);
       if (line) line.push(entry);
       else void this.#serve(repository, [entry]);
     });
@@ -69,9 +94,11 @@ export class MergeQueue {
       const first = line[0];
       const batch = line.filter((entry) => batchKey(entry) === batchKey(first));
       line.splice(0, line.length, ...line.filter((entry) => !batch.includes(entry)));
+      this.#serving.add(repository);
       await this.#run(first, batch).catch((error) => {
         for (const entry of batch) entry.settle(refusal(error));
       });
+      this.#serving.delete(repository);
     }
     this.#lines.delete(repository);
   }
@@ -83,7 +110,7 @@ export class MergeQueue {
       ([, command], index, all) => all.findIndex(([, other]) => other === command) === index,
     );
     const progress = (text: string) => {
-      for (const report of new Set(batch.map((entry) => entry.progress))) report?.(text);
+      for (const entry of batch) entry.progress?.(text);
     };
     const everyoneLeft = new AbortController();
     const leave = () => batch.every((entry) => entry.signal?.aborted) && everyoneLeft.abort(batch[0]?.signal?.reason);

@@ -57,9 +57,9 @@ test("an abort ends a command that ignores the polite request", async () => {
 
 test("a command does not outlast a vx that is killed", async () => {
   const file = join(world.root, "pid");
-  const script = `import { runShell } from ${JSON.stringify(join(import.meta.dirname, "../../src/process/run.ts"))};
-    await runShell("echo $$ > ${file}; kill -9 $PPID; sleep 600", ${JSON.stringify(options)});`;
-  const child = spawn(process.execPath, ["--import", "tsx", "--input-type=module", "-e", script], { env: world.env });
+  const script = `require(${JSON.stringify(join(import.meta.dirname, "../../src/process/run.ts"))})
+    .runShell("echo $$ > ${file}; kill -9 $PPID; sleep 600", ${JSON.stringify(options)});`;
+  const child = spawn(process.execPath, ["--import", "tsx", "-e", script], { env: world.env });
   await new Promise((resolve) => child.once("exit", resolve));
   const pid = Number(readFileSync(file, "utf8"));
   await expect.poll(() => identifyProcess(pid)).toBeUndefined();
