@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
+import type { Scope } from "../config/sources.ts";
 import type { Checkout } from "../git/repository.ts";
 import { unlessMissing } from "../store/files.ts";
 import { DAMAGED_MARK } from "../store/records.ts";
@@ -25,6 +26,11 @@ export function storedProject(home: string, { gitDir }: Checkout): StoredProject
   const project = readAll(join(home, "projects"), projectSchema).find((record) => record.id === id);
   const isCopy = project && project.gitDir !== gitDir && existsSync(join(project.gitDir, "vx-project"));
   return isCopy ? undefined : project;
+}
+
+/** The checkout, and whether its `.vx/` is honoured. */
+export function scopeOf(home: string, checkout: Checkout | undefined): Scope {
+  return checkout && { root: checkout.root, trusted: storedProject(home, checkout)?.trusted === true };
 }
 
 /** The tasks that are open, or still owe a wake. */

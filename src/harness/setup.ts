@@ -49,8 +49,8 @@ export interface Examination {
   version: Promise<string | undefined>;
   /** A checkout that is set up for a commander of this harness. */
   project: ProjectFiles;
-  /** Whether such a commander is open there now. */
-  isCommanding: boolean;
+  /** The places of such a commander, if one is open there now. */
+  commander: Environment | undefined;
 }
 
 /** What `vx init` and `vx doctor` need to know of a harness. */
@@ -59,7 +59,7 @@ export interface HarnessSetup {
   /** The command that installs or updates it. */
   install: string;
   /** The oldest version that vx works with. */
-  oldest: string;
+  oldestVersion: string;
   /** The rules file that it reads in this checkout, or would read if the file were made. */
   rulesFile(project: ProjectFiles): string;
   /** The folder in which it finds a project's skills. */

@@ -69,6 +69,17 @@ export class Plan {
     return this;
   }
 
+  /** How the block stood in the file that a commander of this harness reads. */
+  blockOf(name: BuiltInHarness): Finding | undefined {
+    const path = this.#rulesFile(SETUPS[name]);
+    // A link that is yet to be made leads to no block so far.
+    if (this.draft.changes().some((change) => change.action === "link" && change.path === path)) {
+      return { path, kind: "block", state: "absent" };
+    }
+    const place = this.#tolerate(() => this.draft.locate(path)) ?? path;
+    return this.findings.find((finding) => finding.path === place);
+  }
+
   apply(): void {
     this.draft.apply(this.draft.locate(MANIFEST));
   }
@@ -76,12 +87,17 @@ export class Plan {
   #installBlock(setups: HarnessSetup[]): void {
     const body = blockBody();
     for (const setup of setups) {
-      const path = this.#tolerate(() => setup.rulesFile(this.draft)) ?? "CLAUDE.md";
+      const path = this.#rulesFile(setup);
       this.#linkRules(path);
       this.#examine({ kind: "block", path }, (real) => this.#putBlock(real, body));
     }
     for (const path of this.#filesWithBlock())
       this.#examine({ kind: "block", path }, (real) => this.#putBlock(real, body));
+  }
+
+  #rulesFile(setup: HarnessSetup): string {
+    // Only CLAUDE.md is read in order to decide, so any fault is that file's.
+    return this.#tolerate(() => setup.rulesFile(this.draft)) ?? "CLAUDE.md";
   }
 
   /** Harnesses read only one of the two names, so a second file would hide the person's rules. A link hides nothing. */

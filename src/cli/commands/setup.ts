@@ -31,6 +31,11 @@ export function addSetupCommands(program: Command): void {
     .action(async (options) => (await scaffold()).uninstall(options));
 
   program
+    .command("doctor")
+    .description("look for problems and name their fixes; it changes and starts nothing")
+    .action(async () => (await import("../setup/doctor.ts")).doctor());
+
+  program
     .command("completion")
     .description("print the script that completes vx's commands in a shell")
     .addArgument(new Argument("<shell>").choices(["bash", "zsh", "fish"]))

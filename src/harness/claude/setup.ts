@@ -10,8 +10,7 @@ const IMPORTS_AGENTS = /^\s*@(\.\.?\/)?AGENTS\.md\s*$/m;
 export const claudeSetup: HarnessSetup = {
   title: "Claude Code",
   install: "npm install -g @anthropic-ai/claude-code",
-  // The first that reads AGENTS.md.
-  oldest: "2.1.277",
+  oldestVersion: "2.1.358",
   skills: ".claude/skills",
 
   rulesFile(project) {

@@ -12,7 +12,7 @@ const TRUST = "Start `codex` here and trust the folder";
 export const codexSetup: HarnessSetup = {
   title: "Codex",
   install: "npm install -g @openai/codex",
-  oldest: "0.177.0",
+  oldestVersion: "0.177.0",
   skills: ".agents/skills",
   rulesFile: (project) => (project.has("AGENTS.override.md") ? "AGENTS.override.md" : "AGENTS.md"),
   parts: () => [hookFile(CODEX_RULES)],

@@ -19,8 +19,8 @@ export async function checkOpenCode(examination: Examination): Promise<Check[]> 
   return [api, skills(examination.env), ...herdr];
 }
 
-async function wakeApi({ env, program, version, isCommanding }: Examination): Promise<Check> {
-  const [installed, service] = await Promise.all([version, askService(env)]);
+async function wakeApi({ env, program, version, commander }: Examination): Promise<Check> {
+  const [installed, service] = await Promise.all([version, askService(commander ?? env)]);
   if (!installed) return warn(API, "OpenCode's version is unknown, so wakes may have to be typed.", UPDATE);
   if (installed.startsWith("1.")) {
     const detail = `OpenCode ${installed} has none, so wakes are typed into its herdr or tmux pane.`;
@@ -30,7 +30,7 @@ async function wakeApi({ env, program, version, isCommanding }: Examination): Pr
     return warn(API, detail, newer ? `${program} hides the 2.x at ${newer}: remove it, or reorder PATH.` : UPDATE);
   }
   if (!service) {
-    return isCommanding
+    return commander
       ? warn(API, "The service is stopped while a commander is open.", "Run `opencode service start`.")
       : ok(API, "The service is stopped; OpenCode starts it when needed.");
   }

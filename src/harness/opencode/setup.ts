@@ -3,7 +3,7 @@ import { campaignCommand, type HarnessSetup } from "../setup.ts";
 export const opencodeSetup: HarnessSetup = {
   title: "OpenCode",
   install: "npm install -g @opencode/cli",
-  oldest: "1.18.29",
+  oldestVersion: "1.18.29",
   skills: ".claude/skills",
   // 1.x falls back on CLAUDE.md, but 2.x never reads it.
   rulesFile: () => "AGENTS.md",

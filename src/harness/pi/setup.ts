@@ -7,8 +7,8 @@ const TRUST = "Start `pi` here and trust the folder";
 
 export const piSetup: HarnessSetup = {
   title: "Pi",
-  install: "npm install -g @earendil-works/pi-coding-agent (with Node 22.19 or later)",
-  oldest: "1.0.0",
+  install: "npm install -g @earendil-works/pi-coding-agent@latest",
+  oldestVersion: "1.11.0",
   skills: ".agents/skills",
   rulesFile: (project) =>
     ["AGENTS.override.md", "AGENTS.md", "CLAUDE.md"].find((path) => project.has(path)) ?? "AGENTS.md",

@@ -1,0 +1,31 @@
+import { toProblem } from "../error.ts";
+import { type Check, fail } from "../harness/setup.ts";
+import { checkGit, checkHarnesses, checkInstallation, checkOptional } from "./machine.ts";
+import type { Patient } from "./patient.ts";
+import { checkConfiguration, checkProject } from "./project.ts";
+import { checkSentinel, checkState, checkWork } from "./state.ts";
+
+const EXAMINATIONS: Record<string, (patient: Patient) => Check[] | Promise<Check[]>> = {
+  vx: checkInstallation,
+  git: checkGit,
+  Harnesses: checkHarnesses,
+  "Optional programs": checkOptional,
+  "State folder": checkState,
+  Sentinel: checkSentinel,
+  Configuration: checkConfiguration,
+  Project: checkProject,
+  Work: checkWork,
+};
+
+/** Runs all checks side by side. One that cannot be made is a failure of its own, and hides no other. */
+export async function examine(patient: Patient): Promise<Check[]> {
+  const results = Object.entries(EXAMINATIONS).map(async ([name, check]) => {
+    try {
+      return await check(patient);
+    } catch (error) {
+      const { code, message, hint } = toProblem(error);
+      return [fail(name, message, code === "unexpected" ? "Remove that cause, then run this again." : hint)];
+    }
+  });
+  return (await Promise.all(results)).flat();
+}

@@ -1,0 +1,29 @@
+import type { Environment } from "../environment.ts";
+import type { Problem } from "../error.ts";
+import type { Checkout } from "../git/repository.ts";
+import type { Programs } from "./versions.ts";
+
+/** What a running sentinel says of itself and of the project. */
+export interface SentinelReport {
+  pid: number;
+  version: string;
+  builtAt: number;
+  commanders: { harness: string; pane: string | null; gone: string | null; seenAt: number; places: Environment }[];
+  held: { subject: string; createdAt: number; reason: string }[];
+}
+
+/** All that the doctor is given to look at. */
+export interface Patient {
+  env: Environment;
+  /** `VX_HOME`. */
+  home: string;
+  /** Undefined outside a repository. */
+  checkout: Checkout | undefined;
+  programs: Programs;
+  /** Undefined if none runs. */
+  sentinel: SentinelReport | { problem: Problem } | undefined;
+}
+
+export function reportOf({ sentinel }: Patient): SentinelReport | undefined {
+  return sentinel && "pid" in sentinel ? sentinel : undefined;
+}

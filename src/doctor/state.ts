@@ -1,0 +1,98 @@
+import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { type Check, fail, ok, warn } from "../harness/setup.ts";
+import { build } from "../installation.ts";
+import { count, oneLine } from "../text.ts";
+import { type Patient, reportOf } from "./patient.ts";
+import { damagedRecords, orphanedCamps, storedProject, storedTasks } from "./stored.ts";
+
+const LOW_ON_SPACE = 500e6;
+const LISTED = 5;
+
+export function checkState({ home }: Patient): Check[] {
+  const damaged = existsSync(home) ? damagedRecords(home) : [];
+  if (damaged.length === 0) return [folder(home)];
+  const detail = `Set aside as unreadable: ${some(damaged)}.`;
+  return [folder(home), warn("Damaged records", detail, "Mend one and give it back its .json name, or delete it.")];
+}
+
+function folder(home: string): Check {
+  const name = "State folder";
+  let nearest = home;
+  while (!existsSync(nearest)) nearest = dirname(nearest);
+  if (!isWritableFolder(nearest)) {
+    return fail(name, `${nearest} is not a folder that vx can write to.`, "Make it one, or set VX_HOME to another.");
+  }
+  const { bavail, bsize } = statfsSync(nearest);
+  if (bavail * bsize < LOW_ON_SPACE) {
+    return warn(name, `${home} has only ${Math.floor((bavail * bsize) / 1e6)} MB free.`, "Free some space for camps.");
+  }
+  if (nearest === home && (statSync(home).mode & 0o077) !== 0) {
+    return warn(name, `Other users can look into ${home}.`, "Give that folder mode 700.");
+  }
+  return ok(name, home);
+}
+
+export function checkSentinel({ sentinel, home }: Patient): Check[] {
+  const name = "Sentinel";
+  if (!sentinel) {
+    const watched = storedTasks(home).filter(({ state }) => ["queued", "running", "blocked"].includes(state.status));
+    return watched.length > 0
+      ? [warn(name, `It is not running, so nothing watches ${count(watched.length, "task")}.`, "Run `vx sentinel`.")]
+      : [ok(name, "Not running; the next command starts it.")];
+  }
+  if ("problem" in sentinel) return [fail(name, sentinel.problem.message, sentinel.problem.hint)];
+  if (sentinel.builtAt === build.builtAt)
+    return [ok(name, `Running, pid ${sentinel.pid}. Log: ${join(home, "sentinel.log")}`)];
+  return sentinel.builtAt < build.builtAt
+    ? [warn(name, `It runs an older build of vx (${sentinel.version}).`, "Run `vx status`, which replaces it.")]
+    : [
+        warn(
+          name,
+          `It runs a newer build of vx (${sentinel.version}) than this one.`,
+          "Update or remove this copy of vx.",
+        ),
+      ];
+}
+
+export function checkWork(patient: Patient): Check[] {
+  const { home, checkout } = patient;
+  const project = checkout && storedProject(home, checkout);
+  if (!project) return [];
+  const orphans = orphanedCamps(home, project);
+  return [
+    heldWakes(patient, project.id),
+    orphans.length === 0
+      ? ok("Orphaned camps", "None.")
+      : warn(
+          "Orphaned camps",
+          `No task owns ${some(orphans)}.`,
+          "Save any work that you want from there, then run `git worktree remove <path>`.",
+        ),
+  ];
+}
+
+function heldWakes(patient: Patient, projectId: string): Check {
+  const name = "Held wakes";
+  const held =
+    reportOf(patient)?.held ??
+    storedTasks(patient.home)
+      .filter((task) => task.projectId === projectId && task.news)
+      .map(({ id }) => ({ subject: id, reason: "the sentinel is not running" }));
+  if (held.length === 0) return ok(name, "None.");
+  const detail = some(held.map(({ subject, reason }) => `${subject} (${oneLine(reason, 200)})`));
+  return warn(name, `${detail}.`, "Remove the cause, or have a commander take them with `vx sentinel drain`.");
+}
+
+function isWritableFolder(path: string): boolean {
+  try {
+    accessSync(path, constants.W_OK | constants.X_OK);
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+function some(items: string[]): string {
+  return items.slice(0, LISTED).join(", ") + (items.length > LISTED ? ` and ${items.length - LISTED} more` : "");
+}
