@@ -327,6 +327,7 @@ describe("the policy", () => {
     const config = { mcp: { servers: { "my.docs": { type: "remote", url } } } };
     const own = await world.project({ files: { "opencode.json": JSON.stringify(config) } });
     const place = { camp: { path: own.path, gitDir: "", commonDir: "" } };
+    await driver.ready({ env: world.env, directory: own.path });
     await driver.warm?.({ env: world.env, directory: own.path });
     await until(
       async () =>
