@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
+import { freemem } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openCommander } from "../support/commander.ts";
 import { missing } from "../support/programs.ts";
@@ -90,19 +91,22 @@ benchmark("many OpenCode soldiers", async (bench) => {
 
   let baseline: { name: string; value: number } | undefined;
   if (!missing("tmux")) {
-    // Thirty would need 6 GB. So a few are opened, and each further one counts as what the later ones added.
+    // Thirty need 8 GB. On a smaller machine a few are opened, and each further one counts as what the later ones added.
     const known = new Set(world.processes().map(({ pid }) => pid));
     const uis = () => world.processes().filter(({ pid, command }) => !known.has(pid) && /^\S*opencode/.test(command));
-    const [opened, totals] = [bench.size(5, 2), [] as number[]];
+    const [opened, totals] = [bench.size(freemem() > 12 * 2 ** 30 ? some : 5, 2), [] as number[]];
     const panes = [];
     for (let index = 0; index < opened; index++) {
       panes.push(await world.tmux.open("exec opencode", { cwd: project.path }));
       await panes.at(-1)?.shows("ctrl+p");
-      await sleep(bench.size(3000, 500));
+      await sleep(bench.size(2000, 500));
       totals.push(totalMegabytes(uis()));
     }
     const each = ((totals.at(-1) ?? 0) - (totals[0] ?? 0)) / (opened - 1);
-    baseline = { name: `${some} UIs, scaled from ${opened}`, value: (totals[0] ?? 0) + each * (some - 1) };
+    baseline = {
+      name: `${some} UIs${opened < some ? `, scaled from ${opened}` : ""}`,
+      value: (totals[0] ?? 0) + each * (some - 1),
+    };
     for (const pane of panes) await pane.close();
   }
   bench.report({ measure: `all processes, ${some} soldiers`, value, unit: "MB", baseline, maxRatio: 0.25 });

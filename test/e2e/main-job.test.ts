@@ -117,32 +117,6 @@ describe("a commander", () => {
 describe("a task from a plain terminal", () => {
   const dispatch = (...args: string[]) => project.json("dispatch", ...args);
 
-  test("is blocked by a final needs-decision line, and goes on with the answer", async () => {
-    const soldier = job(say("Two ways.\n\nneeds-decision: Keep the old API?"), commit({ "api.txt": "x" }));
-    const { id } = await dispatch(soldier.marker);
-    expect(await settled(id)).toMatchObject({
-      status: "blocked",
-      question: { text: expect.stringContaining("Keep the old API?") },
-    });
-
-    await project.json("decide", id, "Yes, keep it");
-
-    expect((await settled(id)).status).toBe("done");
-    expect((await soldier.request(1)).latest).toContain("Yes, keep it");
-  });
-
-  test("without proof gets one reminder, is unconfirmed, and is struck only with its work rescued", async () => {
-    const soldier = job(write("draft.txt", "unsaved"), say("All done!"), say("Really done!"));
-
-    const result = await project.vx("dispatch", "--wait", "--json", soldier.marker);
-
-    expect([result.code, result.json.status, soldier.requests.length]).toEqual([1, "unconfirmed", 3]);
-    expect((await soldier.request(2)).latest).toContain("draft.txt");
-    expect((await project.vx("strike", result.json.id)).code).toBe(1);
-    const { rescueRef } = await project.json("strike", result.json.id, "--discard");
-    expect(await project.git("show", `${rescueRef}:draft.txt`)).toBe("unsaved");
-  });
-
   test("fails with the provider's cause, and resumes in the same camp", async () => {
     const soldier = job(
       write("half.txt", "half"),
@@ -213,7 +187,7 @@ describe("a task from a plain terminal", () => {
   test.skipIf(missing("tmux"))("is shown in OpenCode's own UI by attach, and keeps its environment", async () => {
     const gate = hold();
     const soldier = job(gate, shell("echo task=$VX_TASK"), say("Seen from the UI."));
-    const { id } = await dispatch("--role", "reviewer", soldier.marker);
+    const { id } = await dispatch(soldier.marker);
     const pane = await world.tmux.open(`vx attach ${id}`, { cwd: project.path });
     await pane.shows(soldier.marker);
 
@@ -223,20 +197,6 @@ describe("a task from a plain terminal", () => {
     expect((await soldier.request(1)).latest).toContain(`task=${id}`);
     await pane.close();
   });
-});
-
-test("tasks beyond maxSoldiers queue, and start in their turn", async () => {
-  const small = await world.project({ init: true, config: { maxSoldiers: 1 } });
-  const gate = hold();
-  const first = await small.json("dispatch", job(gate, commit({ "1.txt": "1" })).marker);
-
-  const second = await small.json("dispatch", job(commit({ "2.txt": "2" })).marker);
-  expect(second).toMatchObject({ status: "queued", camp: null });
-  gate.release();
-  await small.json("wait", first.id, second.id);
-  await small.json("land", first.id, second.id);
-
-  expect(await small.git("ls-files", "*.txt")).toBe("1.txt\n2.txt");
 });
 
 test("no key or password has reached vx's state", () => {

@@ -400,6 +400,13 @@ describe("the service", () => {
     expect(problems).toEqual([]);
   });
 
+  test("that will not start is reported in its own words", async () => {
+    const broken = await testWorld();
+    broken.install("opencode", '[ "$1" = --version ] && echo 2.2.5 || { echo "Port 1 is taken" >&2; exit 1; }');
+
+    await expect(driver.ready({ env: broken.env, directory: broken.root })).rejects.toThrow("Port 1 is taken");
+  });
+
   test("is refused by name where OpenCode is 1.x or missing, and is not started by warming", async () => {
     const old = await testWorld({ harnesses: ["opencode1"] });
     const site = { env: old.env, directory: old.root };

@@ -1,0 +1,92 @@
+import { readdirSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { MODEL_KEY } from "../support/harnesses.ts";
+import type { Ground } from "./ground.ts";
+
+/** How long clean-up that follows the last command may take. */
+const WIND_DOWN = 30_000;
+
+/** What is wrong once every job is over. */
+export async function audit(ground: Ground) {
+  const findings = [
+    ...(await eventually(() => leftovers(ground))),
+    ...(await lostWork(ground)),
+    ...doubledWakes(ground),
+    ...leaks(ground),
+  ];
+  await ground.project.json("sentinel", "stop");
+  await ground.world.opencode.stop();
+  const survivors = await eventually(async () =>
+    ground.world.processes().map(({ command }) => `process left over: ${command.slice(0, 200)}`),
+  );
+  return [...findings, ...survivors];
+}
+
+async function eventually(look: () => Promise<string[]>) {
+  const deadline = performance.now() + WIND_DOWN;
+  for (;;) {
+    const findings = await look();
+    if (findings.length === 0 || performance.now() > deadline) return findings;
+    await sleep(500);
+  }
+}
+
+async function leftovers({ project, world, jobs }: Ground) {
+  const { tasks, heldWakes } = await project.json("status");
+  // A branch is what a person would find; the pool's spare camps have none.
+  const branches = (await project.git("for-each-ref", "--format=%(refname:short) %(worktreepath)", "refs/heads")).split(
+    "\n",
+  );
+  const worktrees = (await project.git("worktree", "list")).split("\n").slice(1);
+  const { pool } = await project.json("status", "--all");
+  const damaged = jobs.filter((job) => job.suffered.has("record damaged"));
+  return [
+    ...tasks.map((task: { id: string; status: string }) => `task left open: ${task.id} (${task.status})`),
+    ...heldWakes.map(
+      (wake: { headline: string; reason: string }) => `wake left held: ${wake.headline} (${wake.reason})`,
+    ),
+    // With no record to tell whether its work has landed, a branch has to stay.
+    ...branches
+      .filter((line) => !line.startsWith("main ") && !damaged.some(({ id }) => line.includes(`${id}`)))
+      .map((line) => `branch left over: ${line}`),
+    ...(worktrees.length > pool.spares
+      ? [`worktrees left over, beside ${pool.spares} spare: ${worktrees.join("; ")}`]
+      : []),
+    ...Object.keys(await world.opencode.api("GET", "/session/active")).map((id) => `session left running: ${id}`),
+    ...[await project.git("status", "--porcelain")]
+      .filter(Boolean)
+      .map((changes) => `the checkout is not clean: ${changes}`),
+  ];
+}
+
+async function lostWork({ project, jobs }: Ground) {
+  const onMain = new Set((await project.git("ls-tree", "--name-only", "main")).split("\n"));
+  const anywhere = new Set(
+    (await project.git("log", "--all", "--format=", "--name-only", "--diff-filter=A", "-m")).split("\n"),
+  );
+  return jobs.flatMap((job) => {
+    // Deleting a camp takes its uncommitted files with it; nothing could save those.
+    const owed = job.suffered.has("camp deleted") ? job.committed : job.written;
+    const place = job.fate === "land" && !job.suffered.has("record damaged") ? onMain : anywhere;
+    return [...owed].filter((file) => !place.has(file)).map((file) => `work lost: ${file} of ${job}`);
+  });
+}
+
+/** A job closes its task at the first wake that says it is done, and acts on every other before the next can be due. */
+function doubledWakes({ jobs }: Ground) {
+  return jobs.flatMap((job) => {
+    const wakes = job.wakes();
+    const isDoubled = wakes.length > job.rounds && new Set(wakes).size < wakes.length;
+    return isDoubled ? `wake doubled: ${job} heard ${JSON.stringify(wakes)} in ${job.rounds} rounds` : [];
+  });
+}
+
+function leaks({ world }: Ground) {
+  const secrets = [MODEL_KEY, world.opencode.state.password];
+  return readdirSync(world.vxHome, { recursive: true, encoding: "utf8" })
+    .map((name) => join(world.vxHome, name))
+    .filter((path) => statSync(path, { throwIfNoEntry: false })?.isFile())
+    .filter((path) => secrets.some((secret) => readFileSync(path).includes(secret)))
+    .map((path) => `secret written to ${path}`);
+}
