@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 
 export const root = resolve(import.meta.dirname, "..");
 
-const IMPORT = /^(?:import|export) (type )?[^;"=(]*?(?:from )?"([^"]+)";|\bimport\("([^"]+)"\)/gm;
+const IMPORT = /^(?:import|export) (type )?(?:[\w\s{},*$]+ from )?"([^"]+)";|\bimport\("([^"]+)"\)/gm;
 
 /** Every import in src/, types included, which a bundler's own list would leave out. */
 export function sourceImports() {
