@@ -82,7 +82,8 @@ function recordId(url: string): string {
 }
 
 async function download(url: string, env: Environment): Promise<string> {
-  const { EnvHttpProxyAgent, fetch } = await import("undici");
+  // Bundled, a CommonJS package has only its default export.
+  const { EnvHttpProxyAgent, fetch } = (await import("undici")).default;
   const dispatcher = new EnvHttpProxyAgent({
     httpProxy: "",
     httpsProxy: env.https_proxy ?? env.HTTPS_PROXY ?? "",

@@ -98,6 +98,11 @@ export const layerSchema = section({
     switchAfter: duration.describe("A provider's wait longer than this moves a task down its chain."),
     waitAtMost: duration.describe("The longest that a task waits for a reset once its chain is spent."),
   }),
+  ship: section({
+    pollEvery: duration.describe(
+      "How often GitHub is asked about vx's open pull requests; up to ten times as seldom while nothing changes.",
+    ),
+  }),
   automation: flag.describe("Campaigns pass their gates and go on after failures without asking."),
   ponytail: oneOf(["off", "lite", "full", "ultra"]).describe("How hard soldiers are held to writing little code."),
   wake: section({
@@ -124,6 +129,7 @@ export const DEFAULTS = {
     delegate: "allow",
   },
   fallback: { switchAfter: "20s", waitAtMost: "12h" },
+  ship: { pollEvery: "60s" },
   automation: false,
   ponytail: "full",
   wake: { typeAfter: "30s", silentAfter: "10m" },
@@ -162,6 +168,7 @@ export function toConfig(settings: Settings) {
     roles: settings.roles ?? {},
     profiles: settings.profiles ?? {},
     fallback: { switchAfter: milliseconds(fallback.switchAfter), waitAtMost: milliseconds(fallback.waitAtMost) },
+    ship: { pollEvery: milliseconds(settings.ship?.pollEvery ?? DEFAULTS.ship.pollEvery) },
     automation: settings.automation ?? DEFAULTS.automation,
     ponytail: settings.ponytail ?? DEFAULTS.ponytail,
     wake: { typeAfter: milliseconds(wake.typeAfter), silentAfter: milliseconds(wake.silentAfter) },

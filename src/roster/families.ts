@@ -39,11 +39,11 @@ export function newestFirst(a: string, b: string): number {
   return y.major - x.major || y.minor - x.minor || a.length - b.length || (a < b ? 1 : -1);
 }
 
-/** From `4-5` or `4.5`. A date or a size such as `70b` is no version. */
+/** From `4-5` or `4.5`; a date or a size such as `70b` is no version. A name without one always means the latest. */
 function version(model: string): { major: number; minor: number } {
   const undated = bareName(model).replace(/\d{4}-\d\d-\d\d|\d{4,}|\d+b\b/g, "");
   const [, major, minor] = /(\d+)(?:[.-](\d+))?/.exec(undated) ?? [];
-  return { major: Number(major ?? 0), minor: Number(minor ?? 0) };
+  return { major: Number(major ?? Number.MAX_SAFE_INTEGER), minor: Number(minor ?? 0) };
 }
 
 function bareName(model: string): string {
