@@ -6,13 +6,15 @@ import { count } from "../text.ts";
 import { type Base, collisions, findOverlap, moveBase, overlapError, readBase } from "./base.ts";
 import { type Change, Scribe } from "./change.ts";
 import { type Journal, MOVE_VARIABLE } from "./journal.ts";
-import { type CheckRun, type Failure, type Outcome, refusal } from "./outcome.ts";
+import { type CheckRun, type Checks, type Failure, type Outcome, refusal } from "./outcome.ts";
 
 /** One thing in the queue. */
 export interface Offer {
   id: string;
   /** Offers whose work this one builds on and that have yet to land. It lands only behind them, in one batch. */
   after?(): string[];
+  /** Its own checks, run after the configured ones on every stack that it is in. */
+  checks?: Checks;
   /** Throws if it may not land. */
   read(): Promise<Change>;
   /** Asked just before the base moves. Throws if the change is no longer the one to land. */
@@ -25,8 +27,8 @@ export interface BatchTools {
   ground: Ground;
   base: string;
   journal: Journal;
-  /** Undefined where there is nothing to check. */
-  check: ((commit: string) => Promise<CheckRun[]>) | undefined;
+  configured: Checks;
+  check(commit: string, checks: [name: string, command: string][]): Promise<CheckRun[]>;
   progress(text: string): void;
 }
 
@@ -129,18 +131,25 @@ export class Batch {
   async #judge(base: Base, layers: Layer[]): Promise<Verdict> {
     const { check, ground, progress } = this.#tools;
     const top = layers.at(-1)?.to;
-    if (!check || !top || top === base.tip) return { checks: [] };
-    const tree = await treeOf(gitOf(ground), top);
-    const known = this.#verdicts.get(tree);
+    const checks = this.#checksOf(layers).filter(
+      ([, command], index, all) => all.findIndex(([, other]) => other === command) === index,
+    );
+    if (checks.length === 0 || !top || top === base.tip) return { checks: [] };
+    const key = JSON.stringify([await treeOf(gitOf(ground), top), checks]);
+    const known = this.#verdicts.get(key);
     if (known) return known;
     progress(`Checking ${base.name} with ${count(layers.length, "change")} on top`);
-    const verdict = await check(top).then(toVerdict, (error) => ({ failure: refusal(error) }));
-    this.#verdicts.set(tree, verdict);
+    const verdict = await check(top, checks).then(toVerdict, (error) => ({ failure: refusal(error) }));
+    this.#verdicts.set(key, verdict);
     return verdict;
   }
 
+  #checksOf(layers: Layer[]): [name: string, command: string][] {
+    return [this.#tools.configured, ...layers.map(({ offer }) => offer.checks ?? {})].flatMap(Object.entries);
+  }
+
   /** False if something changed while the checks ran, and all must be stacked again. */
-  async #land(base: Base, layers: Layer[], checks: CheckRun[]): Promise<boolean> {
+  async #land(base: Base, layers: Layer[], runs: CheckRun[]): Promise<boolean> {
     const { ground, journal } = this.#tools;
     const answers = await Promise.allSettled(layers.map(({ offer, change }) => offer.confirm?.(change)));
     for (const [index, layer] of layers.entries()) {
@@ -168,7 +177,12 @@ export class Batch {
         });
       }
     }
-    for (const layer of layers) this.#settle(layer, { result: "landed", landed: landed(layer), checks });
+    for (const layer of layers) {
+      const checks = this.#checksOf([layer]).flatMap(([name, command]) =>
+        runs.filter((run) => run.command === command).map((run) => ({ ...run, name })),
+      );
+      this.#settle(layer, { result: "landed", landed: landed(layer), checks });
+    }
     return true;
   }
 

@@ -35,6 +35,11 @@ export class Landing {
     this.#missions.start();
   }
 
+  /** Until this resolves, just after a start, a task that has landed may still read as `done`. */
+  get ready(): Promise<unknown> {
+    return this.#missions.ready;
+  }
+
   /** Whether the sentinel must stay up. */
   get busy(): boolean {
     return this.#queue.busy || this.#missions.busy;

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { type Ground, gitOf } from "../camp/ground.ts";
 import type { Environment } from "../environment.ts";
 import { VxError } from "../error.ts";
@@ -40,6 +41,8 @@ export interface Report {
   already?: boolean;
 }
 
+const RECOVERY_PATIENCE = 3000;
+
 interface Flight {
   askers: Asker[];
   /** vx itself sends a setback to the soldier. A campaign does its own. */
@@ -54,11 +57,17 @@ export class Missions {
   readonly #yolo: Yolo;
   readonly #flights = new Map<string, Flight>();
   #recovery: Promise<unknown> = Promise.resolve();
+  #ready = this.#recovery;
 
   constructor(deps: MissionDeps, queue: MergeQueue, yolo: Yolo) {
     this.#deps = deps;
     this.#queue = queue;
     this.#yolo = yolo;
+  }
+
+  /** Resolves once the landings that a crash cut short are in their tasks' records, or are taking long to finish. */
+  get ready(): Promise<unknown> {
+    return this.#ready;
   }
 
   get busy(): boolean {
@@ -77,6 +86,7 @@ export class Missions {
         this.#recover(task).catch((error) => log.problem(`Could not finish landing task ${task.id}`, error)),
       ),
     );
+    this.#ready = Promise.race([this.#recovery, delay(RECOVERY_PATIENCE, undefined, { ref: false })]);
     setImmediate(() => this.reconsider());
   }
 

@@ -4,7 +4,7 @@ import type { Ground } from "../camp/ground.ts";
 import type { Configs } from "../config/configs.ts";
 import { Listeners } from "../listeners.ts";
 import type { Log } from "../log.ts";
-import { Batch, type Offer } from "./batch.ts";
+import { Batch, type BatchTools, type Offer } from "./batch.ts";
 import { runChecks } from "./checks.ts";
 import { Journal } from "./journal.ts";
 import { type LandOptions, type Outcome, refusal } from "./outcome.ts";
@@ -31,7 +31,7 @@ type Entry = Submission & Offer;
 
 const WAITING = "Waiting in the merge queue";
 
-/** One queue for each repository. What waits together for the same base and checks goes as one batch. */
+/** One queue for each repository. What waits together for the same base goes as one batch. */
 export class MergeQueue {
   readonly changed = new Listeners();
   readonly journal: Journal;
@@ -103,12 +103,9 @@ export class MergeQueue {
     this.#lines.delete(repository);
   }
 
-  async #run({ ground, base, checks: extra = {} }: Entry, batch: Entry[]): Promise<void> {
+  async #run({ ground, base }: Entry, batch: Entry[]): Promise<void> {
     // Not the last good configuration: work must not land past a check that the person has just mistyped.
-    const configured = Object.entries(this.#deps.configs.get(ground.project, ground.env).checks);
-    const checks = [...configured, ...Object.entries(extra)].filter(
-      ([, command], index, all) => all.findIndex(([, other]) => other === command) === index,
-    );
+    const configured = this.#deps.configs.get(ground.project, ground.env).checks;
     const progress = (text: string) => {
       for (const entry of batch) entry.progress?.(text);
     };
@@ -117,16 +114,16 @@ export class MergeQueue {
     for (const { signal } of batch) signal?.addEventListener("abort", leave);
     leave();
     const options = { progress, signal: everyoneLeft.signal };
-    const check = (commit: string) => runChecks(this.#deps, ground, commit, checks, options);
+    const check: BatchTools["check"] = (commit, checks) => runChecks(this.#deps, ground, commit, checks, options);
 
     progress(`Rebasing onto ${base}`);
-    const tools = { ground, base, progress, journal: this.journal, check: checks.length > 0 ? check : undefined };
+    const tools = { ground, base, progress, journal: this.journal, configured, check };
     await new Batch(tools).run(batch);
     for (const { signal } of batch) signal?.removeEventListener("abort", leave);
     this.#deps.camps.tendSoon(ground.project.id);
   }
 }
 
-function batchKey({ ground, base, checks = {} }: Entry): string {
-  return JSON.stringify([ground.project.id, base, Object.values(checks)]);
+function batchKey({ ground, base }: Entry): string {
+  return JSON.stringify([ground.project.id, base]);
 }

@@ -62,6 +62,20 @@ describe("batches", () => {
     expect(await tasks[2].inspect()).toMatchObject({ head: tasks[2].head, dirtyPaths: [], unfinished: null });
   });
 
+  test("offers bring their own checks along, and one that breaks a sibling's stays out", async () => {
+    const { config, trees } = countingCheck();
+    const line = await newLine({ config });
+    const tasks = [await line.work({ a: "" }), await line.work({ b: "" }), await line.work({ c: "" })];
+    const own = ["test -e a && test ! -e c", "test -e b", "test -e c"];
+
+    expect(await Promise.all(tasks.map((task, at) => line.land(task, { checks: { own: own[at] } })))).toMatchObject([
+      { ...LANDED, checks: [{ name: "test" }, { name: "own", command: own[0] }] },
+      { ...LANDED, checks: [{ name: "test" }, { name: "own", command: own[1] }] },
+      { result: "check_failed", check: { command: own[0] } },
+    ]);
+    expect(trees()).toHaveLength(3);
+  });
+
   test("a duplicate of work that fails is not taken for landed", async () => {
     const line = await newLine(countingCheck());
     const tasks = [await line.work({ bad: "" }), await line.work({ bad: "" })];
