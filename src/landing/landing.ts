@@ -20,7 +20,7 @@ export class Landing {
   readonly #queue: MergeQueue;
   readonly #missions: Missions;
   readonly #yolo: Yolo;
-  #landShipped: ((task: Task, asker: Asker) => Promise<Outcome> | undefined) | undefined;
+  #landShipped: ((task: Task) => Promise<unknown> | undefined) | undefined;
 
   constructor(deps: MissionDeps) {
     this.#deps = deps;
@@ -57,14 +57,22 @@ export class Landing {
       const hint = `See where that stands with \`vx status\`, and land all of it with \`vx land ${id}\`.`;
       return { outcome: refusal(new VxError("task_owned", `It belongs to ${kind} ${id}.`, { hint })) };
     }
-    const merging = task.state.status === "shipped" ? this.#landShipped?.(task, asker) : undefined;
-    if (merging) return { outcome: await merging.catch(refusal) };
+    const merging = task.state.status === "shipped" ? this.#landShipped?.(task) : undefined;
+    if (merging) {
+      asker.progress?.("Merging its pull request");
+      return merging.then(() => this.#merged(task.id)).catch((error) => ({ outcome: refusal(error) }));
+    }
     return this.#missions.land(task.id, { asker, repairs: true });
   }
 
-  /** Takes over `vx land` of shipped tasks. Where it returns undefined, the task lands through the queue. */
-  onShipped(land: (task: Task, asker: Asker) => Promise<Outcome> | undefined): void {
+  /** Takes over `vx land` of a shipped task, and marks it landed. Where it returns undefined, the queue lands the task. */
+  onShipped(land: (task: Task) => Promise<unknown> | undefined): void {
     this.#landShipped = land;
+  }
+
+  /** Keeps tasks from landing by themselves, such as those on their way to a pull request. */
+  exempt(isExempt: (task: Task) => boolean): void {
+    this.#missions.exempt(isExempt);
   }
 
   /** Lands a task's proved head on its base and strikes its camp. If it does not land, the task is left as it is. */
@@ -137,6 +145,16 @@ export class Landing {
     this.#yolo.turn(projectId, on);
     this.#missions.reconsider();
     this.changed.emit();
+  }
+
+  #merged(id: string): Report {
+    const { state, footing } = this.#deps.tasks.get(id);
+    if (state.status !== "landed") {
+      throw new VxError("not_merged", "Its pull request is not merged yet.", {
+        hint: `Follow it with \`vx status ${id}\`.`,
+      });
+    }
+    return { outcome: landedOutcome({ base: footing.base, from: state.commit, to: state.commit }), merged: true };
   }
 }
 

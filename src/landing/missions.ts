@@ -39,6 +39,8 @@ export interface Report {
   repair?: number;
   /** It had landed before. */
   already?: boolean;
+  /** It landed through its pull request. */
+  merged?: boolean;
 }
 
 const RECOVERY_PATIENCE = 3000;
@@ -56,6 +58,7 @@ export class Missions {
   readonly #queue: MergeQueue;
   readonly #yolo: Yolo;
   readonly #flights = new Map<string, Flight>();
+  readonly #exemptions: ((task: Task) => boolean)[] = [];
   #recovery: Promise<unknown> = Promise.resolve();
   #ready = this.#recovery;
 
@@ -112,14 +115,19 @@ export class Missions {
     return flight.report;
   }
 
-  /** For a task whose work reached the base by another way, so that it can be undone too. */
   note(id: string, change: Partial<Note>): void {
     const { tasks } = this.#deps;
     tasks.note(id, NOTE_KEY, { ...noteOf(tasks.get(id)), ...change });
   }
 
+  /** Keeps some tasks from landing by themselves. */
+  exempt(isExempt: (task: Task) => boolean): void {
+    this.#exemptions.push(isExempt);
+  }
+
   #isDue(task: Task): boolean {
     if (task.state.status !== "done" || !landsByItself(task, this.#yolo.since(task.projectId))) return false;
+    if (this.#exemptions.some((isExempt) => isExempt(task))) return false;
     // Checks may need the dispatcher's keys, which a sentinel that has restarted lacks until their next command.
     return this.#deps.tasks.environment(task) !== undefined && this.#earlier(task).every((other) => this.#isDue(other));
   }

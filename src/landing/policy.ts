@@ -34,8 +34,7 @@ export function noteOf(task: Task): Note {
 export function landsByItself(task: Task, yoloSince: number | undefined): boolean {
   if (task.state.status !== "done" || task.assignment.kind !== "mission" || task.owner || task.attachedBy) return false;
   const note = noteOf(task);
-  // Work that is on its way to a pull request lands there.
-  if (note.triedAt === task.changedAt || task.notes.shipping !== undefined) return false;
+  if (note.triedAt === task.changedAt) return false;
   return note.awaited || (yoloSince !== undefined && task.changedAt >= yoloSince);
 }
 

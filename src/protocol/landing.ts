@@ -9,8 +9,8 @@ export type LandingView = { id: string; base: string } & (
   | {
       landed: true;
       commit: string;
-      /** False if the base had it already. */
-      moved: boolean;
+      /** `before`: the base had the work already. */
+      how: "queue" | "pull_request" | "before";
       /** The names of the checks that passed. */
       checks: string[];
     }

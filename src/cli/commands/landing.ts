@@ -52,7 +52,9 @@ function renderLanding(view: LandingView, undo: boolean): string[] {
       view.sentBack ? plain(view.problem.hint) : `${paint("dim", "Next:")} ${plain(view.problem.hint)}`,
     ];
   }
-  if (!view.moved)
+  if (view.how === "pull_request")
+    return [`${id} ${paint("green", "landed")}: its pull request was merged into ${base}.`];
+  if (view.how === "before")
     return [undo ? `${id} has left nothing on ${base} to revert.` : `${id} has landed: ${base} has its work already.`];
   const passed = view.checks.length > 0 ? ` Checks passed: ${oneLine(view.checks.join(", "), 200)}.` : "";
   return [

@@ -34,7 +34,7 @@ export function landingHandlers(services: Services): Handlers<typeof landingMeth
           return viewLanding(task.id, base, report, undo ? revertByHand(base) : commandersTurn(task.id));
         }),
       );
-      const isUnchecked = landings.some((view) => view.landed && view.moved && view.checks.length === 0);
+      const isUnchecked = landings.some((view) => view.landed && view.how === "queue" && view.checks.length === 0);
       const project = chosen[0] ? projects.get(chosen[0].projectId) : call.knownProject;
       const failed = landings.find((view) => !view.landed);
       return {
@@ -59,11 +59,16 @@ export function landingHandlers(services: Services): Handlers<typeof landingMeth
 }
 
 /** `unaided` is the next step after a conflict or failed check on which no soldier is at work. */
-function viewLanding(id: string, base: string, { outcome, repair, already }: Report, unaided?: string): LandingView {
+function viewLanding(
+  id: string,
+  base: string,
+  { outcome, repair, already, merged }: Report,
+  unaided?: string,
+): LandingView {
   if (outcome.result === "landed") {
     const { landed, checks } = outcome;
-    const moved = !already && landed.from !== landed.to;
-    return { id, base: landed.base, landed: true, commit: landed.to, moved, checks: checks.map(({ name }) => name) };
+    const how = merged ? "pull_request" : already || landed.from === landed.to ? "before" : "queue";
+    return { id, base: landed.base, landed: true, commit: landed.to, how, checks: checks.map(({ name }) => name) };
   }
   const problem = whyNotLanded(outcome, base);
   const sentBack = `Its soldier is at work on that (repair ${repair} of ${MAX_REPAIRS}), and it lands by itself once that is done.`;
