@@ -69,10 +69,10 @@ export async function checkHarnesses({ programs, home, checkout, env }: Patient)
 
 /** vx works without these, so their absence is no problem. */
 export async function checkOptional({ programs, env }: Patient): Promise<Check[]> {
-  const [gh, herdr] = await Promise.all([programs.get("gh")?.version, programs.get("herdr")?.version]);
+  const herdr = await programs.get("herdr")?.version;
   const hosts = [findProgram("tmux", env) && "tmux", herdr && `herdr ${herdr}`].filter(Boolean).join(", ");
   return [
-    ok("gh", gh ?? "Not installed, so `vx ship` pushes a branch but opens no pull request."),
+    ok("gh", findProgram("gh", env) ?? "Not installed, so `vx ship` pushes a branch but opens no pull request."),
     herdr && isOlder(herdr, OLDEST_HERDR, { loose: true })
       ? warn("Panes", `herdr ${herdr} is too old: vx needs ${OLDEST_HERDR} or later.`, "Update herdr.")
       : ok("Panes", hosts || "Neither tmux nor herdr is installed, so there is no --pane and no typed wake."),

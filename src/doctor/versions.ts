@@ -15,7 +15,7 @@ export type Programs = ReadonlyMap<string, Installed>;
 /** Starts every program at once. These are the doctor's slowest questions, so this file imports little. */
 export function askVersions(env: Environment): Programs {
   return new Map(
-    [...BUILT_IN_HARNESSES.toReversed(), "git", "gh", "herdr"].flatMap((name) => {
+    [...BUILT_IN_HARNESSES.toReversed(), "git", "herdr"].flatMap((name) => {
       const program = findProgram(name, env);
       return program ? [[name, { program, version: probeVersion(program, env) }]] : [];
     }),

@@ -47,7 +47,7 @@ function meaningfulLines(text: string): string {
   return text
     .replace(/^\ufeff/, "")
     .split(LINE_END)
-    .map((line) => line.trimEnd())
+    .map((line) => line.replaceAll("\u00a0", " ").trimEnd())
     .filter(Boolean)
     .map((line) => `${line}\n`)
     .join("");

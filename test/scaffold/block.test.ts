@@ -73,6 +73,7 @@ test.each([
   ["a byte order mark", (text: string) => `\ufeff${text.slice(text.indexOf("<!--"))}`],
   ["trailing spaces", (text: string) => text.replaceAll("\n", "  \n")],
   ["a formatter's blank lines", (text: string) => text.replaceAll("\n", "\n\n")],
+  ["no-break spaces", (text: string) => text.replaceAll(" ", "\u00a0")],
   ["no final line end", (text: string) => text.trimEnd()],
   ["markers in lower case", (text: string) => text.replace(/<!--.*-->/g, (marker) => marker.toLowerCase())],
 ])("a block saved with %s is still current", (_name, save) => {
