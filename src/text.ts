@@ -43,3 +43,9 @@ export function describeStat(
   if (!stat) return "no commits";
   return `${count(stat.commits, "commit")}, ${count(stat.files, "file")}, +${stat.insertions} -${stat.deletions}`;
 }
+
+/** A few paths, for a message. */
+export function listSome(paths: string[], most = 5): string {
+  const shown = paths.slice(0, most).map((path) => clip(/\p{Cc}/u.test(path) ? JSON.stringify(path) : path, 200));
+  return shown.join(", ") + (paths.length > most ? ` and ${paths.length - most} more` : "");
+}

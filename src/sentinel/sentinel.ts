@@ -53,6 +53,7 @@ export async function runSentinel(home: string, lock: string): Promise<void> {
     try {
       await Promise.race([server.close(farewell), delay(LEAVING_TIME)]);
       services.tasks.close();
+      services.wakes.close();
       services.ledger.flush();
       await Promise.race([services.camps.stop(), delay(LEAVING_TIME)]);
     } finally {

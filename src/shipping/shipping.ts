@@ -1,16 +1,217 @@
+import { isVxError, toProblem, VxError } from "../error.ts";
+import type { PullStatus } from "../github/status.ts";
 import { Listeners } from "../listeners.ts";
-import type { Log } from "../log.ts";
+import type { Notice } from "../task/news.ts";
+import type { Dispatcher } from "../task/order.ts";
+import { isClosed } from "../task/task.ts";
+import { type Cargo, taskCargo } from "./cargo.ts";
+import { groundOf, type Port, type ShippingDeps } from "./context.ts";
+import type { Followed } from "./follow.ts";
+import type { Shipped } from "./run.ts";
+import { type Shipment, Shipments } from "./shipment.ts";
 
+export interface PullSummary {
+  id: string;
+  url: string;
+  number: number;
+  summary: string;
+  tone: "ok" | "waiting" | "bad";
+}
+
+interface Run {
+  result: Promise<Shipped>;
+  progress: Listeners<[string]>;
+  /** Commands that wait for it. With none left, the commander hears the result as a wake. */
+  waiters: AbortSignal[];
+}
+
+/** While nothing changes, the pause between looks at GitHub grows up to this many times `ship.pollEvery`. */
+const MAX_BACK_OFF = 10;
+
+/** Takes finished work to a pull request, and follows that until it is merged. The work itself is loaded on first use. */
 export class Shipping {
-  readonly changed = new Listeners();
+  readonly changed: Listeners;
+  readonly #port: Port;
+  readonly #sources: ((id: string) => Cargo | undefined)[] = [];
+  readonly #runs = new Map<string, Run>();
+  #statuses = new Map<string, PullStatus>();
+  #timer: NodeJS.Timeout | undefined;
+  #isLooking = false;
+  #backOff = 1;
 
-  constructor(_deps: { home: string; log: Log }) {} // SEAM
-
-  /** Called once at each start, just before the tasks'. Offer owed wakes here, and go on with unfinished work. */
-  start(): void {}
-
-  /** Whether the sentinel must stay up. */
-  get busy(): boolean {
-    return false;
+  constructor(deps: ShippingDeps) {
+    const shipments = new Shipments(deps);
+    this.#port = { ...deps, shipments, cargo: (id) => this.#cargo(id) };
+    this.changed = shipments.changed;
+    // The soldier's "done" between two rounds of a run is no news.
+    deps.tasks.holdWakes((task) => task.state.status === "done" && Boolean(shipments.find(task.id)?.run));
+    deps.landing.exempt((task) => shipments.find(task.id) !== undefined);
+    deps.environments.learned.add(() => this.#resumeRuns());
+    deps.tasks.changed.add((task) => isClosed(task) && shipments.find(task.id) && this.#dropClosed());
   }
+
+  /** Lets something other than a mission be shipped. */
+  addSource(find: (id: string) => Cargo | undefined): void {
+    this.#sources.push(find);
+  }
+
+  start(): void {
+    // The other services start first, since they know the cargo.
+    setImmediate(() => {
+      this.#dropClosed();
+      this.#resumeRuns();
+      this.#lookAfter(0);
+    });
+  }
+
+  get busy(): boolean {
+    return this.#port.shipments.all().some((shipment) => shipment.run || shipment.pull);
+  }
+
+  hasPullRequest(id: string): boolean {
+    return Boolean(this.#port.shipments.find(id)?.pull);
+  }
+
+  pullRequests(projectId: string): PullSummary[] {
+    return this.#followed()
+      .filter((shipment) => shipment.projectId === projectId)
+      .map(({ id, pull, run }) => ({ id, url: pull.url, number: pull.number, ...summarise(run !== null, this.#statuses.get(id)) }));
+  }
+
+  /** Ships, or joins the run that is under way. The run goes on if `signal` aborts. */
+  async ship(id: string, fix: boolean, by: Dispatcher, client: { signal: AbortSignal; progress(text: string): void }): Promise<Shipped> {
+    const { shipments } = this.#port;
+    const cargo = this.#cargo(id);
+    if (!shipments.find(id)?.run) await cargo.head();
+    const fresh = { id, projectId: cargo.projectId, approved: null, pushed: null, pull: null, handled: [], commentsReadAt: null };
+    const earlier = shipments.find(id);
+    const run = { sentBack: [], feedback: null, reviewer: null, ...earlier?.run, fix: fix || Boolean(earlier?.run?.fix) };
+    const commander = by.commander && { id: by.commander.id, harness: by.commander.harness };
+    shipments.save({ ...fresh, ...earlier, origin: by.origin, commander, run, repairs: 0 });
+    const { result, progress, waiters } = this.#run(id);
+    waiters.push(client.signal);
+    return result.finally(progress.add(client.progress));
+  }
+
+  /** Merges the pull request's checked head, and marks the work landed. */
+  async merge(id: string): Promise<void> {
+    const shipment = this.#port.shipments.find(id);
+    if (!shipment?.pull) throw new VxError("no_pull_request", `${id} has no open pull request.`, { hint: `Open one with \`vx ship ${id}\`.` });
+    await (await import("./merge.ts")).mergeShipment(this.#port, shipment, shipment.pull);
+  }
+
+  #cargo(id: string): Cargo {
+    for (const find of this.#sources) {
+      const cargo = find(id);
+      if (cargo) return cargo;
+    }
+    return taskCargo(this.#port, this.#port.tasks.get(id));
+  }
+
+  #resumeRuns(): void {
+    for (const { id, run, origin } of this.#port.shipments.all()) {
+      if (run && this.#port.environments.lookUp(origin)) this.#run(id);
+    }
+  }
+
+  #run(id: string): Run {
+    const running = this.#runs.get(id);
+    if (running) return running;
+    const progress = new Listeners<[string]>();
+    const waiters: AbortSignal[] = [];
+    const isUnheard = (): boolean => waiters.every((waiter) => waiter.aborted);
+    const before = this.#port.shipments.get(id).pushed?.head;
+    const result = import("./run.ts")
+      .then(({ runShipment }) => runShipment(this.#port, id, (text) => progress.emit(text)))
+      .then(
+        (shipped) => {
+          const cargo = this.#cargo(id);
+          if (!cargo.soldier?.isAtWork) cargo.markShipped(shipped.url);
+          if (isUnheard()) cargo.announce(shippedNotice(cargo, shipped, before));
+          return shipped;
+        },
+        (error: unknown) => {
+          // Work that is no longer done has a wake of its own.
+          if (isUnheard() && !isVxError(error, "not_shippable")) this.#cargo(id).announce(failureNotice(error));
+          throw error;
+        },
+      )
+      .finally(() => this.#finish(id));
+    result.catch((error) => isVxError(error) || this.#port.log.problem(`Could not ship ${id}`, error));
+    const run = { result, progress, waiters };
+    this.#runs.set(id, run);
+    return run;
+  }
+
+  #finish(id: string): void {
+    const { shipments, tasks } = this.#port;
+    this.#runs.delete(id);
+    if (shipments.find(id)) shipments.update(id, { run: null });
+    if (tasks.find(id)) tasks.reofferWake(id);
+    this.#dropClosed();
+    this.#backOff = 1;
+    this.#lookAfter(1);
+  }
+
+  #dropClosed(): void {
+    const { shipments, log } = this.#port;
+    for (const { id } of shipments.all().filter((shipment) => !this.#runs.has(shipment.id))) {
+      try {
+        if (this.#cargo(id).isClosed) shipments.remove(id);
+      } catch (error) {
+        log.problem(`Could not find what shipment ${id} is of`, error);
+      }
+    }
+  }
+
+  #followed(): Followed[] {
+    return this.#port.shipments.all().filter((shipment: Shipment): shipment is Followed => shipment.pull !== null);
+  }
+
+  #lookAfter(intervals: number): void {
+    clearTimeout(this.#timer);
+    const pauses = this.#followed().map((shipment) => {
+      const { project, env } = groundOf(this.#port, shipment);
+      return this.#port.configs.lastGood(project, env).ship.pollEvery;
+    });
+    if (pauses.length > 0 && !this.#isLooking) this.#timer = setTimeout(() => this.#look(), Math.min(...pauses) * intervals);
+  }
+
+  async #look(): Promise<void> {
+    this.#isLooking = true;
+    try {
+      this.#dropClosed();
+      const statuses = await (await import("./follow.ts")).follow(this.#port, this.#followed());
+      const isSame = JSON.stringify([...statuses]) === JSON.stringify([...this.#statuses]);
+      this.#backOff = isSame || statuses.size === 0 ? Math.min(this.#backOff * 1.5, MAX_BACK_OFF) : 1;
+      this.#statuses = statuses;
+      if (!isSame) this.changed.emit();
+      this.#resumeRuns();
+    } finally {
+      this.#isLooking = false;
+      this.#lookAfter(this.#backOff);
+    }
+  }
+}
+
+function summarise(isRunning: boolean, status: PullStatus | undefined): Pick<PullSummary, "summary" | "tone"> {
+  if (isRunning) return { summary: "being repaired", tone: "waiting" };
+  if (status?.hasConflicts) return { summary: "conflicts with its base", tone: "bad" };
+  if (status?.checks === "failed") return { summary: "CI failed", tone: "bad" };
+  if (status?.checks === "passed") return { summary: "CI passed", tone: "ok" };
+  return { summary: status?.checks === "pending" ? "CI is running" : "open", tone: "waiting" };
+}
+
+function shippedNotice({ id, soldier }: Cargo, { url, head, notes }: Shipped, before: string | undefined): Notice {
+  return {
+    what: head === before ? "is still shipped, with no new commits." : "is shipped.",
+    detail: url ?? notes.at(-1),
+    quoted: before && soldier ? { from: "Its soldier says", text: soldier.said } : undefined,
+    next: url ? `tell the person. vx follows the pull request; \`vx land ${id}\` merges it.` : "tell the person.",
+  };
+}
+
+function failureNotice(error: unknown): Notice {
+  const { message, hint } = toProblem(error);
+  return { what: "was not shipped.", quoted: { from: "The cause", text: message.replaceAll("\n> ", "\n") }, next: hint };
 }

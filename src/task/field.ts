@@ -61,7 +61,7 @@ export class Field {
     if (!news || this.#wakeHolds.some((isHeld) => isHeld(task))) wakes.withdraw(id);
     else
       wakes.offer(
-        { ...news, subject: id, projectId, commander: origin.commander },
+        { ...news, subject: id, projectId, commander: origin.commander, places: origin.places },
         () => void book.apply(id, { type: "heard", news: news.id }),
       );
   }

@@ -3,6 +3,7 @@ import { TASK_VARIABLE } from "../environment.ts";
 import type { LogEntry, SoldierEvent } from "../harness/events.ts";
 import type { Soldier, SoldierSpec } from "../harness/soldier.ts";
 import { endMarkedProcesses } from "../process/end.ts";
+import { maskFields } from "../secrets.ts";
 import { renderTemplate } from "../template.ts";
 import { campOf, driverOf, type Engine, settingOf, soldierKey, taskDirectory } from "./context.ts";
 import type { Task } from "./task.ts";
@@ -26,7 +27,7 @@ export class Post {
     if (this.#line?.key === key) return this.#line.soldier;
     this.forget();
     const soldier: Soldier = driver.open(this.#spec(task), (event) => {
-      if (this.#line?.soldier === soldier) this.#report(event);
+      if (this.#line?.soldier === soldier) this.#report(this.#masked(task, event));
     });
     this.#line = { key, soldier };
     return soldier;
@@ -56,7 +57,7 @@ export class Post {
     const log = await this.#tolerate(task, "read the log of", (soldier) => soldier.log());
     await this.#tolerate(task, "end", (soldier) => soldier.end());
     await endMarkedProcesses(TASK_VARIABLE, task.id);
-    this.#engine.book.keepLog(soldierKey(task), log ?? []);
+    this.#engine.book.keepLog(soldierKey(task), this.#masked(task, log ?? []));
     this.forget();
   }
 
@@ -68,7 +69,7 @@ export class Post {
   /** All that the task's soldiers said and did, oldest first. */
   async log(task: Task): Promise<LogEntry[]> {
     const live = this.isManned(task) ? await (await this.soldier(task)).log() : [];
-    return [...keptLogs(this.#engine, task), ...live];
+    return [...keptLogs(this.#engine, task), ...this.#masked(task, live)];
   }
 
   /** A harness that is gone or broken must not keep a task from being stopped or struck. */
@@ -83,6 +84,11 @@ export class Post {
       this.#engine.log.problem(`Could not ${verb} the soldier of task ${task.id}`, error);
       return undefined;
     }
+  }
+
+  /** What a soldier reports goes into records and wakes, and a provider's error or a careless command can hold a key. */
+  #masked<Value>(task: Task, value: Value): Value {
+    return maskFields(value, ["text", "message", "reason"], this.#engine.environments.atLeastPlaces(task.origin));
   }
 
   #spec(task: Task): SoldierSpec {

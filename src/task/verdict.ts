@@ -1,7 +1,7 @@
 import type { CampFacts } from "../camp/camp.ts";
 import type { Outcome } from "../harness/events.ts";
 import { decide, deniesAll } from "../harness/policy.ts";
-import { clip } from "../text.ts";
+import { listSome } from "../text.ts";
 import { findDecision } from "./decision.ts";
 import type { Task, TaskState } from "./task.ts";
 
@@ -29,7 +29,7 @@ export function judge(task: Task, ending: Ending, answer: string, facts: CampFac
 
   const isScout = task.assignment.kind === "scout";
   const forbidden = forbiddenPaths(task, [...facts.changedPaths, ...facts.dirtyPaths]);
-  const trespass = forbidden.length > 0 ? `It changed files that its role may not: ${listed(forbidden)}.` : undefined;
+  const trespass = forbidden.length > 0 ? `It changed files that its role may not: ${listSome(forbidden)}.` : undefined;
   if (isScout && trespass) return fail("permission", trespass);
   const lacking = isScout ? undefined : (trespass ?? missingProof(facts));
   if (answer.trim() === "" && (isScout || lacking)) return fail("empty", "The model's answer was empty.");
@@ -39,7 +39,7 @@ export function judge(task: Task, ending: Ending, answer: string, facts: CampFac
 
 export function missingProof(facts: Extract<CampFacts, { exists: true }>): string | undefined {
   if (facts.unfinished !== null) return facts.unfinished;
-  if (facts.dirtyPaths.length > 0) return `The camp has uncommitted changes: ${listed(facts.dirtyPaths)}.`;
+  if (facts.dirtyPaths.length > 0) return `The camp has uncommitted changes: ${listSome(facts.dirtyPaths)}.`;
   if (facts.stat.commits === 0) return "The camp has no commits past its base.";
   return undefined;
 }
@@ -48,11 +48,6 @@ function forbiddenPaths({ assignment: { policy, throwaway } }: Task, paths: stri
   // Running tests leaves files behind, which is why such a role gets a camp to throw away.
   if (throwaway && !deniesAll(policy.shell)) return [];
   return [...new Set(paths)].filter((path) => decide(policy.edit, path) === "deny");
-}
-
-function listed(paths: string[]): string {
-  const shown = paths.slice(0, 5).map((path) => clip(path, 80));
-  return shown.join(", ") + (paths.length > shown.length ? ` and ${paths.length - shown.length} more` : "");
 }
 
 function settle(state: TaskState): Verdict {

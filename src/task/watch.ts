@@ -85,6 +85,7 @@ export class Watch {
         break;
       case "ending":
         this.#earlyFacts = this.#inspect(task).catch(() => undefined);
+        if (!task.owner) this.#engine.wakes.expect(task.origin.commander);
         break;
       case "ended": {
         const early = this.#earlyFacts;

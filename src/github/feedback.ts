@@ -1,0 +1,62 @@
+import { z } from "zod";
+import type { GitHub } from "./api.ts";
+import { type PullRequest, repositoryPath } from "./repository.ts";
+import type { FailedCheck } from "./status.ts";
+
+export interface Comment {
+  /** Unique among all three kinds of comment. */
+  id: string;
+  author: string;
+  /** `path:line`, for a comment on the diff. */
+  place: string | null;
+  text: string;
+}
+
+const commentSchema = z.object({
+  id: z.number(),
+  user: z.object({ login: z.string(), type: z.string() }).nullable(),
+  body: z.string().nullable(),
+  path: z.string().optional(),
+  line: z.number().nullish(),
+  state: z.string().optional(),
+  pull_request_review_id: z.number().nullish(),
+});
+const permissionSchema = z.object({ permission: z.string() });
+
+const LOG_TAIL = 4000;
+
+/** What people have said on a pull request: in its conversation, in reviews and on its diff. */
+export async function readComments(github: GitHub, { repository, number }: PullRequest): Promise<Comment[]> {
+  const read = (path: string) => github.list(`${repositoryPath(repository)}/${path}`, commentSchema);
+  // One after another, as GitHub asks, to stay clear of its secondary limits.
+  const talk = await read(`issues/${number}/comments`);
+  const reviews = await read(`pulls/${number}/reviews`);
+  const onDiff = await read(`pulls/${number}/comments`);
+  const drafts = new Set(reviews.filter((review) => review.state === "PENDING").map((review) => review.id));
+  const kinds = {
+    talk,
+    review: reviews.filter((review) => review.state === "CHANGES_REQUESTED" || review.state === "COMMENTED"),
+    diff: onDiff.filter((comment) => !drafts.has(comment.pull_request_review_id ?? -1)),
+  };
+  return Object.entries(kinds).flatMap(([kind, comments]) =>
+    comments.flatMap(({ id, user, body, path, line }) =>
+      user?.type === "User" && body?.trim()
+        ? { id: `${kind}-${id}`, author: user.login, place: path ? `${path}${line ? `:${line}` : ""}` : null, text: body }
+        : [],
+    ),
+  );
+}
+
+/** A comment's `author_association` does not tell: a member or a collaborator may only be allowed to read. */
+export async function canWrite(github: GitHub, { repository }: PullRequest, login: string): Promise<boolean> {
+  const reply = await github.find(`${repositoryPath(repository)}/collaborators/${encodeURIComponent(login)}/permission`, permissionSchema);
+  return reply?.permission === "admin" || reply?.permission === "write";
+}
+
+/** The end of a failed job's log, up to its last error. Empty where the check is no GitHub Actions job. */
+export async function readJobLog(github: GitHub, { repository }: PullRequest, check: FailedCheck): Promise<string> {
+  if (check.id === null || !check.url.includes("/actions/runs/")) return "";
+  const log = (await github.text(`${repositoryPath(repository)}/actions/jobs/${check.id}/logs`)) ?? "";
+  const end = log.indexOf("\n", log.includes("##[error]") ? log.lastIndexOf("##[error]") : log.length);
+  return log.slice(0, end < 0 ? undefined : end).slice(-2 * LOG_TAIL).replace(/^\S+Z /gm, "").slice(-LOG_TAIL);
+}

@@ -1,0 +1,36 @@
+import { z } from "zod";
+import { VxError } from "../error.ts";
+import type { GitHub } from "./api.ts";
+import { type PullRequest, type Repository, repositoryPath } from "./repository.ts";
+
+const pullSchema = z.object({ number: z.number(), html_url: z.string() });
+const repositoryFacts = z.object({ allow_squash_merge: z.boolean().optional(), allow_rebase_merge: z.boolean().optional() });
+
+export interface Proposal {
+  /** `owner:branch` */
+  head: string;
+  base: string;
+  title: string;
+  body: string;
+}
+
+/** Opens the branch's pull request, or rewrites the one that is open. */
+export async function propose(github: GitHub, repository: Repository, proposal: Proposal): Promise<PullRequest> {
+  const pulls = `${repositoryPath(repository)}/pulls`;
+  const [open] = await github.request("GET", `${pulls}?state=open&head=${encodeURIComponent(proposal.head)}`, z.array(pullSchema));
+  const pull = open
+    ? await github.request("PATCH", `${pulls}/${open.number}`, pullSchema, { title: proposal.title, body: proposal.body })
+    : await github.request("POST", pulls, pullSchema, proposal);
+  return { repository, number: pull.number, url: pull.html_url };
+}
+
+/** Merges exactly `head`: GitHub refuses if the branch has moved. Returns the commit on the base. */
+export async function mergePull(github: GitHub, { repository, number }: PullRequest, head: string): Promise<string> {
+  const allowed = await github.request("GET", repositoryPath(repository), repositoryFacts);
+  const method = allowed.allow_squash_merge !== false ? "squash" : allowed.allow_rebase_merge ? "rebase" : "merge";
+  const path = `${repositoryPath(repository)}/pulls/${number}/merge`;
+  const reply = z.object({ merged: z.boolean(), sha: z.string(), message: z.string() });
+  const { merged, sha, message } = await github.request("PUT", path, reply, { sha: head, merge_method: method });
+  if (merged) return sha;
+  throw new VxError("github_refused", `GitHub did not merge it: ${message}`, { hint: "Look at the pull request." });
+}

@@ -1,0 +1,31 @@
+import type { Camps } from "../camp/camps.ts";
+import type { Ground } from "../camp/ground.ts";
+import type { Configs } from "../config/configs.ts";
+import type { Landing } from "../landing/landing.ts";
+import type { Log } from "../log.ts";
+import type { Projects } from "../project/projects.ts";
+import type { Environments } from "../task/environments.ts";
+import type { Tasks } from "../task/tasks.ts";
+import type { Cargo } from "./cargo.ts";
+import type { Shipment, Shipments } from "./shipment.ts";
+
+export interface ShippingDeps {
+  home: string;
+  log: Log;
+  projects: Projects;
+  configs: Configs;
+  environments: Environments;
+  camps: Camps;
+  tasks: Tasks;
+  landing: Landing;
+}
+
+/** What the parts of shipping share. */
+export interface Port extends ShippingDeps {
+  shipments: Shipments;
+  cargo(id: string): Cargo;
+}
+
+export function groundOf({ projects, environments }: ShippingDeps, { projectId, origin }: Shipment): Ground {
+  return { project: projects.get(projectId), env: environments.atLeastPlaces(origin) };
+}

@@ -1,0 +1,105 @@
+import { GitHub } from "../github/api.ts";
+import { canWrite, readComments, readJobLog } from "../github/feedback.ts";
+import type { PullRequest } from "../github/repository.ts";
+import { type PullStatus, readStatuses } from "../github/status.ts";
+import { maskSecrets } from "../secrets.ts";
+import type { Notice } from "../task/news.ts";
+import { renderTemplate } from "../template.ts";
+import { clip, quote } from "../text.ts";
+import { groundOf, type Port } from "./context.ts";
+import { recordMerge } from "./merge.ts";
+import type { Shipment } from "./shipment.ts";
+
+export type Followed = Shipment & { pull: PullRequest };
+
+const MAX_REPAIRS = 3;
+const MAX_FEEDBACK = 40_000;
+
+/** Looks at the pull requests once, acts on what is new, and returns their states by shipment. */
+export async function follow(port: Port, shipments: Followed[]): Promise<Map<string, PullStatus>> {
+  const groups = new Map<string, Followed[]>();
+  for (const shipment of shipments) {
+    const { env } = groundOf(port, shipment);
+    // One request serves all that are asked for as the same account.
+    const key = JSON.stringify([shipment.pull.repository.host, env.HOME, env.GH_CONFIG_DIR, env.GH_TOKEN, env.GITHUB_TOKEN, env.GH_ENTERPRISE_TOKEN]);
+    groups.set(key, [...(groups.get(key) ?? []), shipment]);
+  }
+  const found = new Map<string, PullStatus>();
+  const complain = (error: unknown): never[] => {
+    port.log.problem("Could not follow a pull request", error);
+    return [];
+  };
+  for (const group of groups.values()) {
+    const [first] = group;
+    if (!first) continue;
+    const github = new GitHub(first.pull.repository.host, groundOf(port, first).env);
+    const statuses = await readStatuses(github, group.map((shipment) => shipment.pull)).catch(complain);
+    for (const [index, shipment] of group.entries()) {
+      const status = statuses[index];
+      if (!status) continue;
+      found.set(shipment.id, status);
+      await react(port, github, shipment, status).catch(complain);
+    }
+  }
+  return found;
+}
+
+async function react(port: Port, github: GitHub, shipment: Followed, status: PullStatus): Promise<void> {
+  const { id, pull, handled } = shipment;
+  // Anything that has changed since the look began is left for the next one.
+  const isCurrent = (): boolean => port.shipments.find(id) === shipment && !port.cargo(id).isClosed;
+  if (!isCurrent()) return;
+  if (status.state === "merged") return recordMerge(port, shipment, { commit: status.mergeCommit ?? status.head, head: status.head }, true);
+  const isFree = (): boolean => isCurrent() && !shipment.run && !port.cargo(id).soldier?.isAtWork;
+  if (!isFree()) return;
+  if (status.state === "closed") {
+    port.cargo(id).announce({ what: "had its pull request closed without a merge.", detail: pull.url, next: `ask the person: \`vx ship ${id}\` opens a new one, \`vx strike ${id} --discard\` gives the work up.` });
+    port.shipments.update(id, { pull: null });
+    return;
+  }
+
+  const news = await gatherFeedback(github, shipment, status);
+  if (!isFree()) return;
+  const seen = { handled: [...handled, ...news.ids], commentsReadAt: status.updatedAt };
+  const text = clip(maskSecrets(news.parts.join("\n\n"), groundOf(port, shipment).env), MAX_FEEDBACK);
+  const cargo = port.cargo(id);
+  if (text !== "" && cargo.soldier && shipment.repairs < MAX_REPAIRS) {
+    const feedback = renderTemplate("ship/feedback", { feedback: quote(text) });
+    port.shipments.update(id, { ...seen, repairs: shipment.repairs + 1, run: { fix: true, sentBack: [], feedback, reviewer: null } });
+    return;
+  }
+  if (text !== "") cargo.announce(feedbackNotice(shipment, text, cargo.soldier ? undefined : cargo.branch));
+  if (news.ids.length > 0 || status.updatedAt !== shipment.commentsReadAt) port.shipments.update(id, seen);
+}
+
+async function gatherFeedback(github: GitHub, { pull, handled, commentsReadAt, pushed }: Followed, status: PullStatus): Promise<{ ids: string[]; parts: string[] }> {
+  const ids: string[] = [];
+  const parts: string[] = [];
+  // CI on a commit that someone else pushed, or on an older one, is not about the soldier's work.
+  if (status.checks === "failed" && status.head === pushed?.head && !handled.includes(`ci:${status.head}`)) {
+    ids.push(`ci:${status.head}`);
+    if (status.failures.length === 0) parts.push("CI failed.");
+    for (const check of status.failures.slice(0, 5)) {
+      parts.push(`CI check "${check.name}" failed. ${check.summary} ${check.url}\n${await readJobLog(github, pull, check)}`.trim());
+    }
+  }
+  if (status.updatedAt === commentsReadAt) return { ids, parts };
+  const mayWrite = new Map<string, boolean>();
+  for (const { id, author, place, text } of await readComments(github, pull)) {
+    if (handled.includes(id)) continue;
+    ids.push(id);
+    if (!mayWrite.has(author)) mayWrite.set(author, await canWrite(github, pull, author));
+    if (mayWrite.get(author)) parts.push(`${author}${place ? ` on ${place}` : ""}:\n${clip(text, 4000)}`);
+  }
+  return { ids, parts };
+}
+
+function feedbackNotice({ id, pull }: Followed, text: string, campaignBranch: string | undefined): Notice {
+  const mend = campaignBranch ? `\`vx dispatch --base ${campaignBranch} "<what to do>"\` and land that` : `\`vx prompt ${id} "<what to do>"\``;
+  return {
+    what: `has feedback on its pull request${campaignBranch ? "" : `, after ${MAX_REPAIRS} rounds of repairs`}.`,
+    detail: pull.url,
+    quoted: { from: "The pull request says", text },
+    next: `${mend}, then \`vx ship ${id}\`.`,
+  };
+}

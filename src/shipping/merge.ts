@@ -1,0 +1,48 @@
+import { gitOf } from "../camp/ground.ts";
+import { VxError } from "../error.ts";
+import { isAncestor, resolveCommit } from "../git/refs.ts";
+import { GitHub } from "../github/api.ts";
+import { mergePull } from "../github/pulls.ts";
+import type { PullRequest } from "../github/repository.ts";
+import { type PullStatus, readStatuses } from "../github/status.ts";
+import { groundOf, type Port } from "./context.ts";
+import type { Shipment } from "./shipment.ts";
+
+/** Merges the head that vx checked, or says why not. */
+export async function mergeShipment(port: Port, shipment: Shipment, pull: PullRequest): Promise<void> {
+  const github = new GitHub(pull.repository.host, groundOf(port, shipment).env);
+  const [status] = await readStatuses(github, [pull]);
+  if (status?.state === "merged") return recordMerge(port, shipment, { commit: status.mergeCommit ?? status.head, head: status.head }, false);
+  const head = await port.cargo(shipment.id).head();
+  const obstacle = status ? whyNotMerge(shipment, status, head) : "GitHub no longer has it";
+  if (obstacle) {
+    throw new VxError("pull_not_ready", `${pull.url} was not merged: ${obstacle}.`, {
+      hint: `Once that is settled, run \`vx land ${shipment.id}\` again; after new commits, \`vx ship ${shipment.id}\` first.`,
+    });
+  }
+  await recordMerge(port, shipment, { commit: await mergePull(github, pull, head), head }, false);
+}
+
+function whyNotMerge({ pushed, run }: Shipment, status: PullStatus, head: string): string | undefined {
+  if (status.state === "closed") return "it is closed";
+  if (run) return "it is being shipped again";
+  if (head !== pushed?.head) return "the branch has commits that were not shipped";
+  if (status.head !== head) return "someone pushed commits that vx has not checked";
+  if (status.isDraft) return "it is a draft";
+  if (status.hasConflicts) return "it conflicts with its base";
+  if (status.checks === "failed") return "its CI failed";
+  return status.checks === "pending" ? "its CI is still running" : undefined;
+}
+
+/** `tell` wakes the commander, for a merge that it did not ask for. */
+export async function recordMerge(port: Port, shipment: Shipment, merge: { commit: string; head: string }, tell: boolean): Promise<void> {
+  const cargo = port.cargo(shipment.id);
+  const git = gitOf(groundOf(port, shipment));
+  const { pushed } = shipment;
+  // Others may have added to the branch or replaced it. Only what the merged head holds counts as landed; the rest is rescued.
+  if (pushed && pushed.head !== merge.head) await git.attempt(["fetch", "--no-tags", "--no-write-fetch-head", "--", pushed.remote, merge.head]);
+  const holdsOurs = pushed && (await resolveCommit(git, merge.head)) && (await isAncestor(git, pushed.head, merge.head));
+  const notice = { what: "has landed: its pull request was merged.", detail: shipment.pull?.url, next: `\`git pull\` on ${cargo.base} brings it here.` };
+  await cargo.markLanded({ commit: merge.commit, head: holdsOurs ? pushed.head : cargo.baseCommit, notice: tell ? notice : undefined });
+  port.shipments.remove(shipment.id);
+}

@@ -1,0 +1,141 @@
+import { gitOf } from "../camp/ground.ts";
+import { readWork, type Work } from "../camp/work.ts";
+import { type Problem, VxError } from "../error.ts";
+import { GitHub } from "../github/api.ts";
+import { propose } from "../github/pulls.ts";
+import { readStatuses } from "../github/status.ts";
+import { renderTemplate } from "../template.ts";
+import { count, quote } from "../text.ts";
+import type { Cargo } from "./cargo.ts";
+import { groundOf, type Port } from "./context.ts";
+import { describe, rootPattern } from "./description.ts";
+import { findRoute, pushHead, type Route, unpushedCommits } from "./remote.ts";
+import { describeFinding, isBlocking } from "./review.ts";
+import { dismissReviewer, obtainReview } from "./reviewer.ts";
+import type { Shipment } from "./shipment.ts";
+
+export interface Shipped {
+  url: string | null;
+  head: string;
+  /** What the person should know, and what to do next where no pull request was opened. */
+  notes: string[];
+}
+
+/** Why a head may not go out. `repair` is what to tell the soldier, unless only a person can settle it. */
+interface Setback extends Pick<Problem, "code" | "message"> {
+  repair?: string;
+}
+
+type Approval = NonNullable<Shipment["approved"]>;
+
+const MAX_FIX_ROUNDS = 2;
+
+/** Checks, reviews, mends if asked to, pushes and proposes. Each stage is stored, so starting over repeats none. */
+export async function runShipment(port: Port, id: string, progress: (text: string) => void): Promise<Shipped> {
+  const { shipments } = port;
+  const route = await findRoute(gitOf(groundOf(port, shipments.get(id))), port.cargo(id).base);
+  for (;;) {
+    const feedback = shipments.get(id).run?.feedback;
+    if (feedback) {
+      await port.cargo(id).soldier?.tell(feedback);
+      shipments.updateRun(id, { feedback: null });
+    }
+    const cargo = await whenAtRest(port, id);
+    const head = await cargo.head();
+    const work = await readWork(gitOf(groundOf(port, shipments.get(id))), head, cargo);
+    const verdict = await examine(port, cargo, head, work, progress).finally(() => dismissReviewer(port, id));
+    // The soldier may have been given more to do meanwhile.
+    if (port.cargo(id).soldier?.isAtWork || (await port.cargo(id).head()) !== head) continue;
+    if ("review" in verdict) return publish(port, cargo, route, verdict, work, progress);
+
+    const { fix, sentBack } = shipments.get(id).run ?? { fix: false, sentBack: [] as string[] };
+    const canMend = cargo.soldier && verdict.repair !== undefined;
+    if (!canMend || !fix || sentBack.length >= MAX_FIX_ROUNDS || sentBack.includes(head)) {
+      const mend = cargo.soldier ? `\`vx prompt ${id} "<what to do>"\`` : `\`vx dispatch --base ${cargo.branch} "<what to do>"\` and land that`;
+      const hint = canMend && !fix ? `Run \`vx ship ${id} --fix\` to send it back to the soldier.` : `Decide what should change, run ${mend}, then ship again.`;
+      throw new VxError(verdict.code, `${id} was not shipped. ${verdict.message}`, { hint });
+    }
+    progress(`Sent back to the soldier (round ${sentBack.length + 1} of ${MAX_FIX_ROUNDS})`);
+    shipments.updateRun(id, { sentBack: [...sentBack, head], feedback: verdict.repair });
+  }
+}
+
+function whenAtRest(port: Port, id: string): Promise<Cargo> {
+  return new Promise((resolve) => {
+    const look = (): void => {
+      const cargo = port.cargo(id);
+      if (cargo.soldier?.isAtWork) return;
+      stop();
+      resolve(cargo);
+    };
+    const stop = port.tasks.changed.add((task) => task.id === id && task.camp && look());
+    look();
+  });
+}
+
+async function examine(port: Port, cargo: Cargo, head: string, work: Work, progress: (text: string) => void): Promise<Approval | Setback> {
+  const shipment = port.shipments.get(cargo.id);
+  if (shipment.approved?.head === head) return shipment.approved;
+  const ground = groundOf(port, shipment);
+  const { checks } = port.configs.get(ground.project, ground.env);
+  const runs = Object.keys(checks).length > 0 ? await port.landing.check(ground, head, checks, { progress }) : [];
+  const failed = runs.find((run) => !run.ok);
+  if (failed) {
+    const message = `The check ${failed.name} ${failed.ending}:\n${quote(failed.output.slice(-1500))}`;
+    return { code: "check_failed", message, repair: renderTemplate("ship/check-failed", { ...failed, output: quote(failed.output) }) };
+  }
+
+  progress("Reviewing");
+  const review = await obtainReview(port, cargo, head, work);
+  const blocking = review.findings.filter(isBlocking);
+  if (blocking.length === 0) {
+    const approved = { head, checks: runs.map((run) => run.name), review };
+    port.shipments.update(cargo.id, { approved });
+    return approved;
+  }
+  const findings = quote(blocking.map((finding) => `- ${describeFinding(finding)}`).join("\n"));
+  const needsPerson = blocking.some((finding) => finding.action === "ask-user");
+  return {
+    code: "review_rejected",
+    message: `The review has ${count(blocking.length, "finding")}${needsPerson ? ", and needs the person's decision" : ""}:\n${findings}`,
+    repair: needsPerson ? undefined : renderTemplate("ship/findings", { findings }),
+  };
+}
+
+async function publish(port: Port, cargo: Cargo, route: Route, { head, checks, review }: Approval, work: Work, progress: (text: string) => void): Promise<Shipped> {
+  const { id, branch } = cargo;
+  const { shipments } = port;
+  const { pull, pushed } = shipments.get(id);
+  const ground = groundOf(port, shipments.get(id));
+  const git = gitOf(ground);
+  const { target, source, base } = route;
+  if (pull) {
+    const [status] = await readStatuses(new GitHub(pull.repository.host, ground.env), [pull]);
+    if (status && status.state !== "open") {
+      throw new VxError("pull_closed", `${pull.url} is ${status.state}, so nothing more was pushed.`, {
+        hint: `Reopen it, land the work locally with \`vx land ${id}\`, or give it up with \`vx strike ${id} --discard\`.`,
+      });
+    }
+  }
+
+  progress(`Pushing ${branch} to ${source.name}`);
+  await pushHead(git, source.name, branch, head, pushed?.remote === source.name ? pushed.head : undefined);
+  shipments.update(id, { pushed: { remote: source.name, branch, head } });
+  const carried = await unpushedCommits(git, route, work.start ?? cargo.baseCommit);
+  const notes = [
+    ...(checks.length === 0 ? ["Nothing was checked: .vx/config.yaml has no `checks`."] : []),
+    ...(carried > 0 ? [`The branch also holds ${count(carried, "commit")} that ${target.name}/${base} does not have.`] : []),
+  ];
+
+  const github = target.repository && new GitHub(target.repository.host, ground.env);
+  const obstacle = github ? await github.whyUnusable() : `${target.name} is not on GitHub`;
+  if (!github || !target.repository || obstacle) {
+    const next = `No pull request was opened, as ${obstacle}. Open one from ${branch} into ${base}; once it is merged and fetched, run \`vx strike ${id}\`.`;
+    return { url: null, head, notes: [...notes, next] };
+  }
+  const roots = [rootPattern(port.projects.campsDirectory(cargo.projectId), 1), rootPattern(ground.project.root), rootPattern(port.home)];
+  const text = describe(review, checks, work.stat, { env: ground.env, roots });
+  const opened = await propose(github, target.repository, { head: `${(source.repository ?? target.repository).owner}:${branch}`, base, ...text });
+  shipments.update(id, { pull: opened });
+  return { url: opened.url, head, notes };
+}
