@@ -13,7 +13,9 @@ const DEFAULT_PAUSE = 60_000;
 
 const errorSchema = z.object({
   message: z.string().optional(),
-  errors: z.array(z.union([z.string(), z.object({ message: z.string().optional(), type: z.string().optional() })])).optional(),
+  errors: z
+    .array(z.union([z.string(), z.object({ message: z.string().optional(), type: z.string().optional() })]))
+    .optional(),
 });
 
 interface Reply {
@@ -41,7 +43,10 @@ export class GitHub {
     // gh would offer an enterprise token to any host at all, such as another forge.
     const { GH_ENTERPRISE_TOKEN, GITHUB_ENTERPRISE_TOKEN, ...others } = this.#env;
     const env = this.#env.GH_HOST === this.#host ? this.#env : others;
-    const { failed } = await execa("gh", ["auth", "token", "--hostname", this.#host], { ...options(env), stdout: "ignore" });
+    const { failed } = await execa("gh", ["auth", "token", "--hostname", this.#host], {
+      ...options(env),
+      stdout: "ignore",
+    });
     return failed ? `gh is not logged in to ${this.#host}` : undefined;
   }
 
@@ -78,8 +83,20 @@ export class GitHub {
 
   async #send(method: string, path: string, body?: object): Promise<Reply> {
     this.#assertAllowance();
-    const words = ["api", "--hostname", this.#host, "--include", "--method", method, path, ...(body ? ["--input", "-"] : [])];
-    const { stdout, stderr, shortMessage } = await execa("gh", words, { ...options(this.#env), input: body ? JSON.stringify(body) : "" });
+    const words = [
+      "api",
+      "--hostname",
+      this.#host,
+      "--include",
+      "--method",
+      method,
+      path,
+      ...(body ? ["--input", "-"] : []),
+    ];
+    const { stdout, stderr, shortMessage } = await execa("gh", words, {
+      ...options(this.#env),
+      input: body ? JSON.stringify(body) : "",
+    });
     const reply = parseReply(stdout ?? "");
     if (!reply) throw this.#failure("github_unreachable", `Could not reach ${this.#host}: ${stderr || shortMessage}`);
     const until = limitEnd(reply);
@@ -91,9 +108,13 @@ export class GitHub {
   #assertAllowance(): void {
     const until = limitedUntil.get(this.#host) ?? 0;
     if (until <= Date.now()) return;
-    throw new VxError("github_limited", `GitHub's rate limit is used up until ${new Date(until).toLocaleString("sv")}.`, {
-      hint: "Try again after that.",
-    });
+    throw new VxError(
+      "github_limited",
+      `GitHub's rate limit is used up until ${new Date(until).toLocaleString("sv")}.`,
+      {
+        hint: "Try again after that.",
+      },
+    );
   }
 
   #parse<Value>({ status, body }: Reply, schema: z.ZodType<Value>): Value {
@@ -101,31 +122,48 @@ export class GitHub {
     const parsed = schema.safeParse(json);
     if (status < 300 && parsed.success) return parsed.data;
     const { message, errors = [] } = errorSchema.safeParse(json).data ?? {};
-    const said = [message, ...errors.map((error) => (typeof error === "string" ? error : error.message))].filter(Boolean).join(": ");
-    throw this.#failure("github_refused", `GitHub answered ${status}: ${said || "a reply that vx does not understand"}`);
+    const said = [message, ...errors.map((error) => (typeof error === "string" ? error : error.message))]
+      .filter(Boolean)
+      .join(": ");
+    throw this.#failure(
+      "github_refused",
+      `GitHub answered ${status}: ${said || "a reply that vx does not understand"}`,
+    );
   }
 
   #failure(code: string, message: string): VxError {
-    return new VxError(code, oneLine(maskSecrets(message, this.#env), 500), { hint: "Check `gh auth status`, fix what GitHub reports, then try again." });
+    return new VxError(code, oneLine(maskSecrets(message, this.#env), 500), {
+      hint: "Check `gh auth status`, fix what GitHub reports, then try again.",
+    });
   }
 }
 
 function options(env: Environment) {
-  const quiet = { GH_PROMPT_DISABLED: "1", GH_NO_UPDATE_NOTIFIER: "1", NO_COLOR: "1", GH_FORCE_TTY: "", CLICOLOR_FORCE: "0", GH_DEBUG: "" };
+  const quiet = {
+    GH_PROMPT_DISABLED: "1",
+    GH_NO_UPDATE_NOTIFIER: "1",
+    NO_COLOR: "1",
+    GH_FORCE_TTY: "",
+    CLICOLOR_FORCE: "0",
+    GH_DEBUG: "",
+  };
   return { env: { ...env, ...quiet }, extendEnv: false, reject: false, timeout: TIMEOUT } as const;
 }
 
 function parseReply(output: string): Reply | undefined {
   const [, status, head = "", body = ""] = output.match(/^HTTP\/[\d.]+ (\d+)(.*?)(?:\r?\n\r?\n(.*))?$/s) ?? [];
   if (status === undefined) return undefined;
-  const headers = [...head.matchAll(/^([\w-]+): *(.*?)\r?$/gm)].map(([, name = "", value = ""]) => [name.toLowerCase(), value] as const);
+  const headers = [...head.matchAll(/^([\w-]+): *(.*?)\r?$/gm)].map(
+    ([, name = "", value = ""]) => [name.toLowerCase(), value] as const,
+  );
   return { status: Number(status), headers: new Map(headers), body };
 }
 
 function limitEnd({ status, headers, body }: Reply): number | undefined {
   const retryAfter = Number(headers.get("retry-after"));
   if (retryAfter > 0) return Date.now() + retryAfter * 1000;
-  if (headers.get("x-ratelimit-remaining") === "0") return Number(headers.get("x-ratelimit-reset")) * 1000 || Date.now() + DEFAULT_PAUSE;
+  if (headers.get("x-ratelimit-remaining") === "0")
+    return Number(headers.get("x-ratelimit-reset")) * 1000 || Date.now() + DEFAULT_PAUSE;
   return status === 429 || (status === 403 && /rate limit/i.test(body)) ? Date.now() + DEFAULT_PAUSE : undefined;
 }
 

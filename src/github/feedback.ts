@@ -41,7 +41,12 @@ export async function readComments(github: GitHub, { repository, number }: PullR
   return Object.entries(kinds).flatMap(([kind, comments]) =>
     comments.flatMap(({ id, user, body, path, line }) =>
       user?.type === "User" && body?.trim()
-        ? { id: `${kind}-${id}`, author: user.login, place: path ? `${path}${line ? `:${line}` : ""}` : null, text: body }
+        ? {
+            id: `${kind}-${id}`,
+            author: user.login,
+            place: path ? `${path}${line ? `:${line}` : ""}` : null,
+            text: body,
+          }
         : [],
     ),
   );
@@ -49,7 +54,10 @@ export async function readComments(github: GitHub, { repository, number }: PullR
 
 /** A comment's `author_association` does not tell: a member or a collaborator may only be allowed to read. */
 export async function canWrite(github: GitHub, { repository }: PullRequest, login: string): Promise<boolean> {
-  const reply = await github.find(`${repositoryPath(repository)}/collaborators/${encodeURIComponent(login)}/permission`, permissionSchema);
+  const reply = await github.find(
+    `${repositoryPath(repository)}/collaborators/${encodeURIComponent(login)}/permission`,
+    permissionSchema,
+  );
   return reply?.permission === "admin" || reply?.permission === "write";
 }
 
@@ -58,5 +66,9 @@ export async function readJobLog(github: GitHub, { repository }: PullRequest, ch
   if (check.id === null || !check.url.includes("/actions/runs/")) return "";
   const log = (await github.text(`${repositoryPath(repository)}/actions/jobs/${check.id}/logs`)) ?? "";
   const end = log.indexOf("\n", log.includes("##[error]") ? log.lastIndexOf("##[error]") : log.length);
-  return log.slice(0, end < 0 ? undefined : end).slice(-2 * LOG_TAIL).replace(/^\S+Z /gm, "").slice(-LOG_TAIL);
+  return log
+    .slice(0, end < 0 ? undefined : end)
+    .slice(-2 * LOG_TAIL)
+    .replace(/^\S+Z /gm, "")
+    .slice(-LOG_TAIL);
 }

@@ -4,7 +4,10 @@ import type { GitHub } from "./api.ts";
 import { type PullRequest, type Repository, repositoryPath } from "./repository.ts";
 
 const pullSchema = z.object({ number: z.number(), html_url: z.string() });
-const repositoryFacts = z.object({ allow_squash_merge: z.boolean().optional(), allow_rebase_merge: z.boolean().optional() });
+const repositoryFacts = z.object({
+  allow_squash_merge: z.boolean().optional(),
+  allow_rebase_merge: z.boolean().optional(),
+});
 
 export interface Proposal {
   /** `owner:branch` */
@@ -17,9 +20,16 @@ export interface Proposal {
 /** Opens the branch's pull request, or rewrites the one that is open. */
 export async function propose(github: GitHub, repository: Repository, proposal: Proposal): Promise<PullRequest> {
   const pulls = `${repositoryPath(repository)}/pulls`;
-  const [open] = await github.request("GET", `${pulls}?state=open&head=${encodeURIComponent(proposal.head)}`, z.array(pullSchema));
+  const [open] = await github.request(
+    "GET",
+    `${pulls}?state=open&head=${encodeURIComponent(proposal.head)}`,
+    z.array(pullSchema),
+  );
   const pull = open
-    ? await github.request("PATCH", `${pulls}/${open.number}`, pullSchema, { title: proposal.title, body: proposal.body })
+    ? await github.request("PATCH", `${pulls}/${open.number}`, pullSchema, {
+        title: proposal.title,
+        body: proposal.body,
+      })
     : await github.request("POST", pulls, pullSchema, proposal);
   return { repository, number: pull.number, url: pull.html_url };
 }

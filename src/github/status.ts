@@ -30,7 +30,14 @@ const FIELDS = `fragment status on PullRequest {
 }`;
 
 const text = z.string().nullish();
-const contextSchema = z.object({ name: z.string(), conclusion: text, state: text, summary: text, url: text, databaseId: z.number().nullish() });
+const contextSchema = z.object({
+  name: z.string(),
+  conclusion: text,
+  state: text,
+  summary: text,
+  url: text,
+  databaseId: z.number().nullish(),
+});
 const rollupSchema = z.object({ state: z.string(), contexts: z.object({ nodes: z.array(contextSchema.nullable()) }) });
 const statusSchema = z.object({
   state: z.enum(["OPEN", "CLOSED", "MERGED"]),
@@ -55,7 +62,9 @@ export async function readStatuses(github: GitHub, pulls: PullRequest[]): Promis
       `p${index}: repository(owner: ${JSON.stringify(owner)}, name: ${JSON.stringify(name)}) { pullRequest(number: ${number}) { ...status } }`,
   );
   const data = await github.query(`query {\n${parts.join("\n")}\n}\n${FIELDS}`, dataSchema);
-  const statuses = batch.map((_, index) => data[`p${index}`]?.pullRequest).map((pull) => (pull ? toStatus(pull) : undefined));
+  const statuses = batch
+    .map((_, index) => data[`p${index}`]?.pullRequest)
+    .map((pull) => (pull ? toStatus(pull) : undefined));
   return [...statuses, ...(await readStatuses(github, pulls.slice(BATCH)))];
 }
 
@@ -73,7 +82,13 @@ function toStatus(pull: z.infer<typeof statusSchema>): PullStatus {
     updatedAt: pull.updatedAt,
     isDraft: pull.isDraft,
     hasConflicts: pull.mergeable === "CONFLICTING",
-    checks: !rollup ? "none" : rollup.state === "SUCCESS" ? "passed" : FAILED.includes(rollup.state) ? "failed" : "pending",
+    checks: !rollup
+      ? "none"
+      : rollup.state === "SUCCESS"
+        ? "passed"
+        : FAILED.includes(rollup.state)
+          ? "failed"
+          : "pending",
     failures,
   };
 }

@@ -66,12 +66,21 @@ async function provedHead(tasks: Tasks, camps: Camps, task: Task): Promise<strin
   };
   if (assignment.kind === "scout") refuse("A scout has no commits.", `Read its report with \`vx status ${id}\`.`);
   if (task.owner) refuse(`It is part of a ${task.owner.kind}.`, `Run \`vx ship ${task.owner.id}\`.`);
-  if (state.status !== "done" && state.status !== "shipped") refuse(`It is ${state.status}, not done.`, `See \`vx status ${id}\`.`);
-  if ([task, ...task.after.flatMap((other) => tasks.find(other) ?? [])].some((one) => one.footing.changes && one.state.status !== "landed")) {
-    refuse("It stands on your uncommitted changes, which pushing would publish.", `Commit them and run \`vx land ${id}\`, then push the base yourself.`);
+  if (state.status !== "done" && state.status !== "shipped")
+    refuse(`It is ${state.status}, not done.`, `See \`vx status ${id}\`.`);
+  if (
+    [task, ...task.after.flatMap((other) => tasks.find(other) ?? [])].some(
+      (one) => one.footing.changes && one.state.status !== "landed",
+    )
+  ) {
+    refuse(
+      "It stands on your uncommitted changes, which pushing would publish.",
+      `Commit them and run \`vx land ${id}\`, then push the base yourself.`,
+    );
   }
   const facts = await camps.inspect(tasks.setting(task), campOf(task));
-  if (!facts.exists) return refuse("Its camp was deleted.", `Run \`vx prompt ${id} "Check your work"\` to make it again.`);
+  if (!facts.exists)
+    return refuse("Its camp was deleted.", `Run \`vx prompt ${id} "Check your work"\` to make it again.`);
   const lacking = missingProof(facts);
   return lacking ? refuse(lacking, `Commit the work in ${campOf(task).path}, or use \`vx prompt ${id}\`.`) : facts.head;
 }

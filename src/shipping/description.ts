@@ -12,8 +12,18 @@ export interface Privacy {
 }
 
 /** A pull request's title and text. `checks` are the names of those that passed. */
-export function describe(review: Review, checks: string[], stat: DiffStat, privacy: Privacy): { title: string; body: string } {
-  const view = { summary: clip(plain(review.summary), 20_000), stat: describeStat(stat), checks: checks.join(", "), risk: review.risk };
+export function describe(
+  review: Review,
+  checks: string[],
+  stat: DiffStat,
+  privacy: Privacy,
+): { title: string; body: string } {
+  const view = {
+    summary: clip(plain(review.summary), 20_000),
+    stat: describeStat(stat),
+    checks: checks.join(", "),
+    risk: review.risk,
+  };
   const notes = review.findings.slice(0, 30).map(describeFinding);
   const body = renderTemplate("ship/description", { ...view, notes, hasNotes: notes.length > 0 });
   return { title: oneLine(publishable(review.title, privacy), 120), body: publishable(body, privacy) };

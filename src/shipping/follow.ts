@@ -21,7 +21,14 @@ export async function follow(port: Port, shipments: Followed[]): Promise<Map<str
   for (const shipment of shipments) {
     const { env } = groundOf(port, shipment);
     // One request serves all that are asked for as the same account.
-    const key = JSON.stringify([shipment.pull.repository.host, env.HOME, env.GH_CONFIG_DIR, env.GH_TOKEN, env.GITHUB_TOKEN, env.GH_ENTERPRISE_TOKEN]);
+    const key = JSON.stringify([
+      shipment.pull.repository.host,
+      env.HOME,
+      env.GH_CONFIG_DIR,
+      env.GH_TOKEN,
+      env.GITHUB_TOKEN,
+      env.GH_ENTERPRISE_TOKEN,
+    ]);
     groups.set(key, [...(groups.get(key) ?? []), shipment]);
   }
   const found = new Map<string, PullStatus>();
@@ -33,7 +40,10 @@ export async function follow(port: Port, shipments: Followed[]): Promise<Map<str
     const [first] = group;
     if (!first) continue;
     const github = new GitHub(first.pull.repository.host, groundOf(port, first).env);
-    const statuses = await readStatuses(github, group.map((shipment) => shipment.pull)).catch(complain);
+    const statuses = await readStatuses(
+      github,
+      group.map((shipment) => shipment.pull),
+    ).catch(complain);
     for (const [index, shipment] of group.entries()) {
       const status = statuses[index];
       if (!status) continue;
@@ -49,11 +59,20 @@ async function react(port: Port, github: GitHub, shipment: Followed, status: Pul
   // Anything that has changed since the look began is left for the next one.
   const isCurrent = (): boolean => port.shipments.find(id) === shipment && !port.cargo(id).isClosed;
   if (!isCurrent()) return;
-  if (status.state === "merged") return recordMerge(port, shipment, { commit: status.mergeCommit ?? status.head, head: status.head }, true);
+  if (status.state === "merged") {
+ await recordMerge(port, shipment, { commit: status.mergeCommit ?? status.head, head: status.head }, true);
+ return;
+}
   const isFree = (): boolean => isCurrent() && !shipment.run && !port.cargo(id).soldier?.isAtWork;
   if (!isFree()) return;
   if (status.state === "closed") {
-    port.cargo(id).announce({ what: "had its pull request closed without a merge.", detail: pull.url, next: `ask the person: \`vx ship ${id}\` opens a new one, \`vx strike ${id} --discard\` gives the work up.` });
+    port
+      .cargo(id)
+      .announce({
+        what: "had its pull request closed without a merge.",
+        detail: pull.url,
+        next: `ask the person: \`vx ship ${id}\` opens a new one, \`vx strike ${id} --discard\` gives the work up.`,
+      });
     port.shipments.update(id, { pull: null });
     return;
   }
@@ -65,14 +84,22 @@ async function react(port: Port, github: GitHub, shipment: Followed, status: Pul
   const cargo = port.cargo(id);
   if (text !== "" && cargo.soldier && shipment.repairs < MAX_REPAIRS) {
     const feedback = renderTemplate("ship/feedback", { feedback: quote(text) });
-    port.shipments.update(id, { ...seen, repairs: shipment.repairs + 1, run: { fix: true, sentBack: [], feedback, reviewer: null } });
+    port.shipments.update(id, {
+      ...seen,
+      repairs: shipment.repairs + 1,
+      run: { fix: true, sentBack: [], feedback, reviewer: null },
+    });
     return;
   }
   if (text !== "") cargo.announce(feedbackNotice(shipment, text, cargo.soldier ? undefined : cargo.branch));
   if (news.ids.length > 0 || status.updatedAt !== shipment.commentsReadAt) port.shipments.update(id, seen);
 }
 
-async function gatherFeedback(github: GitHub, { pull, handled, commentsReadAt, pushed }: Followed, status: PullStatus): Promise<{ ids: string[]; parts: string[] }> {
+async function gatherFeedback(
+  github: GitHub,
+  { pull, handled, commentsReadAt, pushed }: Followed,
+  status: PullStatus,
+): Promise<{ ids: string[]; parts: string[] }> {
   const ids: string[] = [];
   const parts: string[] = [];
   // CI on a commit that someone else pushed, or on an older one, is not about the soldier's work.
@@ -80,7 +107,9 @@ async function gatherFeedback(github: GitHub, { pull, handled, commentsReadAt, p
     ids.push(`ci:${status.head}`);
     if (status.failures.length === 0) parts.push("CI failed.");
     for (const check of status.failures.slice(0, 5)) {
-      parts.push(`CI check "${check.name}" failed. ${check.summary} ${check.url}\n${await readJobLog(github, pull, check)}`.trim());
+      parts.push(
+        `CI check "${check.name}" failed. ${check.summary} ${check.url}\n${await readJobLog(github, pull, check)}`.trim(),
+      );
     }
   }
   if (status.updatedAt === commentsReadAt) return { ids, parts };
@@ -95,7 +124,9 @@ async function gatherFeedback(github: GitHub, { pull, handled, commentsReadAt, p
 }
 
 function feedbackNotice({ id, pull }: Followed, text: string, campaignBranch: string | undefined): Notice {
-  const mend = campaignBranch ? `\`vx dispatch --base ${campaignBranch} "<what to do>"\` and land that` : `\`vx prompt ${id} "<what to do>"\``;
+  const mend = campaignBranch
+    ? `\`vx dispatch --base ${campaignBranch} "<what to do>"\` and land that`
+    : `\`vx prompt ${id} "<what to do>"\``;
   return {
     what: `has feedback on its pull request${campaignBranch ? "" : `, after ${MAX_REPAIRS} rounds of repairs`}.`,
     detail: pull.url,

@@ -9,10 +9,11 @@ import { groundOf, type Port } from "./context.ts";
 import type { Shipment } from "./shipment.ts";
 
 /** Merges the head that vx checked, or says why not. */
-export async function mergeShipment(port: Port, shipment: Shipment, pull: PullRequest): Promise<void> {
+export async function mergeShipment(port: Port, shipment: Shipment, pull: PullRequest): Promise<string> {
   const github = new GitHub(pull.repository.host, groundOf(port, shipment).env);
   const [status] = await readStatuses(github, [pull]);
-  if (status?.state === "merged") return recordMerge(port, shipment, { commit: status.mergeCommit ?? status.head, head: status.head }, false);
+  if (status?.state === "merged")
+    return recordMerge(port, shipment, { commit: status.mergeCommit ?? status.head, head: status.head }, false);
   const head = await port.cargo(shipment.id).head();
   const obstacle = status ? whyNotMerge(shipment, status, head) : "GitHub no longer has it";
   if (obstacle) {
@@ -20,7 +21,7 @@ export async function mergeShipment(port: Port, shipment: Shipment, pull: PullRe
       hint: `Once that is settled, run \`vx land ${shipment.id}\` again; after new commits, \`vx ship ${shipment.id}\` first.`,
     });
   }
-  await recordMerge(port, shipment, { commit: await mergePull(github, pull, head), head }, false);
+  return recordMerge(port, shipment, { commit: await mergePull(github, pull, head), head }, false);
 }
 
 function whyNotMerge({ pushed, run }: Shipment, status: PullStatus, head: string): string | undefined {
@@ -35,14 +36,30 @@ function whyNotMerge({ pushed, run }: Shipment, status: PullStatus, head: string
 }
 
 /** `tell` wakes the commander, for a merge that it did not ask for. */
-export async function recordMerge(port: Port, shipment: Shipment, merge: { commit: string; head: string }, tell: boolean): Promise<void> {
+export async function recordMerge(
+  port: Port,
+  shipment: Shipment,
+  merge: { commit: string; head: string },
+  tell: boolean,
+): Promise<string> {
   const cargo = port.cargo(shipment.id);
   const git = gitOf(groundOf(port, shipment));
   const { pushed } = shipment;
   // Others may have added to the branch or replaced it. Only what the merged head holds counts as landed; the rest is rescued.
-  if (pushed && pushed.head !== merge.head) await git.attempt(["fetch", "--no-tags", "--no-write-fetch-head", "--", pushed.remote, merge.head]);
-  const holdsOurs = pushed && (await resolveCommit(git, merge.head)) && (await isAncestor(git, pushed.head, merge.head));
-  const notice = { what: "has landed: its pull request was merged.", detail: shipment.pull?.url, next: `\`git pull\` on ${cargo.base} brings it here.` };
-  await cargo.markLanded({ commit: merge.commit, head: holdsOurs ? pushed.head : cargo.baseCommit, notice: tell ? notice : undefined });
+  if (pushed && pushed.head !== merge.head)
+    await git.attempt(["fetch", "--no-tags", "--no-write-fetch-head", "--", pushed.remote, merge.head]);
+  const holdsOurs =
+    pushed && (await resolveCommit(git, merge.head)) && (await isAncestor(git, pushed.head, merge.head));
+  const notice = {
+    what: "has landed: its pull request was merged.",
+    detail: shipment.pull?.url,
+    next: `\`git pull\` on ${cargo.base} brings it here.`,
+  };
+  await cargo.markLanded({
+    commit: merge.commit,
+    head: holdsOurs ? pushed.head : cargo.baseCommit,
+    notice: tell ? notice : undefined,
+  });
   port.shipments.remove(shipment.id);
+  return merge.commit;
 }

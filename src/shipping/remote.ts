@@ -27,7 +27,8 @@ export async function findRoute(git: Git, base: string): Promise<Route> {
     setting("remote.pushDefault"),
   ]);
   const names = list.split("\n").filter(Boolean);
-  const pick = (...choices: (string | undefined)[]): string | undefined => choices.find((name) => name && names.includes(name));
+  const pick = (...choices: (string | undefined)[]): string | undefined =>
+    choices.find((name) => name && names.includes(name));
   const target = pick(tracked, "origin", names.length === 1 ? names[0] : undefined);
   if (!target) {
     throw new VxError("no_remote", `There is no remote to ship ${base}'s work to.`, {
@@ -36,7 +37,9 @@ export async function findRoute(git: Git, base: string): Promise<Route> {
   }
   const describe = async (name: string): Promise<Remote> => ({
     name,
-    repository: parseRemoteUrl((await setting(`remote.${name}.url`)) ?? "") ?? parseRemoteUrl(await git.run(["remote", "get-url", "--", name])),
+    repository:
+      parseRemoteUrl((await setting(`remote.${name}.url`)) ?? "") ??
+      parseRemoteUrl(await git.run(["remote", "get-url", "--", name])),
   });
   return {
     target: await describe(target),
@@ -46,19 +49,31 @@ export async function findRoute(git: Git, base: string): Promise<Route> {
 }
 
 /** Makes the remote's branch `head`. It replaces only `ownTip`, vx's own last push, and never what another put there. */
-export async function pushHead(git: Git, remote: string, branch: string, head: string, ownTip: string | undefined): Promise<void> {
+export async function pushHead(
+  git: Git,
+  remote: string,
+  branch: string,
+  head: string,
+  ownTip: string | undefined,
+): Promise<void> {
   const ref = branchRef(branch);
   const listed = (await git.run(["ls-remote", "--", remote, ref])).split("\n").map((line) => line.split("\t"));
   const tip = listed.find(([, name]) => name === ref)?.[0] ?? "";
   if (tip === head) return;
   const isContained = tip !== "" && (await resolveCommit(git, tip)) !== undefined && (await isAncestor(git, tip, head));
   if (tip !== "" && tip !== ownTip && !isContained) {
-    throw new VxError("foreign_push", `Someone else has pushed to ${remote}/${branch}, and vx never forces over that.`, {
-      hint: `Have the soldier take it in: \`git fetch ${remote} ${branch} && git merge FETCH_HEAD\`. Then ship again.`,
-    });
+    throw new VxError(
+      "foreign_push",
+      `Someone else has pushed to ${remote}/${branch}, and vx never forces over that.`,
+      {
+        hint: `Have the soldier take it in: \`git fetch ${remote} ${branch} && git merge FETCH_HEAD\`. Then ship again.`,
+      },
+    );
   }
   // The lease covers the moment between looking and pushing.
-  await git.run(["push", "--no-follow-tags", `--force-with-lease=${ref}:${tip}`, "--", remote, `${head}:${ref}`], { hooks: true });
+  await git.run(["push", "--no-follow-tags", `--force-with-lease=${ref}:${tip}`, "--", remote, `${head}:${ref}`], {
+    hooks: true,
+  });
 }
 
 /** How many commits of the base the push takes along, as far as the last fetch shows. */

@@ -37,7 +37,9 @@ export function readReview(answer: string, changedPaths: string[]): { review: Re
   if (!parsed.success) return { fault: oneLine(z.prettifyError(parsed.error), 600) };
   const read = new Set(parsed.data.filesRead.map((path) => path.replace(/^\.\//, "")));
   const unread = changedPaths.filter((path) => !read.has(path));
-  return unread.length > 0 ? { fault: `These changed files are not in filesRead: ${listSome(unread, 50)}.` } : { review: parsed.data };
+  return unread.length > 0
+    ? { fault: `These changed files are not in filesRead: ${listSome(unread, 50)}.` }
+    : { review: parsed.data };
 }
 
 export function isBlocking(finding: Finding): boolean {

@@ -24,18 +24,33 @@ export async function obtainReview(port: Port, cargo: Cargo, head: string, work:
   }
   const id = shipments.get(cargo.id).run?.reviewer?.id;
   const diff = await unifiedDiff(gitOf(ground), work.start ?? cargo.baseCommit, head);
-  const view = { brief: quote(cargo.brief), files: work.changedPaths, diff: quote(diff.slice(0, MAX_DIFF)), isCut: diff.length > MAX_DIFF };
+  const view = {
+    brief: quote(cargo.brief),
+    files: work.changedPaths,
+    diff: quote(diff.slice(0, MAX_DIFF)),
+    isCut: diff.length > MAX_DIFF,
+  };
   const reviewer = await tasks.dispatch(
-    { id, prompt: renderTemplate("ship/review", view), title: `Review: ${cargo.title}`, role: "reviewer", base: cargo.branch, owner: { kind: "review", id: cargo.id } },
+    {
+      id,
+      prompt: renderTemplate("ship/review", view),
+      title: `Review: ${cargo.title}`,
+      role: "reviewer",
+      base: cargo.branch,
+      owner: { kind: "review", id: cargo.id },
+    },
     { project: ground.project, origin: shipment.origin, commander: shipment.commander },
   );
 
   const limit = port.configs.lastGood(ground.project, ground.env).commandTimeout;
   const deadline = AbortSignal.timeout(Math.min(limit, 2 ** 31 - 1));
   for (;;) {
-    const task = await tasks.settled(reviewer.id, deadline).catch(() => fail(`It took more than ${limit / 60_000} minutes.`));
+    const task = await tasks
+      .settled(reviewer.id, deadline)
+      .catch(() => fail(`It took more than ${limit / 60_000} minutes.`));
     const { state } = task;
-    if (state.status !== "done") return fail("reason" in state ? state.reason : (questionOf(task)?.text ?? `It is ${state.status}.`));
+    if (state.status !== "done")
+      return fail("reason" in state ? state.reason : (questionOf(task)?.text ?? `It is ${state.status}.`));
     if (task.camp?.baseCommit !== head) return fail("The branch moved while it was being set up.");
     const reading = readReview(task.result ?? "", work.changedPaths);
     if ("review" in reading) return reading.review;

@@ -51,8 +51,13 @@ export async function runShipment(port: Port, id: string, progress: (text: strin
     const { fix, sentBack } = shipments.get(id).run ?? { fix: false, sentBack: [] as string[] };
     const canMend = cargo.soldier && verdict.repair !== undefined;
     if (!canMend || !fix || sentBack.length >= MAX_FIX_ROUNDS || sentBack.includes(head)) {
-      const mend = cargo.soldier ? `\`vx prompt ${id} "<what to do>"\`` : `\`vx dispatch --base ${cargo.branch} "<what to do>"\` and land that`;
-      const hint = canMend && !fix ? `Run \`vx ship ${id} --fix\` to send it back to the soldier.` : `Decide what should change, run ${mend}, then ship again.`;
+      const mend = cargo.soldier
+        ? `\`vx prompt ${id} "<what to do>"\``
+        : `\`vx dispatch --base ${cargo.branch} "<what to do>"\` and land that`;
+      const hint =
+        canMend && !fix
+          ? `Run \`vx ship ${id} --fix\` to send it back to the soldier.`
+          : `Decide what should change, run ${mend}, then ship again.`;
       throw new VxError(verdict.code, `${id} was not shipped. ${verdict.message}`, { hint });
     }
     progress(`Sent back to the soldier (round ${sentBack.length + 1} of ${MAX_FIX_ROUNDS})`);
@@ -73,7 +78,13 @@ function whenAtRest(port: Port, id: string): Promise<Cargo> {
   });
 }
 
-async function examine(port: Port, cargo: Cargo, head: string, work: Work, progress: (text: string) => void): Promise<Approval | Setback> {
+async function examine(
+  port: Port,
+  cargo: Cargo,
+  head: string,
+  work: Work,
+  progress: (text: string) => void,
+): Promise<Approval | Setback> {
   const shipment = port.shipments.get(cargo.id);
   if (shipment.approved?.head === head) return shipment.approved;
   const ground = groundOf(port, shipment);
@@ -82,7 +93,11 @@ async function examine(port: Port, cargo: Cargo, head: string, work: Work, progr
   const failed = runs.find((run) => !run.ok);
   if (failed) {
     const message = `The check ${failed.name} ${failed.ending}:\n${quote(failed.output.slice(-1500))}`;
-    return { code: "check_failed", message, repair: renderTemplate("ship/check-failed", { ...failed, output: quote(failed.output) }) };
+    return {
+      code: "check_failed",
+      message,
+      repair: renderTemplate("ship/check-failed", { ...failed, output: quote(failed.output) }),
+    };
   }
 
   progress("Reviewing");
@@ -102,7 +117,14 @@ async function examine(port: Port, cargo: Cargo, head: string, work: Work, progr
   };
 }
 
-async function publish(port: Port, cargo: Cargo, route: Route, { head, checks, review }: Approval, work: Work, progress: (text: string) => void): Promise<Shipped> {
+async function publish(
+  port: Port,
+  cargo: Cargo,
+  route: Route,
+  { head, checks, review }: Approval,
+  work: Work,
+  progress: (text: string) => void,
+): Promise<Shipped> {
   const { id, branch } = cargo;
   const { shipments } = port;
   const { pull, pushed } = shipments.get(id);
@@ -124,7 +146,9 @@ async function publish(port: Port, cargo: Cargo, route: Route, { head, checks, r
   const carried = await unpushedCommits(git, route, work.start ?? cargo.baseCommit);
   const notes = [
     ...(checks.length === 0 ? ["Nothing was checked: .vx/config.yaml has no `checks`."] : []),
-    ...(carried > 0 ? [`The branch also holds ${count(carried, "commit")} that ${target.name}/${base} does not have.`] : []),
+    ...(carried > 0
+      ? [`The branch also holds ${count(carried, "commit")} that ${target.name}/${base} does not have.`]
+      : []),
   ];
 
   const github = target.repository && new GitHub(target.repository.host, ground.env);
@@ -133,9 +157,17 @@ async function publish(port: Port, cargo: Cargo, route: Route, { head, checks, r
     const next = `No pull request was opened, as ${obstacle}. Open one from ${branch} into ${base}; once it is merged and fetched, run \`vx strike ${id}\`.`;
     return { url: null, head, notes: [...notes, next] };
   }
-  const roots = [rootPattern(port.projects.campsDirectory(cargo.projectId), 1), rootPattern(ground.project.root), rootPattern(port.home)];
+  const roots = [
+    rootPattern(port.projects.campsDirectory(cargo.projectId), 1),
+    rootPattern(ground.project.root),
+    rootPattern(port.home),
+  ];
   const text = describe(review, checks, work.stat, { env: ground.env, roots });
-  const opened = await propose(github, target.repository, { head: `${(source.repository ?? target.repository).owner}:${branch}`, base, ...text });
+  const opened = await propose(github, target.repository, {
+    head: `${(source.repository ?? target.repository).owner}:${branch}`,
+    base,
+    ...text,
+  });
   shipments.update(id, { pull: opened });
   return { url: opened.url, head, notes };
 }

@@ -45,7 +45,10 @@ export class Shipping {
     this.changed = shipments.changed;
     // The soldier's "done" between two rounds of a run is no news.
     deps.tasks.holdWakes((task) => task.state.status === "done" && Boolean(shipments.find(task.id)?.run));
-    deps.landing.exempt((task) => shipments.find(task.id) !== undefined);
+    deps.landing.onShipped(({ id, footing: { base } }) => {
+      if (!this.hasPullRequest(id)) return undefined;
+      return this.merge(id).then((commit) => ({ result: "landed", landed: { base, from: "", to: commit }, checks: [] }));
+    });
     deps.environments.learned.add(() => this.#resumeRuns());
     deps.tasks.changed.add((task) => isClosed(task) && shipments.find(task.id) && this.#dropClosed());
   }
@@ -75,17 +78,43 @@ export class Shipping {
   pullRequests(projectId: string): PullSummary[] {
     return this.#followed()
       .filter((shipment) => shipment.projectId === projectId)
-      .map(({ id, pull, run }) => ({ id, url: pull.url, number: pull.number, ...summarise(run !== null, this.#statuses.get(id)) }));
+      .map(({ id, pull, run }) => ({
+        id,
+        url: pull.url,
+        number: pull.number,
+        ...summarise(run !== null, this.#statuses.get(id)),
+      }));
   }
 
   /** Ships, or joins the run that is under way. The run goes on if `signal` aborts. */
-  async ship(id: string, fix: boolean, by: Dispatcher, client: { signal: AbortSignal; progress(text: string): void }): Promise<Shipped> {
+  async ship(
+    id: string,
+    fix: boolean,
+    by: Dispatcher,
+    client: { signal: AbortSignal; progress(text: string): void },
+  ): Promise<Shipped> {
     const { shipments } = this.#port;
     const cargo = this.#cargo(id);
     if (!shipments.find(id)?.run) await cargo.head();
-    const fresh = { id, projectId: cargo.projectId, approved: null, pushed: null, pull: null, handled: [], commentsReadAt: null };
+    // Work that is on its way to a pull request must not land by yolo.
+    if (this.#port.tasks.find(id)) this.#port.tasks.note(id, "shipping", true);
+    const fresh = {
+      id,
+      projectId: cargo.projectId,
+      approved: null,
+      pushed: null,
+      pull: null,
+      handled: [],
+      commentsReadAt: null,
+    };
     const earlier = shipments.find(id);
-    const run = { sentBack: [], feedback: null, reviewer: null, ...earlier?.run, fix: fix || Boolean(earlier?.run?.fix) };
+    const run = {
+      sentBack: [],
+      feedback: null,
+      reviewer: null,
+      ...earlier?.run,
+      fix: fix || Boolean(earlier?.run?.fix),
+    };
     const commander = by.commander && { id: by.commander.id, harness: by.commander.harness };
     shipments.save({ ...fresh, ...earlier, origin: by.origin, commander, run, repairs: 0 });
     const { result, progress, waiters } = this.#run(id);
@@ -93,11 +122,14 @@ export class Shipping {
     return result.finally(progress.add(client.progress));
   }
 
-  /** Merges the pull request's checked head, and marks the work landed. */
-  async merge(id: string): Promise<void> {
+  /** Merges the pull request's checked head, marks the work landed, and returns the commit on the remote's base. */
+  async merge(id: string): Promise<string> {
     const shipment = this.#port.shipments.find(id);
-    if (!shipment?.pull) throw new VxError("no_pull_request", `${id} has no open pull request.`, { hint: `Open one with \`vx ship ${id}\`.` });
-    await (await import("./merge.ts")).mergeShipment(this.#port, shipment, shipment.pull);
+    if (!shipment?.pull)
+      throw new VxError("no_pull_request", `${id} has no open pull request.`, {
+        hint: `Open one with \`vx ship ${id}\`.`,
+      });
+    return (await import("./merge.ts")).mergeShipment(this.#port, shipment, shipment.pull);
   }
 
   #cargo(id: string): Cargo {
@@ -174,7 +206,8 @@ export class Shipping {
       const { project, env } = groundOf(this.#port, shipment);
       return this.#port.configs.lastGood(project, env).ship.pollEvery;
     });
-    if (pauses.length > 0 && !this.#isLooking) this.#timer = setTimeout(() => this.#look(), Math.min(...pauses) * intervals);
+    if (pauses.length > 0 && !this.#isLooking)
+      this.#timer = setTimeout(() => this.#look(), Math.min(...pauses) * intervals);
   }
 
   async #look(): Promise<void> {
@@ -213,5 +246,9 @@ function shippedNotice({ id, soldier }: Cargo, { url, head, notes }: Shipped, be
 
 function failureNotice(error: unknown): Notice {
   const { message, hint } = toProblem(error);
-  return { what: "was not shipped.", quoted: { from: "The cause", text: message.replaceAll("\n> ", "\n") }, next: hint };
+  return {
+    what: "was not shipped.",
+    quoted: { from: "The cause", text: message.replaceAll("\n> ", "\n") },
+    next: hint,
+  };
 }

@@ -14,7 +14,7 @@ export interface Turn {
   task: Task;
 }
 
-export function prompt({ engine, task }: Turn, text: string, from: "commander" | "vx"): void {
+export function prompt({ engine, task }: Turn, followUp: { text: string; from: "commander" | "vx"; attachments: string[] }): void {
   assertFree(task);
   const question = questionOf(task);
   if (question && question.kind !== "decision" && question.kind !== "environment") {
@@ -22,7 +22,7 @@ export function prompt({ engine, task }: Turn, text: string, from: "commander" |
       hint: `Read it with \`vx status ${task.id}\`, and answer it with \`vx decide ${task.id} <answer>\`.`,
     });
   }
-  engine.book.apply(task.id, { type: "prompted", from, text });
+  engine.book.apply(task.id, { type: "prompted", ...followUp });
 }
 
 export async function decide({ engine, runner, task }: Turn, reply: string | null): Promise<void> {

@@ -33,7 +33,7 @@ export type TaskEvent =
   | { type: "paused"; question: Question }
   | { type: "resumed" }
   /** `answers` is the soldier's question, if the text is a reply to one. */
-  | { type: "prompted"; from: "commander" | "vx"; text: string; answers?: string }
+  | { type: "prompted"; from: "commander" | "vx"; text: string; answers?: string; attachments?: string[] }
   | { type: "stopped" }
   | { type: "attached"; by: ProcessIdentity }
   | { type: "detached"; facts: CampFacts }
@@ -98,7 +98,7 @@ function apply(task: Task, event: Change, now: number): Task {
     case "prompted": {
       const text = event.answers === undefined ? event.text : `${event.answers}\nAnswer: ${event.text}`;
       const followUps = [...task.followUps, { at: now, from: event.from, text }];
-      return run(tell({ ...task, followUps, round: NEW_ROUND }, event.text));
+      return run(tell({ ...task, followUps, round: NEW_ROUND }, event.text, event.attachments));
     }
     case "stopped":
       if (!isActive(task) && !questionOf(task)) return task;

@@ -143,8 +143,8 @@ export class Tasks {
   }
 
   /** A follow-up, which sets the task running. `from` is `vx` for the product's own, such as a failed check. */
-  prompt(id: string, text: string, from: "commander" | "vx", by?: Dispatcher): Promise<Task> {
-    return this.#command(id, by, (turn) => commands.prompt(turn, text, from));
+  prompt(id: string, text: string, from: "commander" | "vx", by?: Dispatcher, attachments: string[] = []): Promise<Task> {
+    return this.#command(id, by, (turn) => commands.prompt(turn, { text, from, attachments }));
   }
 
   /** Answers a blocked task's question; null dismisses it. */

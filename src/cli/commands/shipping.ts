@@ -16,12 +16,14 @@ export function addShippingCommands(program: Command): void {
     .option("--fix", "send failed checks and findings back to the soldier, twice at most")
     .addHelpText("after", DETAILS)
     .action(async (id: string, { fix = false }: { fix?: boolean }) => {
-      print(await call("ship", { id, fix }, { onEvent: showProgress, repeatable: true }), ({ id: fullId, url, notes }) =>
-        [
-          url ? `Shipped ${paint("bold", fullId)}: ${plain(url)}` : `Pushed ${paint("bold", fullId)}.`,
-          ...notes.map(renderWarning),
-          ...(url ? [`${paint("dim", "Next:")} vx follows the pull request; vx land ${fullId} merges it`] : []),
-        ].join("\n"),
+      print(
+        await call("ship", { id, fix }, { onEvent: showProgress, repeatable: true }),
+        ({ id: fullId, url, notes }) =>
+          [
+            url ? `Shipped ${paint("bold", fullId)}: ${plain(url)}` : `Pushed ${paint("bold", fullId)}.`,
+            ...notes.map(renderWarning),
+            ...(url ? [`${paint("dim", "Next:")} vx follows the pull request; vx land ${fullId} merges it`] : []),
+          ].join("\n"),
       );
     });
 }
