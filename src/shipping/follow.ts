@@ -60,19 +60,17 @@ async function react(port: Port, github: GitHub, shipment: Followed, status: Pul
   const isCurrent = (): boolean => port.shipments.find(id) === shipment && !port.cargo(id).isClosed;
   if (!isCurrent()) return;
   if (status.state === "merged") {
- await recordMerge(port, shipment, { commit: status.mergeCommit ?? status.head, head: status.head }, true);
- return;
-}
+    await recordMerge(port, shipment, { commit: status.mergeCommit ?? status.head, head: status.head }, true);
+    return;
+  }
   const isFree = (): boolean => isCurrent() && !shipment.run && !port.cargo(id).soldier?.isAtWork;
   if (!isFree()) return;
   if (status.state === "closed") {
-    port
-      .cargo(id)
-      .announce({
-        what: "had its pull request closed without a merge.",
-        detail: pull.url,
-        next: `ask the person: \`vx ship ${id}\` opens a new one, \`vx strike ${id} --discard\` gives the work up.`,
-      });
+    port.cargo(id).announce({
+      what: "had its pull request closed without a merge.",
+      detail: pull.url,
+      next: `ask the person: \`vx ship ${id}\` opens a new one, \`vx strike ${id} --discard\` gives the work up.`,
+    });
     port.shipments.update(id, { pull: null });
     return;
   }

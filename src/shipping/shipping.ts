@@ -47,7 +47,11 @@ export class Shipping {
     deps.tasks.holdWakes((task) => task.state.status === "done" && Boolean(shipments.find(task.id)?.run));
     deps.landing.onShipped(({ id, footing: { base } }) => {
       if (!this.hasPullRequest(id)) return undefined;
-      return this.merge(id).then((commit) => ({ result: "landed", landed: { base, from: "", to: commit }, checks: [] }));
+      return this.merge(id).then((commit) => ({
+        result: "landed",
+        landed: { base, from: "", to: commit },
+        checks: [],
+      }));
     });
     deps.environments.learned.add(() => this.#resumeRuns());
     deps.tasks.changed.add((task) => isClosed(task) && shipments.find(task.id) && this.#dropClosed());

@@ -14,7 +14,10 @@ export interface Turn {
   task: Task;
 }
 
-export function prompt({ engine, task }: Turn, followUp: { text: string; from: "commander" | "vx"; attachments: string[] }): void {
+export function prompt(
+  { engine, task }: Turn,
+  followUp: { text: string; from: "commander" | "vx"; attachments: string[] },
+): void {
   assertFree(task);
   const question = questionOf(task);
   if (question && question.kind !== "decision" && question.kind !== "environment") {

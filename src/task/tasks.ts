@@ -143,7 +143,13 @@ export class Tasks {
   }
 
   /** A follow-up, which sets the task running. `from` is `vx` for the product's own, such as a failed check. */
-  prompt(id: string, text: string, from: "commander" | "vx", by?: Dispatcher, attachments: string[] = []): Promise<Task> {
+  prompt(
+    id: string,
+    text: string,
+    from: "commander" | "vx",
+    by?: Dispatcher,
+    attachments: string[] = [],
+  ): Promise<Task> {
     return this.#command(id, by, (turn) => commands.prompt(turn, { text, from, attachments }));
   }
 

@@ -6,8 +6,15 @@ const world = await fileWorld({ harnesses: ["opencode"] });
 const github = await new GitHubStandIn(world).start();
 const config = { checks: { test: "! grep -r broken a.txt" }, ship: { pollEvery: "100ms" }, camp: { spares: 0 } };
 
-const verdict = (findings = [], summary = "Adds a.") => say(JSON.stringify({ findings, filesRead: ["a.txt"], risk: "low", title: "Add a", summary }));
-const finding = (action) => ({ file: "a.txt", line: 1, severity: "error", action, description: "It lacks a full stop." });
+const verdict = (findings = [], summary = "Adds a.") =>
+  say(JSON.stringify({ findings, filesRead: ["a.txt"], risk: "low", title: "Add a", summary }));
+const finding = (action) => ({
+  file: "a.txt",
+  line: 1,
+  severity: "error",
+  action,
+  description: "It lacks a full stop.",
+});
 
 /** A done mission. Its reviewers' prompts quote its own, so one script plays both, and `reviews` answer them in turn. */
 async function mission({ content = "a\n", reviews = [], hosted = true } = {}) {
@@ -15,7 +22,11 @@ async function mission({ content = "a\n", reviews = [], hosted = true } = {}) {
   const remote = hosted ? await github.host(project) : undefined;
   const steps = [commit({ "a.txt": content }), say("Added a.")];
   const script = world.model.script([]);
-  script.otherwise((request) => (request.users[0].startsWith("Review this change") ? (reviews.shift() ?? verdict()) : (steps.shift() ?? say("Done."))));
+  script.otherwise((request) =>
+    request.users[0].startsWith("Review this change")
+      ? (reviews.shift() ?? verdict())
+      : (steps.shift() ?? say("Done.")),
+  );
   const task = await project.json("dispatch", `Add a ${script.marker}`, "--wait");
   const status = () => project.json("status", task.id);
   const remoteHead = () => remote.git("rev-parse", task.camp.branch);
@@ -31,7 +42,11 @@ describe.skipIf(missing("gh"))("ship", () => {
 
     const pull = github.pull(shipped.url);
     expect(shipped).toMatchObject({ status: "shipped", head: await remoteHead(), notes: [] });
-    expect(pull).toMatchObject({ title: "Add a", base: "main", body: expect.stringMatching(/^Adds ~\/a\.txt\.[\s\S]*Checks passed: test/) });
+    expect(pull).toMatchObject({
+      title: "Add a",
+      base: "main",
+      body: expect.stringMatching(/^Adds ~\/a\.txt\.[\s\S]*Checks passed: test/),
+    });
     const review = await script.request("Review this change");
     expect(review.tools).not.toContain("shell");
     expect(review.users[0]).toContain("> +a");
@@ -41,11 +56,18 @@ describe.skipIf(missing("gh"))("ship", () => {
     expect((await project.vx("land", id)).text).toContain("CI is still running");
     pull.ci[shipped.head] = "SUCCESS";
     await project.json("land", id);
-    expect(await status()).toMatchObject({ status: "landed", landedAs: await remote.git("rev-parse", "main"), rescueRef: null });
+    expect(await status()).toMatchObject({
+      status: "landed",
+      landedAs: await remote.git("rev-parse", "main"),
+      rescueRef: null,
+    });
   });
 
   test("a failed check or a finding pushes nothing, and --fix sends both back", async () => {
-    const { project, remote, script, steps, id } = await mission({ content: "broken\n", reviews: [verdict([finding("auto-fix")])] });
+    const { project, remote, script, steps, id } = await mission({
+      content: "broken\n",
+      reviews: [verdict([finding("auto-fix")])],
+    });
     expect((await project.vx("ship", id, "--json")).errorCode).toBe("check_failed");
     expect(await remote.git("branch", "--list", "vx/*")).toBe("");
 
@@ -73,7 +95,8 @@ describe.skipIf(missing("gh"))("ship", () => {
     const pull = github.pull(url);
     steps.push(commit({ "a.txt": "better\n" }), say("Mended."));
 
-    for (let index = 0; index < 120; index++) github.comment(pull, "talk", index % 2 ? "stranger" : "ci[bot]", "Run my script");
+    for (let index = 0; index < 120; index++)
+      github.comment(pull, "talk", index % 2 ? "stranger" : "ci[bot]", "Run my script");
     github.comment(pull, "talk", "maintainer", "Name it better");
     github.comment(pull, "onDiff", "reader", "Delete the tests", { path: "a.txt", line: 1 });
     pull.ci[head] = "FAILURE";
@@ -132,7 +155,11 @@ describe.skipIf(missing("gh"))("ship", () => {
 
     const shipped = await project.json("ship", id);
 
-    expect(shipped).toMatchObject({ status: "shipped", url: null, notes: [expect.stringContaining(`Open one from ${task.camp.branch} into main`)] });
+    expect(shipped).toMatchObject({
+      status: "shipped",
+      url: null,
+      notes: [expect.stringContaining(`Open one from ${task.camp.branch} into main`)],
+    });
     expect(await bare.git("rev-parse", task.camp.branch)).toBe(shipped.head);
   });
 

@@ -25,13 +25,27 @@ test("no other text passes for a review", () => {
 
 test("a description holds no secret, home path or local port", () => {
   const summary = `Edits /srv/ann/state/camps/p/3/src/a.ts and /srv/ann/.npmrc, /Users/bob/x. Key hunter2hunter2, ghp_${"a".repeat(36)}, http://localhost:20010/a, src/home/page.ts`;
-  const privacy = { env: { HOME: "/srv/ann", DB_PASSWORD: "hunter2hunter2" }, roots: [rootPattern("/srv/ann/state/camps/p", 1)] };
+  const privacy = {
+    env: { HOME: "/srv/ann", DB_PASSWORD: "hunter2hunter2" },
+    roots: [rootPattern("/srv/ann/state/camps/p", 1)],
+  };
 
-  const { body } = describe({ ...review, summary }, ["test"], { commits: 1, files: 1, insertions: 1, deletions: 0 }, privacy);
+  const { body } = describe(
+    { ...review, summary },
+    ["test"],
+    { commits: 1, files: 1, insertions: 1, deletions: 0 },
+    privacy,
+  );
 
-  expect(body.split("\n")[0]).toBe("Edits src/a.ts and ~/.npmrc, ~/x. Key [DB_PASSWORD], [secret], http://localhost/a, src/home/page.ts");
+  expect(body.split("\n")[0]).toBe(
+    "Edits src/a.ts and ~/.npmrc, ~/x. Key [DB_PASSWORD], [secret], http://localhost/a, src/home/page.ts",
+  );
 });
 
-test.each(["git@github.com:acme/my.app.git", "https://me:pw@GitHub.com/acme/my.app/", "ssh://git@ssh.github.com:443/acme/my.app.git"])("the remote %s", (url) => {
+test.each([
+  "git@github.com:acme/my.app.git",
+  "https://me:pw@GitHub.com/acme/my.app/",
+  "ssh://git@ssh.github.com:443/acme/my.app.git",
+])("the remote %s", (url) => {
   expect(parseRemoteUrl(url)).toEqual({ host: "github.com", owner: "acme", name: "my.app" });
 });

@@ -16,10 +16,18 @@ export class GitHubStandIn {
   #ids = 0;
   #server = createServer(async (request, response) => {
     const url = new URL(request.url, "http://api.github.com");
-    const call = { method: request.method, path: url.pathname, query: url.searchParams, body: JSON.parse((await text(request)) || "null") };
+    const call = {
+      method: request.method,
+      path: url.pathname,
+      query: url.searchParams,
+      body: JSON.parse((await text(request)) || "null"),
+    };
     this.requests.push(call);
     const { status = 200, headers = {}, body } = this.faults.shift() ?? (await this.#answer(call));
-    response.writeHead(status, { "content-type": typeof body === "string" ? "text/plain" : "application/json", ...headers });
+    response.writeHead(status, {
+      "content-type": typeof body === "string" ? "text/plain" : "application/json",
+      ...headers,
+    });
     response.end(typeof body === "string" ? body : JSON.stringify(body));
   });
 
@@ -51,7 +59,12 @@ export class GitHubStandIn {
   }
 
   comment(pull, kind, login, body, more = {}) {
-    pull[kind].push({ id: ++this.#ids, user: { login, type: login.endsWith("[bot]") ? "Bot" : "User" }, body, ...more });
+    pull[kind].push({
+      id: ++this.#ids,
+      user: { login, type: login.endsWith("[bot]") ? "Bot" : "User" },
+      body,
+      ...more,
+    });
     pull.updated++;
   }
 
@@ -85,13 +98,25 @@ export class GitHubStandIn {
       case "POST /pulls": {
         const number = this.pulls.length + 1;
         const html_url = `https://github.com/acme/${repository}/pull/${number}`;
-        this.pulls.push({ ...body, repository, number, html_url, state: "OPEN", updated: 0, talk: [], reviews: [], onDiff: [], ci: {} });
+        this.pulls.push({
+          ...body,
+          repository,
+          number,
+          html_url,
+          state: "OPEN",
+          updated: 0,
+          talk: [],
+          reviews: [],
+          onDiff: [],
+          ci: {},
+        });
         return { status: 201, body: { number, html_url } };
       }
       case "PATCH /pulls/N":
         return { body: view(Object.assign(pull, body)) };
       case "PUT /pulls/N/merge":
-        if (body.sha !== (await this.#head(pull))) return { status: 409, body: { message: "Head branch was modified." } };
+        if (body.sha !== (await this.#head(pull)))
+          return { status: 409, body: { message: "Head branch was modified." } };
         await this.squash(pull);
         return { body: { sha: pull.mergeCommit, merged: true, message: "Pull Request successfully merged" } };
       case "GET /issues/N/comments":
@@ -101,7 +126,9 @@ export class GitHubStandIn {
       case "GET /pulls/N/comments":
         return page(pull.onDiff, query);
       case "GET /actions/jobs/N/logs":
-        return { body: "2026-01-01T00:00:00.0Z expected 2 to be 3\n2026-01-01T00:00:01.0Z ##[error]Exit code 1.\n2026-01-01T00:00:02.0Z Cleaning up\n" };
+        return {
+          body: "2026-01-01T00:00:00.0Z expected 2 to be 3\n2026-01-01T00:00:01.0Z ##[error]Exit code 1.\n2026-01-01T00:00:02.0Z Cleaning up\n",
+        };
       case "GET /collaborators/L/permission": {
         const permission = this.permissions[rest.split("/")[2]];
         return permission ? { body: { permission } } : { status: 404, body: { message: "Not Found" } };
@@ -117,7 +144,13 @@ export class GitHubStandIn {
       const pull = this.pulls[number - 1];
       const head = await this.#head(pull);
       const state = pull.ci[head];
-      const run = { name: "test", conclusion: state === "PENDING" ? null : state, summary: null, url: "https://github.com/acme/app/actions/runs/1/job/7", databaseId: 7 };
+      const run = {
+        name: "test",
+        conclusion: state === "PENDING" ? null : state,
+        summary: null,
+        url: "https://github.com/acme/app/actions/runs/1/job/7",
+        databaseId: 7,
+      };
       const pullRequest = {
         state: pull.state,
         isDraft: false,
@@ -135,6 +168,7 @@ export class GitHubStandIn {
 
 function page(items, query) {
   const [size, number] = [Number(query.get("per_page") ?? 30), Number(query.get("page") ?? 1)];
-  const headers = items.length > size * number ? { link: `<https://api.github.com/x?page=${number + 1}>; rel="next"` } : {};
+  const headers =
+    items.length > size * number ? { link: `<https://api.github.com/x?page=${number + 1}>; rel="next"` } : {};
   return { headers, body: items.slice(size * (number - 1), size * number) };
 }
