@@ -43,6 +43,16 @@ const lazyImports = {
   },
 };
 
+// zod names all of its translations, which are half of its size.
+const englishOnly = {
+  name: "english-only",
+  setup(bundler) {
+    bundler.onLoad({ filter: /zod\/v4\/locales\/index\.js$/ }, () => ({
+      contents: 'export { default as en } from "./en.js";',
+    }));
+  },
+};
+
 rmSync(dist, { recursive: true, force: true });
 await build({
   ...shared,
@@ -59,6 +69,7 @@ await build({
   outExtension: { ".js": ".mjs" },
   format: "esm",
   splitting: true,
+  plugins: [englishOnly],
   // Bundled CommonJS packages expect these.
   banner: {
     js: 'import{createRequire as vxRequire}from"node:module";const require=vxRequire(import.meta.url),__filename=import.meta.filename,__dirname=import.meta.dirname;',

@@ -2,14 +2,13 @@ import type { Services } from "./services.ts";
 
 /** Calls back after anything that `status` or the muster shows may have changed, until the signal aborts. */
 export function onAnyChange(
-  { tasks, campaigns, wakes, pending }: Services,
+  { tasks, campaigns, landing, shipping, wakes, pending }: Services,
   signal: AbortSignal,
   callback: () => void,
 ): void {
   if (signal.aborted) return;
-  const stops = [tasks.changed, tasks.activityChanged, campaigns.changed, wakes.changed, pending.changed].map(
-    (source) => source.add(callback),
-  );
+  const sources = [tasks, campaigns, landing, shipping, wakes, pending].map((service) => service.changed);
+  const stops = [...sources, tasks.activityChanged].map((source) => source.add(callback));
   signal.addEventListener("abort", () => {
     for (const stop of stops) stop();
   });

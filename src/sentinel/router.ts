@@ -15,6 +15,8 @@ export function findMethod(name: string): Method | undefined {
 export function createRouter(services: Services, handlers: Handlers<Methods>): Invoke {
   const { projects, commanders, environments, log } = services;
   return async ({ method: name, params, caller }, client) => {
+    // After a crash, no answer may call a task `done` whose work is on the base.
+    await services.landing.ready;
     const method = findMethod(name);
     if (!method) {
       throw new VxError("unknown_method", `The sentinel does not know "${name}".`, {

@@ -7,7 +7,7 @@ export function viewUsage(usage: Usage): UsageView {
   return { ...usage, tokens: totalTokens(usage) };
 }
 
-export function viewTask({ tasks }: Pick<Services, "tasks">, task: Task): TaskView {
+export function viewTask({ tasks, landing }: Pick<Services, "tasks" | "landing">, task: Task): TaskView {
   const { state, assignment, camp, work } = task;
   const question = questionOf(task);
   return {
@@ -30,7 +30,7 @@ export function viewTask({ tasks }: Pick<Services, "tasks">, task: Task): TaskVi
     usage: viewUsage(usageOf(task)),
     reason: "reason" in state ? state.reason : null,
     cause: state.status === "failed" ? state.cause : null,
-    activity: tasks.activity(task),
+    activity: landing.queue(task.projectId).find(({ id }) => id === task.id)?.step ?? tasks.activity(task),
     work: work && { head: work.head, ...work.stat },
     landedAs: state.status === "landed" ? state.commit : null,
     pullRequest: state.status === "shipped" ? state.url : null,

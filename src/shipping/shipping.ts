@@ -45,14 +45,8 @@ export class Shipping {
     this.changed = shipments.changed;
     // The soldier's "done" between two rounds of a run is no news.
     deps.tasks.holdWakes((task) => task.state.status === "done" && Boolean(shipments.find(task.id)?.run));
-    deps.landing.onShipped(({ id, footing: { base } }) => {
-      if (!this.hasPullRequest(id)) return undefined;
-      return this.merge(id).then((commit) => ({
-        result: "landed",
-        landed: { base, from: "", to: commit },
-        checks: [],
-      }));
-    });
+    deps.landing.exempt((task) => shipments.find(task.id) !== undefined);
+    deps.landing.onShipped(({ id }) => (this.hasPullRequest(id) ? this.merge(id) : undefined));
     deps.environments.learned.add(() => this.#resumeRuns());
     deps.tasks.changed.add((task) => isClosed(task) && shipments.find(task.id) && this.#dropClosed());
   }
@@ -100,8 +94,6 @@ export class Shipping {
     const { shipments } = this.#port;
     const cargo = this.#cargo(id);
     if (!shipments.find(id)?.run) await cargo.head();
-    // Work that is on its way to a pull request must not land by yolo.
-    if (this.#port.tasks.find(id)) this.#port.tasks.note(id, "shipping", true);
     const fresh = {
       id,
       projectId: cargo.projectId,
