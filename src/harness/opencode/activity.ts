@@ -25,14 +25,16 @@ export class Activity {
   readonly holds = new Map<string, Hold>();
   inbox = new Set<string>();
   delivered: string | undefined;
+  /** Background work starts another turn just after it ends, so a quiet moment then proves nothing. */
+  hadBackground = false;
 
   readonly #root: string;
   #running = new Set<string>();
   #shells = new Set<string>();
   #model: string | undefined;
   #step: Step | undefined;
-  /** False once a turn has had a gap, a truncation or background work: its end must then be read from the service. */
-  #isPlain = false;
+  /** False once a turn has had a gap or a truncation: its end must then be read from the service. */
+  #isWhole = false;
   readonly #toolNames = new Map<string, string>();
 
   constructor(root: string) {
@@ -42,6 +44,10 @@ export class Activity {
 
   get isBusy(): boolean {
     return this.#running.size + this.#shells.size > 0;
+  }
+
+  get #hasBackground(): boolean {
+    return this.#shells.size > 0 || [...this.#running].some((id) => id !== this.#root);
   }
 
   /** What to report of a busy soldier. */
@@ -60,7 +66,8 @@ export class Activity {
     this.#shells = new Set(shells);
     this.inbox = new Set(inbox);
     this.delivered = delivered;
-    this.#isPlain = false;
+    this.#isWhole = false;
+    this.hadBackground ||= this.#hasBackground;
     const before = new Map(this.holds);
     this.holds.clear();
     for (const hold of holds) this.holds.set(sourceOf(hold).id, before.get(sourceOf(hold).id) ?? hold);
@@ -137,7 +144,7 @@ export class Activity {
     switch (event.type) {
       case "session.execution.started":
         this.#step = undefined;
-        this.#isPlain = !this.isBusy;
+        this.#isWhole = true;
         return [];
       case "session.inbox.enqueued":
         this.inbox.add(event.data.inboxID);
@@ -152,6 +159,8 @@ export class Activity {
       case "session.step.started": {
         this.#step = { texts: [], hasTools: false };
         this.#toolNames.clear();
+        // Not judged at a step's end: a foreground shell's exit may be told after that.
+        this.hadBackground ||= this.#hasBackground;
         const model = modelName(event.data.model);
         if (model === this.#model) return [];
         this.#model = model;
@@ -165,16 +174,18 @@ export class Activity {
         this.#toolNames.set(event.data.id, event.data.name);
         return [];
       case "session.tool.called":
+        this.hadBackground ||= Object(event.data.input).background === true;
         return log("tool", describeTool(this.#toolNames.get(event.data.id) ?? "tool", event.data.input));
       case "session.tool.failed":
       case "session.execution.failed":
         return log("error", event.data.error.message);
       case "session.step.streamed":
-        return this.#isPlain && this.#step?.hasTools === false && this.inbox.size === 0 ? [{ type: "ending" }] : [];
+        return !this.hadBackground && this.#step?.hasTools === false && this.inbox.size === 0
+          ? [{ type: "ending" }]
+          : [];
       case "session.step.ended":
         if (this.#step) this.#step.finish = event.data.finish;
-        // Whatever outlives its step runs in the background.
-        if (event.data.finish === "length" || this.#shells.size > 0 || this.#running.size > 1) this.#isPlain = false;
+        if (event.data.finish === "length") this.#isWhole = false;
         return [];
       case "session.retry.scheduled":
         return [
@@ -197,7 +208,7 @@ export class Activity {
     if (this.isBusy) return [this.working()];
     const step = this.#step;
     const isDone = session === this.#root && event.type === "session.execution.succeeded" && this.inbox.size === 0;
-    if (!isDone || !this.#isPlain || !step?.finish) return [{ type: "quiet" }];
+    if (!isDone || !this.#isWhole || this.hadBackground || !step?.finish) return [{ type: "quiet" }];
     const outcome = { kind: "finished", text: step.texts.join("\n\n") } as const;
     return [{ type: "quiet", end: { turn: turnName(event.id), outcome } }];
   }

@@ -139,7 +139,8 @@ export class Tracker implements Follower {
     else if (effect.type === "working") this.#showWork(effect);
     else if (effect.type !== "quiet") this.#report(effect);
     else if (effect.end && this.activity.delivered) this.#end(effect.end, this.activity.delivered);
-    else this.#rereadIn(AFTERMATH);
+    else if (this.activity.hadBackground) this.#rereadIn(AFTERMATH);
+    else void this.reread();
   }
 
   #showWork(sign: SoldierEvent): void {
@@ -166,6 +167,7 @@ export class Tracker implements Follower {
     // `reread` must have stored this promise before it is cleared.
     await undefined;
     this.#reading = undefined;
+    // One of them may start another read, and the rest then wait for that.
     for (const event of this.#backlog.splice(0)) this.event(event);
   }
 
@@ -207,6 +209,7 @@ export class Tracker implements Follower {
 
   #end({ turn, outcome }: TurnEnd, message: string): void {
     this.#isKnownIdle = true;
+    this.activity.hadBackground = false;
     this.#lastSign.text = "";
     this.#report({ type: "ended", turn, message: message.slice(messagePrefix(this.#ref.id).length), outcome });
   }
