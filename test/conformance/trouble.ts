@@ -74,7 +74,7 @@ export function troubleCases({
   });
 
   test("a 401 fails the task with the cause", async () => {
-    const task = await scout([httpError(401, { times: Number.POSITIVE_INFINITY, message: "Who are you" })]);
+    const task = await scout([httpError(401, { times: Number.POSITIVE_INFINITY, message: "Who are you", code: "authentication_error" })]);
     expect(await task.settled("failed")).toMatchObject({
       cause: "auth",
       reason: expect.stringContaining("Who are you"),

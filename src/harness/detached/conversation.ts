@@ -3,6 +3,9 @@ import type { Failure, LogEntry, Outcome, SoldierEvent, Usage } from "../events.
 import type { Message, SoldierSpec } from "../soldier.ts";
 import type { Memory, Request, Run } from "./memory.ts";
 
+/** No harness waits longer than this unless the provider has told it to. */
+const LONGEST_BACK_OFF = 60_000;
+
 /**
  * What a dialect says and hears through, for the life of one process. It changes the memory and collects what is to be
  * sent and reported; it touches nothing outside.
@@ -97,7 +100,9 @@ export class Conversation<Notes> {
 
   retrying(failure: Failure, attempt: number, delay: number): void {
     this.log("error", failure.message);
-    this.news.push({ type: "retrying", failure, attempt, at: Date.now() + delay });
+    const at = Date.now() + delay;
+    const stated = delay > LONGEST_BACK_OFF && { resetAt: at };
+    this.news.push({ type: "retrying", failure: { ...stated, ...failure }, attempt, at });
   }
 
   askPermission(id: string, text: string, data?: unknown, from: Request["from"] = "harness"): void {
