@@ -1,7 +1,7 @@
-import { runHook } from "../guard/hook.ts";
-import { enforce } from "../guard/judge.ts";
 import { mkdirSync } from "node:fs";
 import { dirname } from "node:path";
+import { runHook } from "../guard/hook.ts";
+import { enforce } from "../guard/judge.ts";
 import { sandboxOf, toAction } from "./confinement.ts";
 
 await runHook(async (orders, { tool_name, tool_input, workspace_cwd }) => {

@@ -31,10 +31,10 @@ export function toAction(bounds: Bounds, tool: string, input: unknown, cwd = bou
       return { kind: "edit", paths: patchPaths(command).map((path) => resolve(cwd, path)) };
     case "view_image":
       return { kind: "read", paths: [field(input, "path")] };
-    case "spawn_agent":
-      return { kind: "delegate", subject: field(input, "message").slice(0, 200) };
     default:
-      return tool.startsWith("mcp_") ? { kind: "other", subject: tool } : undefined;
+      // The names of these tools start with their namespace, which differs from model to model.
+      if (tool.endsWith("spawn_agent")) return { kind: "delegate", subject: field(input, "task_name", "message") };
+      return tool.includes("mcp_") ? { kind: "other", subject: tool } : undefined;
   }
 }
 

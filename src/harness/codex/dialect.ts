@@ -28,6 +28,8 @@ const notesSchema = z.object({
   patches: z.record(z.string(), z.array(z.string())).default(() => ({})),
   totals: z.record(z.string(), usageSchema).default(() => ({})),
   text: z.string().default(""),
+  /** Questions that were put in passing, after which no tool has been used. */
+  questions: z.string().default(""),
   retries: z.number().default(0),
   resetAt: z.number().nullable().default(null),
 });
@@ -152,7 +154,7 @@ function hearNotification(talk: Talk, { method, params }: Notification): void {
     case "turn/started":
       notes.turns[params.threadId] = params.turn.id;
       if (!own) break;
-      Object.assign(notes, { text: "", retries: 0 });
+      Object.assign(notes, { text: "", questions: "", retries: 0 });
       talk.begin();
       break;
     case "turn/completed":
@@ -204,7 +206,10 @@ function startItem(talk: Talk, item: Item): void {
     notes.retries = 0;
     talk.saved();
   }
+  // Its turn is announced a moment later, by when the soldier's own may have ended.
+  if (item.kind === "started" && item.agentThreadId) notes.turns[item.agentThreadId] ??= "";
   if (!TOOL_ITEMS.test(item.type)) return;
+  notes.questions = "";
   const paths = item.changes.flatMap(({ path, kind }) => (kind.move_path ? [path, kind.move_path] : [path]));
   if (item.type === "commandExecution") notes.commands.push(item.id);
   if (item.type === "fileChange") notes.patches[item.id] = paths;
@@ -219,13 +224,19 @@ function endItem(talk: Talk, item: Item, own: boolean): void {
   notes.commands = notes.commands.filter((id) => id !== item.id);
   delete notes.patches[item.id];
   talk.toolEnded(item.id);
+  if (item.kind !== "started" && notes.turns[item.agentThreadId ?? ""] === "")
+    delete notes.turns[item.agentThreadId ?? ""];
   if (!own || item.type !== "agentMessage" || !item.text) return;
-  notes.text = item.text;
+  if (item.questions.length > 0) notes.questions = item.text;
+  else notes.text = item.text;
   talk.log("text", item.text);
 }
 
 function outcomeOf(notes: Notes, status: string, error: TurnError | null | undefined): Outcome {
-  if (status === "completed") return { kind: "finished", text: notes.text };
+  if (status === "completed") {
+    const waits = notes.questions && !notes.text.includes("needs-decision:");
+    return { kind: "finished", text: waits ? `${notes.text}\n\nneeds-decision: ${notes.questions}` : notes.text };
+  }
   if (status === "interrupted") return { kind: "interrupted" };
   if (error?.message.includes("max_output_tokens")) return { kind: "truncated", text: notes.text, continuations: 0 };
   return { kind: "failed", failure: failureOf(notes, error ?? { message: "The turn failed." }) };

@@ -47,7 +47,7 @@ function settings({ spec, ordersFile }: LaunchPlan): string[] {
     "sandbox_workspace_write.network_access=true",
     // The provider runs a search, so there is no moment at which to ask.
     ...(policy.web === "allow" ? [] : ['web_search="disabled"']),
-    ...(policy.delegate === "deny" ? ["features.multi_agent=false"] : []),
+    ...(policy.delegate === "deny" ? ["agents.enabled=false"] : []),
     ...(isUnrestrained(policy) ? [] : OUTSIDE_FEATURES.map((name) => `features.${name}=false`)),
   ];
 }

@@ -27,6 +27,10 @@ const itemSchema = z.object({
   changes: z.array(z.object({ path: z.string(), kind: z.object({ move_path: z.string().nullish() }) })).catch([]),
   tool: z.string().optional().catch(undefined),
   query: z.string().optional().catch(undefined),
+  kind: z.string().optional().catch(undefined),
+  agentThreadId: z.string().optional().catch(undefined),
+  /** Set on a message that puts questions without waiting for the answers. */
+  questions: z.array(z.unknown()).catch([]),
 });
 export type Item = z.infer<typeof itemSchema>;
 
