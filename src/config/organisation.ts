@@ -5,12 +5,10 @@ import type { Environment } from "../environment.ts";
 import { errorMessage } from "../error.ts";
 import type { Log } from "../log.ts";
 import { Records } from "../store/records.ts";
-import { decode, MAX_FILE_BYTES } from "./document.ts";
 import { type Layer, parseLayer } from "./layer.ts";
 
 const FRESH_FOR = 3_600_000;
 const RETRY_AFTER = 300_000;
-const TIMEOUT = 10_000;
 
 /** `text` is the last valid reply, and `problem` why the latest attempt gave none. */
 const copySchema = z.object({ text: z.string().nullable(), checkedAt: z.number(), problem: z.string().nullable() });
@@ -52,7 +50,7 @@ export class OrganisationDefaults {
   async #update(url: string, env: Environment, check: (layer: Layer) => void): Promise<void> {
     const copy: Copy = { text: this.#copy(url)?.text ?? null, checkedAt: Date.now(), problem: null };
     try {
-      const text = await download(url, env);
+      const text = await (await import("./download.ts")).download(url, env);
       check(parseLayer("organisation", publicAddress(url), text));
       copy.text = text;
     } catch (error) {
@@ -79,30 +77,4 @@ export function publicAddress(url: string): string {
 
 function recordId(url: string): string {
   return createHash("sha256").update(url).digest("hex").slice(0, 32);
-}
-
-async function download(url: string, env: Environment): Promise<string> {
-  // Bundled, a CommonJS package has only its default export.
-  const { EnvHttpProxyAgent, fetch } = (await import("undici")).default;
-  const dispatcher = new EnvHttpProxyAgent({
-    httpProxy: "",
-    httpsProxy: env.https_proxy ?? env.HTTPS_PROXY ?? "",
-    noProxy: env.no_proxy ?? env.NO_PROXY ?? "",
-    maxResponseSize: MAX_FILE_BYTES,
-  });
-  const { username, password, search } = new URL(url);
-  const login = Buffer.from(decodeURIComponent(`${username}:${password}`)).toString("base64");
-  try {
-    // The defaults can name commands to run, so a redirect must not choose where they come from.
-    const response = await fetch(publicAddress(url) + search, {
-      dispatcher,
-      redirect: "error",
-      headers: { "accept-encoding": "identity", ...(username ? { authorization: `Basic ${login}` } : {}) },
-      signal: AbortSignal.timeout(TIMEOUT),
-    });
-    if (!response.ok) throw new Error(`the server answered ${response.status}`);
-    return decode(Buffer.from(await response.arrayBuffer()));
-  } finally {
-    await dispatcher.destroy();
-  }
 }
