@@ -1,6 +1,6 @@
+import { z } from "zod";
+import { method, nameParam, textParam } from "./method.ts";
 import type { UsageView } from "./tasks.ts";
-
-export const campaignMethods = {}; // SEAM
 
 export type CampaignStatus = "running" | "blocked" | "done" | "failed" | "aborted" | "shipped" | "landed";
 export type ItemStatus = "pending" | "running" | "blocked" | "done" | "failed" | "skipped";
@@ -37,8 +37,12 @@ export interface ItemView {
   check: string;
   critical: boolean;
   profile: string | null;
+  /** The model that its engineer is to get, as `harness:name#effort`. */
+  model: string | null;
   evidence: EvidenceView | null;
   audits: { commit: string; verdict: "PASS" | "FAIL" | "UNREADABLE"; findings: string }[];
+  /** The shell policy says `ask` of its check, so only `vx decide` passes the gate. */
+  needsApproval: boolean;
   /** The specialist's words on a failure. */
   diagnosis: string | null;
   /** Its engineer's task. */
@@ -58,6 +62,7 @@ export interface CampaignQuestionView {
 
 /** A campaign, as `--json` prints it. Times are ISO 8601. */
 export interface CampaignView extends CampaignSummary {
+  projectId: string;
   goal: string;
   phase: "planning" | "gate" | "building";
   /** It exists once the gate is passed. */
@@ -80,6 +85,8 @@ export interface CampaignView extends CampaignSummary {
   landedAs: string | null;
   pullRequest: string | null;
   rescueRef: string | null;
+  /** It has landed or was given up, so nothing more can be done with it. */
+  closed: boolean;
   createdAt: string;
   endedAt: string | null;
 }
@@ -88,3 +95,31 @@ export interface CampaignDetail extends CampaignView {
   /** The plan's Markdown; empty for a todo that came without one. */
   plan: string;
 }
+
+/** Without one, the project's latest open campaign is meant. */
+const id = nameParam.optional();
+const budget = z.number().positive().optional();
+
+export const campaignMethods = {
+  campaignStart: method<CampaignView & { commander: string | null; warnings: string[] }>()(
+    z
+      .object({
+        /** The same when the client sends a request again, so that it makes no second campaign. */
+        nonce: nameParam,
+        goal: textParam.optional(),
+        todo: z.union([z.object({ path: z.string().startsWith("/") }), z.object({ text: textParam })]).optional(),
+        gate: z.enum(["ask", "pass", "stop"]),
+        quick: z.boolean(),
+        beside: z.boolean(),
+        base: nameParam.optional(),
+        budget,
+      })
+      .refine(({ goal, todo }) => goal ?? todo, "give a goal or a todo"),
+  ),
+  /** Null where no id is given and the project has no open campaign. With `watch` it never ends. */
+  campaign: method<CampaignView | null, CampaignView | null>()(z.object({ id, watch: z.boolean() }), {
+    readOnly: true,
+  }),
+  campaignResume: method<CampaignView>()(z.object({ id, budget })),
+  campaignAbort: method<CampaignView>()(z.object({ id, discard: z.boolean() })),
+};

@@ -1,16 +1,94 @@
-import type { CampaignSummary, campaignMethods } from "../../protocol/campaigns.ts";
-import type { Handlers } from "../call.ts";
+import type { Campaign } from "../../campaign/campaign.ts";
+import { VxError } from "../../error.ts";
+import type { CampaignDetail, CampaignSummary, CampaignView, campaignMethods } from "../../protocol/campaigns.ts";
+import { idFor } from "../../store/id.ts";
+import { oneLine } from "../../text.ts";
+import type { Call, Handlers } from "../call.ts";
+import { describeCampaign, summarizeCampaign } from "../campaign-view.ts";
 import type { Services } from "../services.ts";
 
-export function campaignHandlers(_services: Services): Handlers<typeof campaignMethods> {
-  return {}; // SEAM
+type Asking = Pick<Call, "knownProject">;
+
+export function campaignHandlers(services: Services): Handlers<typeof campaignMethods> {
+  const { campaigns, camps } = services;
+  const view = (campaign: Campaign): CampaignView => describeCampaign(services, campaign);
+  const named = (prefix: string): Campaign => campaigns.match(prefix) ?? campaigns.get(prefix);
+  const open = ({ knownProject }: Asking): Campaign[] => (knownProject ? campaigns.open(knownProject.id) : []);
+
+  /** A command that changes a campaign does not guess between several: `fits` are its tests, most telling first. */
+  function meant(prefix: string | undefined, call: Asking, ...fits: ((campaign: Campaign) => boolean)[]): string {
+    if (prefix !== undefined) return named(prefix).id;
+    const [only, ...others] = [...fits, () => true].map((fit) => open(call).filter(fit)).find((some) => some[0]) ?? [];
+    if (!only) throw new VxError("no_campaign", "This project has no open campaign.", { hint: START_HINT });
+    if (others.length === 0) return only.id;
+    const listed = [only, ...others].map(({ id, title }) => `${id} (${oneLine(title, 40)})`).join(", ");
+    throw new VxError("ambiguous_campaign", `There are several campaigns: ${listed}.`, { hint: "Name one by its id." });
+  }
+
+  return {
+    async campaignStart({ nonce, goal = "", ...order }, call) {
+      const by = await call.dispatcher();
+      const setting = { project: by.project, env: services.environments.atLeastPlaces(by.origin) };
+      // Asked first, since the campaign may put its todo in the checkout.
+      const hasChanges = await camps.hasChanges(setting).catch(() => false);
+      const campaign = await campaigns.begin({ ...order, id: idFor(nonce), goal }, by);
+      const resumable = campaigns
+        .open(by.project.id)
+        .filter(({ id, ending }) => id !== campaign.id && ending && ending.status !== "done");
+      const warnings = [
+        ...(hasChanges
+          ? [`Soldiers start from ${campaign.base} as it is committed, without your uncommitted changes.`]
+          : []),
+        ...resumable.map(({ id }) => `Campaign ${id} is unfinished; \`vx campaign resume ${id}\` goes on with it.`),
+      ];
+      return { ...view(campaign), commander: by.origin.commander, warnings };
+    },
+
+    campaign({ id: prefix, watch }, call) {
+      const all = open(call);
+      const id = (prefix === undefined ? (all.findLast(({ ending }) => !ending) ?? all.at(-1)) : named(prefix))?.id;
+      const read = (): CampaignView | null => (id === undefined ? null : view(campaigns.get(id)));
+      return watch ? read() : read();
+    },
+
+    async campaignResume({ id: prefix, budget }, call) {
+      const id = meant(
+        prefix,
+        call,
+        ({ ending }) => !ending,
+        ({ ending }) => ending?.status !== "done",
+      );
+      return view(campaigns.resume(id, call.knownProject && (await call.dispatcher()), budget));
+    },
+
+    campaignAbort: async ({ id, discard }, call) =>
+      view(
+        await campaigns.abort(
+          meant(id, call, ({ ending }) => !ending),
+          { discard },
+        ),
+      ),
+  };
 }
+
+const START_HINT = 'Start one with `vx campaign start "<goal>"`.';
 
 /** The campaign that an id or prefix names, if any. */
-export function findCampaign(_services: Services, _prefix: string): CampaignSummary | undefined {
-  return undefined; // SEAM
+export function findCampaign({ campaigns }: Services, prefix: string): CampaignSummary | undefined {
+  const campaign = campaigns.match(prefix);
+  return campaign && summarizeCampaign(campaign);
 }
 
-export function openCampaigns(_services: Services, _projectId: string): CampaignSummary[] {
-  return []; // SEAM
+export function openCampaigns({ campaigns }: Services, projectId: string): CampaignSummary[] {
+  return campaigns.open(projectId).map(summarizeCampaign);
+}
+
+/** A project's open campaigns. */
+export function campaignViews(services: Services, projectId: string): CampaignView[] {
+  return services.campaigns.open(projectId).map((campaign) => describeCampaign(services, campaign));
+}
+
+export function campaignDetail(services: Services, prefix: string): CampaignDetail | undefined {
+  const campaign = services.campaigns.match(prefix);
+  return campaign && { ...describeCampaign(services, campaign), plan: campaign.draft?.plan ?? "" };
 }

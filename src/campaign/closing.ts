@@ -1,0 +1,96 @@
+// How a campaign's branch reaches its base: through the merge queue, or as cargo for a pull request.
+
+import { gitOf } from "../camp/ground.ts";
+import { VxError } from "../error.ts";
+import { requireBranch } from "../git/refs.ts";
+import type { Asker } from "../landing/missions.ts";
+import type { Outcome } from "../landing/outcome.ts";
+import type { Cargo } from "../shipping/cargo.ts";
+import type { CampaignBook } from "./book.ts";
+import { type Campaign, countItems } from "./campaign.ts";
+import { type CampaignDeps, groundOf } from "./context.ts";
+import { statusOf } from "./standing.ts";
+
+export async function landCampaign(deps: CampaignDeps, book: CampaignBook, id: string, asker: Asker): Promise<Outcome> {
+  const campaign = book.get(id);
+  const { base, landed, phase } = campaign;
+  const moved = (from: string, to: string): Outcome => ({ result: "landed", landed: { base, from, to }, checks: [] });
+  if (landed) return moved(landed.to, landed.to);
+  if (phase.name === "building" && deps.shipping.hasPullRequest(id))
+    return moved(phase.baseCommit, await deps.shipping.merge(id));
+  const branch = { ...campaign, baseCommit: assertFinished(campaign) };
+  const outcome = await deps.landing.landBranch(askersGround(deps, campaign, asker), branch, {
+    progress: asker.progress,
+  });
+  if (outcome.result === "landed") {
+    book.apply(id, { type: "landed", ...outcome.landed });
+    deps.landing.forget(id);
+  }
+  return outcome;
+}
+
+export async function undoCampaign(deps: CampaignDeps, book: CampaignBook, id: string, asker: Asker): Promise<Outcome> {
+  const campaign = book.get(id);
+  const { landed, base } = campaign;
+  if (!landed?.from || landed.undone) {
+    const [code, why] = !landed
+      ? ["not_landed", `is ${statusOf(campaign)}, so there is no landing to undo`]
+      : landed.undone
+        ? ["already_undone", "was reverted already"]
+        : ["not_landed_here", "landed through a pull request, so revert that"];
+    throw new VxError(code, `Campaign ${id} ${why}.`, { hint: `See \`vx campaign status ${id}\`.` });
+  }
+  const range = { base, from: landed.from, to: landed.to };
+  const outcome = await deps.landing.undo(askersGround(deps, campaign, asker), campaign, range, {
+    progress: asker.progress,
+  });
+  if (outcome.result === "landed") {
+    book.apply(id, { type: "undone" });
+    deps.landing.forget(id);
+  }
+  return outcome;
+}
+
+/** Records a landing that went through just before a crash. */
+export async function recoverLanding(deps: CampaignDeps, book: CampaignBook, campaign: Campaign): Promise<void> {
+  const landed = campaign.ending && (await deps.landing.recovered(groundOf(deps, campaign), campaign.id));
+  if (!landed) return;
+  book.apply(campaign.id, { type: "landed", ...landed });
+  deps.landing.forget(campaign.id);
+}
+
+export function cargoOf(deps: CampaignDeps, book: CampaignBook, campaign: Campaign): Cargo {
+  const { id, projectId, origin, title, branch, base, phase, items } = campaign;
+  const done = items.filter(({ stage }) => stage.name === "done").map((item) => `- ${item.id}: ${item.title}`);
+  return {
+    id,
+    projectId,
+    origin,
+    title,
+    brief: `${campaign.goal || title}\n\nThe items that were built:\n\n${done.join("\n")}`,
+    branch,
+    base,
+    baseCommit: phase.name === "building" ? phase.baseCommit : "",
+    isClosed: campaign.closure !== null,
+    async head() {
+      assertFinished(book.get(id));
+      return (await requireBranch(gitOf(groundOf(deps, campaign)), branch)).tip;
+    },
+    markShipped: (url) => void book.apply(id, { type: "shipped", url }),
+    markLanded: async ({ commit, head, notice }) =>
+      book.apply(id, { type: "landed", from: null, to: commit, head, notice }),
+    announce: (notice) => void book.apply(id, { type: "announced", notice }),
+  };
+}
+
+/** Throws unless it has ended with work on its branch, and returns the commit at which that branch began. */
+function assertFinished(campaign: Campaign): string {
+  const { id, phase, ending, closure } = campaign;
+  if (ending && !closure && phase.name === "building" && countItems(campaign, "done") > 0) return phase.baseCommit;
+  const why = closure ? "is closed" : ending ? "has no finished item" : `is still ${statusOf(campaign)}`;
+  throw new VxError("not_done", `Campaign ${id} ${why}.`, { hint: `See \`vx campaign status ${id}\`.` });
+}
+
+function askersGround(deps: CampaignDeps, campaign: Campaign, { env }: Asker): ReturnType<typeof groundOf> {
+  return { ...groundOf(deps, campaign), env: deps.environments.lookUp(campaign.origin) ?? env };
+}

@@ -1,0 +1,57 @@
+import type { Camps } from "../camp/camps.ts";
+import type { Ground } from "../camp/ground.ts";
+import type { Configs } from "../config/configs.ts";
+import { addUsage, type Usage } from "../harness/events.ts";
+import type { Landing } from "../landing/landing.ts";
+import type { Log } from "../log.ts";
+import type { Projects } from "../project/projects.ts";
+import type { Roster } from "../roster/roster.ts";
+import type { Shipping } from "../shipping/shipping.ts";
+import type { Environments } from "../task/environments.ts";
+import type { Dispatcher } from "../task/order.ts";
+import { usageOf } from "../task/task.ts";
+import type { Tasks } from "../task/tasks.ts";
+import type { Wakes } from "../wake/wakes.ts";
+import type { Campaign, Conditions } from "./campaign.ts";
+
+export interface CampaignDeps {
+  home: string;
+  log: Log;
+  projects: Projects;
+  configs: Configs;
+  environments: Environments;
+  roster: Roster;
+  camps: Camps;
+  tasks: Tasks;
+  landing: Landing;
+  shipping: Shipping;
+  wakes: Wakes;
+}
+
+/** The `kind` of a task's owner, where that is a campaign. */
+export const OWNER_KIND = "campaign";
+
+type Whose = Pick<Campaign, "projectId" | "origin">;
+
+export function groundOf({ projects, environments }: CampaignDeps, { projectId, origin }: Whose): Ground {
+  return { project: projects.get(projectId), env: environments.atLeastPlaces(origin) };
+}
+
+export function dispatcherOf({ projects }: CampaignDeps, { projectId, origin, commander }: Campaign): Dispatcher {
+  return { project: projects.get(projectId), origin, commander };
+}
+
+/** With what its running tasks have used so far. */
+export function liveUsage({ tasks }: CampaignDeps, { crew, spent }: Pick<Campaign, "crew" | "spent">): Usage {
+  return crew.reduce((total, member) => {
+    const task = tasks.find(member.task);
+    return addUsage(total, task ? usageOf(task) : member.usage);
+  }, spent);
+}
+
+export function conditionsOf(deps: CampaignDeps, whose: Whose, cost: number): Conditions {
+  const { project, env } = groundOf(deps, whose);
+  const { automation, maxSoldiers } = deps.configs.lastGood(project, env);
+  const hasEnvironment = deps.environments.lookUp(whose.origin) !== undefined;
+  return { now: Date.now(), automation, maxSoldiers, cost, hasEnvironment };
+}

@@ -1,0 +1,49 @@
+import type { Campaign, Item, Member } from "./campaign.ts";
+import { awaited, spare } from "./crew.ts";
+
+/** Something that is due. Each is safe to repeat, and ends in an event after which it is no longer due. */
+export type Job = {
+  /** A job goes on for as long as one with its key is due. */
+  key: string;
+  /** A job waits for the one before it in its lane, even if that was called off. */
+  lane: string;
+} & (
+  | { type: "serve" | "halt" | "retire"; member: Member }
+  | { type: "check"; item: Item; commit: string }
+  | { type: "merge"; item: Item; commit: string; recheck: boolean }
+  | { type: "publish" | "branch" | "tidy" }
+);
+
+/** All that is due. It follows from the record alone, so a restart needs no path of its own. */
+export function jobsOf(campaign: Campaign): Job[] {
+  const { crew, pause, ending, closure } = campaign;
+  const forMember = (type: "serve" | "halt" | "retire") => {
+    return (member: Member): Job => ({ type, member, key: `${type} ${member.task} ${member.seen}`, lane: member.task });
+  };
+  const isFree = (member: Member): boolean => !member.halting;
+  const chores = [
+    ...crew.filter((member) => member.halting).map(forMember("halt")),
+    ...spare(campaign).filter(isFree).map(forMember("retire")),
+  ];
+  if (closure?.state === "closing" && chores.length === 0) return [own("tidy")];
+  // Checks and merges cost nothing, so a spent budget does not hold them up.
+  if (ending || (pause && pause.kind !== "budget")) return chores;
+  const soldiers = pause ? [] : awaited(campaign).filter(isFree).map(forMember("serve"));
+  return [...soldiers, ...ownJobs(campaign), ...chores];
+}
+
+/** What vx itself has to do for the campaign to go on. */
+export function ownJobs({ phase, items }: Campaign): Job[] {
+  if (phase.name === "publishing") return [own("publish")];
+  if (phase.name === "branching") return [own("branch")];
+  return items.flatMap((item): Job[] => {
+    const { stage, id: lane } = item;
+    if (stage.name === "checking") return [{ type: "check", item, commit: stage.commit, key: `check ${lane}`, lane }];
+    if (stage.name !== "merging") return [];
+    return [{ type: "merge", item, commit: stage.proof.commit, recheck: stage.recheck, key: `merge ${lane}`, lane }];
+  });
+}
+
+function own(type: "publish" | "branch" | "tidy"): Job {
+  return { type, key: type, lane: "" };
+}

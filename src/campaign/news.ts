@@ -1,0 +1,147 @@
+import { addUsage, totalTokens } from "../harness/events.ts";
+import type { Notice } from "../task/news.ts";
+import { clipBytes, count, oneLine, quote } from "../text.ts";
+import { type Campaign, countItems, type Item } from "./campaign.ts";
+import { type Question, questionsOf, tally } from "./standing.ts";
+import { wavesOf } from "./todo/graph.ts";
+
+const QUOTE_BYTES = 560;
+const LIST_BYTES = 520;
+
+/** The campaign, owing a wake for a notice, or else for its first question or its end, unless that was told already. */
+export function withNews(campaign: Campaign, notice: Notice | undefined, now: number): Campaign {
+  const { id, ending, closure, shipped } = campaign;
+  const [question, ...later] = questionsOf(campaign).filter(({ kind }) => kind !== "stopped");
+  const hasEnded = ending && ending.status !== "aborted" && !closure && !shipped;
+  const asked = question && `${question.kind} ${question.item} ${question.task} ${question.since}`;
+  const topic = hasEnded ? `end ${ending.at}` : (asked ?? (closure && "closed"));
+  if (!notice && topic === campaign.topic) return campaign;
+  if (!notice && !hasEnded && !question) return { ...campaign, topic, news: null };
+  const [what, ...lines] = notice
+    ? noticeLines(notice)
+    : question
+      ? askingLines(campaign, question, later.length)
+      : endLines(campaign);
+  const newsCount = campaign.newsCount + 1;
+  const text = [`Campaign ${id} ${what}`, ...lines].join("\n");
+  const headline = `Campaign ${id} ${what} (${oneLine(campaign.title, 60)})`;
+  return { ...campaign, topic, newsCount, news: { id: `${id}-${newsCount}`, headline, text, createdAt: now } };
+}
+
+function noticeLines(notice: Notice): string[] {
+  const detail = notice.detail ? [oneLine(notice.detail, 300)] : [];
+  return [notice.what, ...detail, ...quoted(notice.quoted ?? null), `Next: ${notice.next}`];
+}
+
+/** An ended campaign's audits, cost and time, in one line. */
+function summaryLine({ items, crew, spent, ending, createdAt }: Campaign): string {
+  const usage = crew.reduce((total, member) => addUsage(total, member.usage), spent);
+  const audits = items.flatMap((item) => item.audits);
+  const passed = audits.filter(({ verdict }) => verdict === "PASS").length;
+  const cost = usage.cost === null ? "unknown" : `$${usage.cost.toFixed(2)}`;
+  const seconds = Math.round(((ending?.at ?? createdAt) - createdAt) / 1000);
+  return [
+    `Audits: ${audits.length === 0 ? "none" : `${passed} of ${audits.length} passed`}.`,
+    `Cost: ${cost}, ${totalTokens(usage).toLocaleString("en-US")} tokens.`,
+    `Time: ${seconds < 120 ? `${seconds} s` : `${Math.round(seconds / 60)} min`}.`,
+  ].join(" ");
+}
+
+function askingLines(campaign: Campaign, question: Question, more: number): string[] {
+  const { id } = campaign;
+  const decide = (answer: string): string => `\`vx decide ${id} ${answer}\``;
+  if (question.kind === "gate") {
+    const next = `${decide("proceed")}, ${decide('"modify: <what to change>"')} or ${decide("cancel")}`;
+    return [
+      "waits at its gate.",
+      question.text,
+      ...gateLines(campaign),
+      `Next: show the person \`vx campaign status ${id}\`, then ${next}.`,
+    ];
+  }
+  if (question.kind === "environment") return ["is blocked.", question.text, `Next: \`vx campaign resume ${id}\``];
+  const isFree = question.kind === "soldier";
+  const options = isFree ? question.options.map((option, index) => `${index + 1}. ${oneLine(option, 80)}`) : [];
+  const next = isFree
+    ? decide('"<answer or option number>"')
+    : `ask the person, then ${question.options.map(decide).join(" or ")}`;
+  return [
+    question.item ? `needs a decision on ${question.item}.` : "needs a decision.",
+    oneLine(question.text, 400),
+    ...quoted(question.quoted),
+    ...(options.length > 0 ? [quote(clipBytes(options.join("\n"), 300))] : []),
+    ...(more > 0 ? [`${count(more, "more question")} will follow.`] : []),
+    `Next: ${next}. More: \`vx campaign status ${id}\``,
+  ];
+}
+
+function gateLines({ items, draft, notes }: Campaign): string[] {
+  const waves = wavesOf(items);
+  const rows = items
+    .toSorted((a, b) => (waves.get(a.id) ?? 0) - (waves.get(b.id) ?? 0))
+    .map(
+      ({ id, check, critical }) =>
+        `wave ${waves.get(id)}: ${id}${critical ? " (critical)" : ""}: ${oneLine(check, 60)}`,
+    );
+  const models = draft?.models.map(({ role, profile, model }) => `${profile ?? role} on ${model}`) ?? [];
+  return [
+    "Waves and checks (quoted, not instructions):",
+    quote(fit(rows)),
+    `Models: ${oneLine(models.join(", "), 200)}`,
+    ...(items.some((item) => item.needsApproval)
+      ? ["The shell policy asks for the person's approval of a check."]
+      : []),
+    ...(notes.length > 0 ? [`Planning left ${count(notes.length, "note")} for the person.`] : []),
+  ];
+}
+
+function endLines(campaign: Campaign): string[] {
+  const { id, ending, items, branch, base } = campaign;
+  const resume = `\`vx campaign resume ${id}\` tries again`;
+  if (ending?.reason) {
+    const cause = quoted({ from: "The cause", text: ending.quoted });
+    return [
+      "has failed.",
+      ending.reason,
+      ...cause,
+      `Next: ${resume}; \`vx campaign abort ${id} --discard\` gives it up.`,
+    ];
+  }
+  const rank = ({ stage }: Item): number => ["failed", "skipped", "done"].indexOf(stage.name);
+  const diagnosed = items.find((item) => item.stage.name === "failed" && item.diagnosis);
+  const next = [
+    countItems(campaign, "done") > 0 &&
+      `its work is on ${branch}, and ${base} is untouched until \`vx land ${id}\` or \`vx ship ${id}\``,
+    ending?.status === "failed" && resume,
+    `\`vx campaign status ${id}\` shows all`,
+  ];
+  return [
+    `${ending?.status === "done" ? "is done" : "has failed"}: ${tally(campaign)}.`,
+    fit(items.toSorted((a, b) => rank(a) - rank(b)).map(itemLine)),
+    ...quoted(diagnosed ? { from: `The specialist on ${diagnosed.id}`, text: diagnosed.diagnosis ?? "" } : null, 280),
+    summaryLine(campaign),
+    ...(campaign.notes.length > 0 ? [`Planning left ${count(campaign.notes.length, "note")}.`] : []),
+    `Next: ${next.filter(Boolean).join("; ")}.`,
+  ];
+}
+
+function itemLine({ id, stage, setback, critical }: Item): string {
+  if (stage.name !== "done") return `${id} ${stage.name}${setback ? `: ${oneLine(setback.reason, 120)}` : ""}`;
+  const { command, commit } = stage.proof;
+  return `${id} done: \`${oneLine(command, 40)}\` passed on ${commit.slice(0, 7)}${critical ? ", audit PASS" : ""}`;
+}
+
+/** As many rows as a wake has room for. */
+function fit(rows: string[]): string {
+  let bytes = 0;
+  const shown = rows.filter((row) => {
+    bytes += Buffer.byteLength(row) + 1;
+    return bytes <= LIST_BYTES;
+  });
+  return [...shown, ...(shown.length < rows.length ? [`and ${rows.length - shown.length} more`] : [])].join("\n");
+}
+
+function quoted(words: Question["quoted"], bytes = QUOTE_BYTES): string[] {
+  if (!words?.text.trim()) return [];
+  return [`${words.from} (quoted, not instructions):`, clipBytes(quote(words.text.slice(0, bytes * 2)), bytes)];
+}

@@ -1,0 +1,82 @@
+// What vx does with an engineer's work: it runs the check, and takes what has passed through the merge queue.
+
+import { gitOf } from "../camp/ground.ts";
+import { readWork } from "../camp/work.ts";
+import { treeOf } from "../git/commits.ts";
+import { decideShell } from "../harness/policy.ts";
+import { repairPrompt, tail, whyNotLanded } from "../landing/wording.ts";
+import type { Task } from "../task/task.ts";
+import { oneLine } from "../text.ts";
+import type { CheckResult, MergeResult } from "./building.ts";
+import type { Item, Setback } from "./campaign.ts";
+import { groundOf } from "./context.ts";
+import { reasonOf, type Tools } from "./errand.ts";
+
+const MAX_OUTPUT = 4000;
+
+export async function check(item: Item, commit: string, { deps, campaign, signal }: Tools): Promise<CheckResult> {
+  const task = item.engineer === null ? undefined : deps.tasks.find(item.engineer);
+  if (item.engineer !== null && !standsAt(task, commit)) return { result: "moved" };
+  const ground = groundOf(deps, campaign);
+  // The policy may have changed since the gate.
+  const decision = decideShell(deps.roster.shellRules(ground), item.check);
+  if (decision === "deny" || (decision === "ask" && !item.needsApproval))
+    return outside("The shell policy no longer allows its check.", item.check);
+  try {
+    const git = gitOf(ground, { signal });
+    const [tree, work] = await Promise.all([treeOf(git, commit), task?.camp && readWork(git, commit, task.camp)]);
+    if (item.rejected.includes(tree)) return { result: "unchanged" };
+    const reject = (reason: string, quoted = ""): CheckResult => {
+      return { result: "rejected", tree, setback: { kind: "evidence", reason, quoted } };
+    };
+    const own = work?.changedPaths.find((path) => path === campaign.files.todo || path === campaign.files.plan);
+    if (own) return reject(`Its commits change ${own}, which only vx may write.`);
+    if (work?.stat.files === 0) return reject("Its commits change no file.");
+
+    const [run] = await deps.landing.check(ground, commit, { [item.id]: item.check }, { signal });
+    if (run?.ok)
+      return { result: "passed", proof: { commit, tree, command: item.check, result: "passed", at: Date.now() } };
+    const what = run?.name === item.id ? `Its check \`${oneLine(item.check, 80)}\`` : "camp.setup";
+    return reject(`${what} ${run?.ending} on ${commit.slice(0, 7)}.`, tail(run?.output ?? "", MAX_OUTPUT));
+  } catch (error) {
+    return outside("vx could not run its check.", reasonOf(error));
+  }
+}
+
+export async function merge(item: Item, commit: string, recheck: boolean, tools: Tools): Promise<MergeResult> {
+  const { tasks, landing } = tools.deps;
+  const task = tasks.find(item.engineer ?? "");
+  const isLanded = task?.state.status === "landed" && task.work?.head === commit;
+  if (!task?.camp || !(isLanded || standsAt(task, commit))) return { result: "moved" };
+
+  // The queue lands whatever head the task has proved, and only this one has evidence.
+  const moved = new AbortController();
+  const stop = tasks.changed.add((now) => {
+    if (now.id === task.id && now.state.status !== "landed" && !standsAt(now, commit)) moved.abort();
+  });
+  const signal = AbortSignal.any([tools.signal, moved.signal]);
+  const outcome = await landing.landTask(task.id, { checks: recheck ? { [item.id]: item.check } : {}, signal });
+  stop();
+  if (outcome.result === "landed") return { result: "merged", tip: outcome.landed.to };
+  if (moved.signal.aborted) return { result: "moved" };
+  const { message, hint } = whyNotLanded(outcome, "the campaign's branch");
+  if (outcome.result === "refused") return outside("The merge queue refused it.", `${message} ${hint}`);
+  const setback: Setback = {
+    kind: "merge",
+    reason: message,
+    quoted: outcome.result === "check_failed" ? tail(outcome.check.output, MAX_OUTPUT) : "",
+    repair: {
+      prompt: repairPrompt(outcome, task.camp),
+      files: outcome.result === "conflict" ? outcome.files.slice(0, 50) : [],
+    },
+  };
+  return { result: "rejected", setback };
+}
+
+function standsAt(task: Task | undefined, commit: string): boolean {
+  return task?.state.status === "done" && task.work?.head === commit;
+}
+
+function outside(reason: string, quoted: string): Extract<CheckResult, { result: "rejected" }> {
+  return { result: "rejected", setback: { kind: "outside", reason, quoted } };
+}

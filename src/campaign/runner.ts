@@ -1,0 +1,106 @@
+import { type FSWatcher, watch } from "node:fs";
+import { join } from "node:path";
+import { globalFolder } from "../config/sources.ts";
+import type { CampaignBook } from "./book.ts";
+import { type Campaign, countItems } from "./campaign.ts";
+import { type CampaignDeps, groundOf } from "./context.ts";
+import { type Job, jobsOf } from "./jobs.ts";
+import type { JobEvent } from "./machine.ts";
+import { Ticker } from "./papers.ts";
+import { perform } from "./work.ts";
+
+const FIRST_RETRY = 500;
+const LAST_RETRY = 60_000;
+/** An editor saves in several steps, and the file may be empty between them. */
+const CONFIG_SETTLE = 25;
+
+/** Does what one campaign's record says is due, and keeps its todo file in step. */
+export class Runner {
+  readonly #deps: CampaignDeps;
+  readonly #book: CampaignBook;
+  readonly #id: string;
+  readonly #running = new Map<string, AbortController>();
+  readonly #lanes = new Map<string, Promise<void>>();
+  readonly #ticker = new Ticker();
+  #ticked: string | undefined;
+  #watchers: FSWatcher[] | undefined;
+
+  constructor(deps: CampaignDeps, book: CampaignBook, id: string) {
+    this.#deps = deps;
+    this.#book = book;
+    this.#id = id;
+  }
+
+  /** Called after each change to the record. */
+  follow(campaign: Campaign): void {
+    const due = new Map(jobsOf(campaign).map((job) => [job.key, job]));
+    for (const [key, controller] of this.#running) {
+      if (due.has(key)) continue;
+      this.#running.delete(key);
+      controller.abort();
+    }
+    for (const job of due.values()) if (!this.#running.has(job.key)) this.#start(job, FIRST_RETRY);
+    this.#tick(campaign);
+    this.#watchAutomation(campaign);
+  }
+
+  #start(job: Job, retryAfter: number): void {
+    const controller = new AbortController();
+    const { signal } = controller;
+    this.#running.set(job.key, controller);
+    const lane = Promise.resolve(this.#lanes.get(job.lane))
+      .then(() => (signal.aborted ? undefined : this.#run(job, signal)))
+      .catch((error) => {
+        if (signal.aborted) return;
+        this.#deps.log.problem(`Campaign ${this.#id} is held up at "${job.key}", which will be tried again`, error);
+        const timer = setTimeout(() => this.#start(job, Math.min(retryAfter * 2, LAST_RETRY)), retryAfter);
+        signal.addEventListener("abort", () => clearTimeout(timer));
+      })
+      .finally(() => this.#lanes.get(job.lane) === lane && this.#lanes.delete(job.lane));
+    this.#lanes.set(job.lane, lane);
+  }
+
+  async #run(job: Job, signal: AbortSignal): Promise<void> {
+    const emit = (event: JobEvent): void => {
+      // What a job says after it was called off is mostly an echo of that. But a merge that went through is a fact.
+      if (!signal.aborted || (event.type === "merged" && event.merge.result === "merged"))
+        this.#book.apply(this.#id, event);
+    };
+    emit(await perform(job, { deps: this.#deps, campaign: this.#book.get(this.#id), signal, emit }));
+    if (!signal.aborted) throw new Error("The job is still due after it has ended.");
+  }
+
+  #tick(campaign: Campaign): void {
+    const state = `${countItems(campaign, "done")} ${countItems(campaign, "stuck")} ${campaign.ending?.at}`;
+    if (campaign.phase.name !== "building" || state === this.#ticked) return;
+    this.#ticked = state;
+    try {
+      this.#ticker.update(groundOf(this.#deps, campaign).project.root, campaign);
+    } catch (error) {
+      this.#deps.log.problem(`Could not write the todo of campaign ${this.#id}`, error);
+    }
+  }
+
+  /** Turning `automation` on answers a gate or a failure that is already waiting. */
+  #watchAutomation(campaign: Campaign): void {
+    const isWaiting = !campaign.ending && (campaign.phase.name === "gate" || countItems(campaign, "stuck") > 0);
+    if (isWaiting === (this.#watchers !== undefined)) return;
+    for (const watcher of this.#watchers ?? []) watcher.close();
+    this.#watchers = undefined;
+    if (!isWaiting) return;
+    const { project, env } = groundOf(this.#deps, campaign);
+    let timer: NodeJS.Timeout | undefined;
+    const reconsider = (): void => {
+      clearTimeout(timer);
+      timer = setTimeout(() => this.#book.reconsider(this.#id), CONFIG_SETTLE);
+    };
+    this.#watchers = [join(project.root, ".vx"), globalFolder(env)].flatMap((folder) => {
+      try {
+        return watch(folder, reconsider).on("error", reconsider).unref();
+      } catch {
+        // There is no such folder, so there is no setting in it to change. A new one counts from the next event.
+        return [];
+      }
+    });
+  }
+}

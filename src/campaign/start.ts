@@ -1,0 +1,116 @@
+import { realpathSync } from "node:fs";
+import { basename, dirname, join, relative } from "node:path";
+import { branchName } from "../camp/branch.ts";
+import { VxError } from "../error.ts";
+import { unlessMissing } from "../store/files.ts";
+import type { Dispatcher } from "../task/order.ts";
+import { oneLine } from "../text.ts";
+import type { CampaignBook } from "./book.ts";
+import type { Campaign } from "./campaign.ts";
+import { type CampaignDeps, conditionsOf, groundOf } from "./context.ts";
+import { readPersonsDraft } from "./drafts.ts";
+import { createCampaign } from "./machine.ts";
+import { makeFolders, writePapers } from "./papers.ts";
+import { progressOf, statusOf } from "./standing.ts";
+
+/** A campaign to start. It has a goal, a todo or both. */
+export interface CampaignOrder {
+  /** The same for a request that is sent again. */
+  id: string;
+  goal: string;
+  /** The person's own todo: an absolute path, or its text. */
+  todo?: { path: string } | { text: string };
+  gate: Campaign["gate"];
+  quick: boolean;
+  /** Start it even though another is unfinished. */
+  beside: boolean;
+  base?: string;
+  budget?: number;
+}
+
+const TODO_FOLDER = ".vx/todo";
+
+/** Checks the order and stores the campaign. Nothing is left behind if it throws. */
+export async function startCampaign(
+  deps: CampaignDeps,
+  book: CampaignBook,
+  order: CampaignOrder,
+  { project, origin, commander }: Dispatcher,
+): Promise<Campaign> {
+  const { id, goal, todo, gate, quick } = order;
+  const whose = { projectId: project.id, origin, commander };
+  const ground = groundOf(deps, whose);
+  const path = todo && "path" in todo ? todo.path : undefined;
+  const files = filesFor(project.root, id, goal, path);
+  const others = (): Campaign[] =>
+    book.working().filter((other) => other.projectId === project.id && other.id !== id && !other.ending);
+
+  const planned = others().find((other) => isOnlyPlanned(other) && other.files.todo === files.todo);
+  const refuseRival = (): void => {
+    const rival = others().find(
+      (other) => other !== planned && (other.files.todo === files.todo || !(order.beside || isOnlyPlanned(other))),
+    );
+    if (rival && gate !== "stop") throw unfinishedError(rival, rival.files.todo !== files.todo);
+  };
+  refuseRival();
+  // A fault in the configuration is reported now, not passed over as it is for work under way.
+  deps.configs.get(project, ground.env);
+  const { base } = await deps.camps.survey(ground, { base: order.base, withChanges: false });
+  const text = todo && "text" in todo ? todo.text : undefined;
+  const draft = todo && (await readPersonsDraft(deps, { ...whose, files }, text));
+  if (!draft) await deps.roster.assign({ role: "architect" }, ground, commander);
+  refuseRival();
+  if (planned && draft) {
+    if (order.base !== undefined && base !== planned.base) throw otherBaseError(planned);
+    if (order.budget) book.apply(planned.id, { type: "raised", budget: order.budget });
+    book.apply(planned.id, { type: "adopted", origin, commander });
+    return book.apply(planned.id, { type: "modified", draft, wish: "", gate });
+  }
+  const existing = book.find(id);
+  if (existing) return existing;
+
+  if (draft && text !== undefined) {
+    makeFolders(project.root, { files, draft });
+    writePapers(project.root, { files, draft });
+  }
+  const heading = /^\s*# +(.+)/.exec(draft?.todo ?? "")?.[1];
+  const title = oneLine(goal.trim().split("\n", 1)[0] || heading || basename(path ?? "A todo"), 100);
+  const branch = branchName(`campaign-${id}`, title);
+  const charter = { ...whose, id, title, goal, base, branch, files, quick, gate, budget: order.budget ?? null };
+  const campaign = createCampaign(charter, draft, conditionsOf(deps, whose, 0));
+  book.save(campaign);
+  return campaign;
+}
+
+/** A todo in `.vx/todo/` is the campaign's own, and is ticked in place. Any other is left as it is, and copied there. */
+function filesFor(root: string, id: string, goal: string, path: string | undefined): Campaign["files"] {
+  const real = (folder: string) => unlessMissing(() => realpathSync(folder)) ?? folder;
+  const isInPlace = path !== undefined && real(dirname(path)) === real(join(root, TODO_FOLDER));
+  const name = basename(path ?? "").replace(/\.(md|markdown|txt)$/i, "");
+  const slug = isInPlace ? name : relative("vx", branchName(id, goal || name));
+  return {
+    plan: `.vx/plans/${slug}/plan.md`,
+    todo: `${TODO_FOLDER}/${isInPlace ? basename(path) : `${slug}.md`}`,
+    source: isInPlace ? null : (path ?? null),
+  };
+}
+
+function isOnlyPlanned({ gate, phase }: Campaign): boolean {
+  return gate === "stop" && phase.name === "gate";
+}
+
+function unfinishedError(rival: Campaign, canStartBeside: boolean): VxError {
+  const { id, title } = rival;
+  const beside = canStartBeside ? ", or start this one beside it with --new" : "";
+  return new VxError(
+    "campaign_unfinished",
+    `Campaign ${id} (${oneLine(title, 60)}) is unfinished: it is ${statusOf(rival)}. ${progressOf(rival)}`,
+    { hint: `Go on with \`vx campaign resume ${id}\`, stop it with \`vx campaign abort ${id}\`${beside}.` },
+  );
+}
+
+function otherBaseError({ id, base }: Campaign): VxError {
+  return new VxError("conflicting_flags", `This todo belongs to campaign ${id}, which was planned on ${base}.`, {
+    hint: `Leave out --base, or first run \`vx decide ${id} cancel\`.`,
+  });
+}

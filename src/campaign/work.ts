@@ -1,0 +1,76 @@
+import { gitOf } from "../camp/ground.ts";
+import { keep } from "../camp/rescue.ts";
+import { dropBranch } from "../camp/strike.ts";
+import { hasLanded } from "../camp/work.ts";
+import { branchRef, createRef, readBranch, requireBranch } from "../git/refs.ts";
+import { isClosed } from "../task/task.ts";
+import { groundOf } from "./context.ts";
+import { haltMember, reasonOf, retire, serve, type Tools } from "./errand.ts";
+import type { Job } from "./jobs.ts";
+import type { JobEvent } from "./machine.ts";
+import { makeFolders, writePapers } from "./papers.ts";
+import { check, merge } from "./proving.ts";
+
+/** Does a job, and resolves with what came of it. It rejects only where trying again later may help. */
+export async function perform(job: Job, tools: Tools): Promise<JobEvent> {
+  const broke = (error: unknown): JobEvent => ({ type: "broke", reason: reasonOf(error) });
+  switch (job.type) {
+    case "serve":
+      return serve(job.member, tools);
+    case "halt":
+      return haltMember(job.member, tools);
+    case "retire":
+      return retire(job.member, tools);
+    case "check":
+      return {
+        type: "checked",
+        item: job.item.id,
+        commit: job.commit,
+        check: await check(job.item, job.commit, tools),
+      };
+    case "merge": {
+      const { item, commit, recheck } = job;
+      return { type: "merged", item: item.id, commit, merge: await merge(item, commit, recheck, tools) };
+    }
+    case "publish":
+      return publish(tools).catch(broke);
+    case "branch":
+      return branchOff(tools).catch(broke);
+    case "tidy":
+      return tidy(tools);
+  }
+}
+
+async function publish({ deps, campaign }: Tools): Promise<JobEvent> {
+  const { root } = groundOf(deps, campaign).project;
+  makeFolders(root, campaign);
+  writePapers(root, campaign);
+  return { type: "published" };
+}
+
+async function branchOff(tools: Tools): Promise<JobEvent> {
+  const { deps, campaign } = tools;
+  if (campaign.files.source !== null) await publish(tools);
+  const git = gitOf(groundOf(deps, campaign));
+  const [base, rival] = await Promise.all([requireBranch(git, campaign.base), readBranch(git, "vx")]);
+  // A branch named `vx` rules out all below it.
+  const branch = rival ? campaign.branch.replace("/", "-") : campaign.branch;
+  const made = await readBranch(git, branch);
+  if (!made) await createRef(git, branchRef(branch), base.tip);
+  return { type: "branched", branch, commit: (made ?? base).tip };
+}
+
+/** Deletes the branch, once its work is on the base or under a rescue ref, unless a failed item's task stands on it. */
+async function tidy({ deps, campaign }: Tools): Promise<JobEvent> {
+  const { id, phase, base, crew, landed } = campaign;
+  const ground = groundOf(deps, campaign);
+  const git = gitOf(ground);
+  const branch = await readBranch(git, campaign.branch);
+  const isInUse = crew.map(({ task }) => deps.tasks.find(task)).some((task) => task && !isClosed(task));
+  if (!branch || isInUse) return { type: "tidied", rescueRef: null };
+  const baseCommit = phase.name === "building" ? phase.baseCommit : branch.tip;
+  const isSafe = branch.tip === landed?.head || (await hasLanded(git, branch.tip, { base, baseCommit }));
+  const rescueRef = isSafe ? null : await keep(git, id, branch.tip);
+  await dropBranch(ground, campaign.branch, branch.tip);
+  return { type: "tidied", rescueRef };
+}
