@@ -1,4 +1,5 @@
 import { closestName } from "../config/suggest.ts";
+import type { Environment } from "../environment.ts";
 import { VxError } from "../error.ts";
 import { matches } from "../harness/rules.ts";
 import type { ModelCatalogue, ModelOffer } from "../harness/soldier.ts";
@@ -41,7 +42,7 @@ export function findOffers(name: string, { offers }: ModelCatalogue): ModelOffer
   if (exact) return [exact];
   const isVague = wanted.includes("*") || FAMILY_NAMES.includes(wanted);
   const isAskedFor = (offer: ModelOffer): boolean =>
-    !isVague || !isFreeHosted(offer) || wanted.startsWith(`${offer.provider.toLowerCase()}/`);
+    !isVague || !mustBeNamed(offer) || wanted.startsWith(`${offer.provider.toLowerCase()}/`);
   const fits = (model: string): boolean =>
     inFamily(wanted, model) || matches(wanted, model) || matches(`*/${wanted}`, model);
   const usual = offers.find((offer) => offer.isDefault)?.provider;
@@ -51,9 +52,21 @@ export function findOffers(name: string, { offers }: ModelCatalogue): ModelOffer
   return found.filter((offer, index) => found.findIndex(({ provider }) => provider === offer.provider) === index);
 }
 
-/** Such models are commonly paid for with what is sent to them. */
-export function isFreeHosted(offer: ModelOffer): boolean {
+/** A model of a provider that the person has not connected, or a free one, often paid for with what is sent to it. */
+export function mustBeNamed(offer: ModelOffer): boolean {
   return !offer.connected || /[:-]free$/i.test(offer.name);
+}
+
+/**
+ * A key that is exported beside `<PROVIDER>_BASE_URL` is for a gateway. A harness may take the key and ignore the
+ * address, so that provider counts as connected only where the harness uses it by default.
+ */
+export function withoutGatewayKeys(catalogue: ModelCatalogue, env: Environment): ModelCatalogue {
+  const usual = catalogue.offers.find((offer) => offer.isDefault)?.provider;
+  const isBorrowed = ({ provider }: ModelOffer): boolean =>
+    usual !== undefined && provider !== usual && Boolean(env[`${provider.toUpperCase()}_BASE_URL`]);
+  const offers = catalogue.offers.map((offer) => (isBorrowed(offer) ? { ...offer, connected: false } : offer));
+  return { ...catalogue, offers };
 }
 
 /** The models that one entry of a chain stands for. Its effort is left as written. */

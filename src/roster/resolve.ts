@@ -8,7 +8,7 @@ import {
   expand,
   findOffers,
   formatModel,
-  isFreeHosted,
+  mustBeNamed,
   nearestEffort,
   parseModel,
   unknownModel,
@@ -111,7 +111,7 @@ async function builtInChain({ wishes, role, profile }: Request, market: Market):
     const model = await market.commanderModel(harness);
     return model ? offered(model, "the commander's model") : [];
   };
-  const connected = { ...catalogue, offers: catalogue.offers.filter((offer) => !isFreeHosted(offer)) };
+  const connected = { ...catalogue, offers: catalogue.offers.filter((offer) => !mustBeNamed(offer)) };
   const preferred = ({ name, models }: Pick<Role, "name" | "models">): ModelChoice[] =>
     models
       .flatMap((text) => offered(text, `the built-in chain of ${name}`))
@@ -129,7 +129,7 @@ async function builtInChain({ wishes, role, profile }: Request, market: Market):
     );
   }
   const usual = catalogue.offers.find((offer) => offer.isDefault);
-  const mayBeFree = usual ? isFreeHosted(usual) : connected.offers.length < catalogue.offers.length;
+  const mayBeFree = usual ? mustBeNamed(usual) : connected.offers.length < catalogue.offers.length;
   if (!mayBeFree) chain.push(...offered("default", `the default of ${harness}`));
   if (chain.length === 0) chain.push(...(await commanders()));
   const [any] = findOffers("*", connected);

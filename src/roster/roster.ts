@@ -17,6 +17,7 @@ import type { Assignment, Kind, Wishes } from "./assignment.ts";
 import { asCandidate, type Fallback, planFallback } from "./fallback.ts";
 import { renderInstructions } from "./instructions.ts";
 import { isOn, isProviderFailure, isWorthRetrying, type Limit, limitSchema, type Retry, toLimit } from "./limits.ts";
+import { withoutGatewayKeys } from "./models.ts";
 import { buildPolicy, roleLimits } from "./permissions.ts";
 import { type Market, resolveModel } from "./resolve.ts";
 import { COMMANDER_ROLE, DEFAULT_ROLE, findProfile, findRole, type Role } from "./roles.ts";
@@ -167,7 +168,7 @@ export class Roster {
     const ask = async (harness: string): Promise<ModelCatalogue> => {
       const driver = await this.#deps.harnesses.driver(harness, config.acp);
       await driver.ready(site);
-      return driver.models(site, { fresh });
+      return withoutGatewayKeys(await driver.models(site, { fresh }), env);
     };
     return (harness) => {
       const catalogue = asked.get(harness) ?? ask(harness);

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { VxError } from "../../src/error.ts";
 import { asCandidate, planFallback } from "../../src/roster/fallback.ts";
 import { isOn, isWorthRetrying, toLimit } from "../../src/roster/limits.ts";
-import { formatModel, parseModel } from "../../src/roster/models.ts";
+import { formatModel, parseModel, withoutGatewayKeys } from "../../src/roster/models.ts";
 import { resolveModel } from "../../src/roster/resolve.ts";
 import { findProfile, findRole, namesOf } from "../../src/roster/roles.ts";
 import { desk, PROJECT } from "../support/desk.ts";
@@ -110,6 +110,18 @@ test("built-in chains give a connected model on the soldiers' harness, whatever 
     }),
     { seed: 5, numRuns: 400 },
   );
+});
+
+test("a key that was exported for a gateway does not connect its provider in another harness", async () => {
+  const behindGateway = (opencode: string[]) => {
+    const on = market({ opencode });
+    const env = { ANTHROPIC_BASE_URL: "https://gateway.example" };
+    return { ...on, catalogue: async (harness) => withoutGatewayKeys(await on.catalogue(harness), env) };
+  };
+  const sonnet = "opencode:anthropic/claude-sonnet-4-5";
+  expect(await picked({}, behindGateway(["local/m", ...ANTHROPIC]))).toBe("opencode:local/m");
+  expect(await picked({ model: "anthropic/*sonnet*" }, behindGateway(["local/m", ...ANTHROPIC]))).toBe(sonnet);
+  expect(await picked({}, behindGateway(ANTHROPIC))).toBe(sonnet);
 });
 
 test("a chain passes over what is not there and says so, and asks no later harness", async () => {

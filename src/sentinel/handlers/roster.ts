@@ -6,7 +6,7 @@ import { breakDown } from "../../roster/cost.ts";
 import { lineUp, renderGuide } from "../../roster/guide.ts";
 import { localDay } from "../../roster/ledger.ts";
 import { describeLimit } from "../../roster/limits.ts";
-import { formatModel, isFreeHosted } from "../../roster/models.ts";
+import { formatModel, mustBeNamed } from "../../roster/models.ts";
 import type { Setting } from "../../roster/roster.ts";
 import { describeSkill, listSkills } from "../../roster/skills.ts";
 import type { Commander } from "../../wake/commanders.ts";
@@ -102,7 +102,7 @@ function listOffers({ configs, roster }: Services, setting: Setting, only?: stri
         const models = (await roster.catalogue(harness, setting)).offers.map((offer) => ({
           name: offer.name,
           variants: offer.variants,
-          note: isFreeHosted(offer) ? "free hosted: used only if you name it" : offer.isDefault ? "default" : "",
+          note: mustBeNamed(offer) ? "used only if you name it" : offer.isDefault ? "default" : "",
         }));
         return { harness, problem: null, models };
       } catch (error) {
