@@ -93,9 +93,14 @@ export class Draft {
     return [...links, ...files];
   }
 
-  /** Makes the changes; `last` is written after all others. */
-  apply(last: string): void {
-    const changes = this.changes().sort((a, b) => Number(a.path === last) - Number(b.path === last));
+  /**
+   * Makes the changes. So that a run which fails half way can be finished or undone, `manifest` changes after the
+   * files whose old text it describes, and before any new file that it must account for.
+   */
+  apply(manifest: string): void {
+    const turn = ({ path, action }: Change): number =>
+      path === manifest ? 1 : action === "create" || action === "link" ? 2 : 0;
+    const changes = this.changes().sort((a, b) => turn(a) - turn(b));
     // The person may have taken minutes to answer.
     for (const { path } of changes) {
       const file = this.#files.get(path);

@@ -236,6 +236,17 @@ test("a file that is edited while vx waits for an answer is not overwritten", ()
   expect(project.tree()).toEqual(before);
 });
 
+test("a run that fails half way can still be undone", () => {
+  const project = checkout({ "CLAUDE.md": "c\n" });
+  const before = project.tree();
+  const plan = new Plan(project.root).install(["opencode"]);
+  project.write({ ".opencode": { link: "nowhere/at-all" } });
+  expect(() => plan.apply()).toThrow("Could not create .opencode/commands/campaign.md");
+  fs.rmSync(join(project.root, ".opencode"));
+  project.uninstall();
+  expect(project.tree()).toEqual(before);
+});
+
 test("a manifest cannot make an uninstall remove a file outside the checkout", () => {
   const project = checkout({ "../notes.md": "mine\n" });
   project.install();

@@ -80,13 +80,14 @@ export async function upgrade(consent: Consent): Promise<void> {
 export async function uninstall(consent: Consent): Promise<void> {
   const { home, checkout } = here();
   const plan = new Plan(checkout.root).uninstall();
-  const report = { ...reportOf(plan), ...(await call("leave", { dryRun: true }, { repeatable: true })) };
+  const isKnown = storedProject(home, checkout) !== undefined;
+  const report = { ...reportOf(plan), ...(isKnown && (await call("leave", { dryRun: true }, { repeatable: true }))) };
   await carryOut(consent, {
     command: "uninstall",
     plan,
     report,
-    isNeeded: report.changes.length > 0 || storedProject(home, checkout) !== undefined,
-    heading: `Take vx out of ${plain(report.root)}, with its spare camps, history and trust`,
+    isNeeded: report.changes.length > 0 || isKnown,
+    heading: `Take vx out of ${plain(report.root)}, remove its spare camps, and forget its tasks and its trust`,
     begin: () => call("leave", { dryRun: false }, { repeatable: true }),
     done: "vx is out of this project. To remove the program too: `vx sentinel stop`, then `npm rm -g vexillary`.",
     unneeded: "vx is not set up here.",
