@@ -1,4 +1,4 @@
-// Builds dist/: the client as one small CommonJS file, and all else as ES modules that share chunks.
+// Builds dist/. The client, its lazily loaded commands and the sentinel are CommonJS, which src/loader.ts can cache.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, relative, resolve } from "node:path";
 import { build } from "esbuild";
@@ -11,69 +11,86 @@ const stamp = { version, builtAt: Date.now() };
 
 const shared = {
   absWorkingDir: root,
+  outdir: dist,
   bundle: true,
   platform: "node",
   target: "node20.19",
   minifySyntax: true,
   minifyWhitespace: true,
+  legalComments: "none",
   // Packages such as jsonc-parser have a UMD `main` that cannot be bundled.
   mainFields: ["module", "main"],
   logLevel: "warning",
   define: { VX_BUILD: JSON.stringify(stamp) },
 };
 
-// Programs of their own: src/**/NAME.entry.ts becomes dist/NAME.mjs.
-const entryPoints = Object.fromEntries(
-  readdirSync(source, { recursive: true })
-    .filter((file) => file.endsWith(".entry.ts"))
-    .map((file) => [basename(file, ".entry.ts"), join(source, file)]),
+const commonJs = {
+  ...shared,
+  format: "cjs",
+  outExtension: { ".js": ".cjs" },
+  supported: { "dynamic-import": false },
+  define: { ...shared.define, "import.meta.dirname": "__dirname" },
+};
+
+const cached = { "sentinel-core": "src/sentinel/sentinel.ts" };
+
+// What the client loads with import() becomes a bundle of its own, so that simple commands never read it.
+const lazyCommands = plugin("lazy-commands", (bundler) =>
+  bundler.onResolve({ filter: /^\./ }, ({ kind, path, resolveDir }) => {
+    if (kind !== "dynamic-import") return undefined;
+    const file = resolve(resolveDir, path);
+    const name = relative(source, file).replace(/\.ts$/, "").replaceAll("/", "-");
+    cached[name] = file;
+    return { path: `./${name}`, external: true };
+  }),
 );
 
-// What the client loads with import() stays out of its bundle, so that simple commands never parse it.
-const lazyImports = {
-  name: "lazy-imports",
-  setup(client) {
-    client.onResolve({ filter: /^\./ }, ({ kind, path, resolveDir }) => {
-      if (kind !== "dynamic-import") return undefined;
-      const file = resolve(resolveDir, path);
-      const name = relative(source, file).replace(/\.ts$/, "").replaceAll("/", "-");
-      entryPoints[name] = file;
-      return { path: `./${name}.mjs`, external: true };
-    });
-  },
-};
+// commander and the launcher import child_process, which few commands use and which costs each a millisecond.
+const lazyChildProcess = plugin("lazy-child-process", (bundler) => {
+  const getter = (name) => `get ${name}() { return process.getBuiltinModule("child_process").${name}; }`;
+  const contents = `module.exports = { ${["spawn", "spawnSync", "execFile", "execFileSync"].map(getter)} };`;
+  bundler.onResolve({ filter: /^node:child_process$/ }, ({ path }) => ({ path, namespace: "lazy" }));
+  bundler.onLoad({ filter: /./, namespace: "lazy" }, () => ({ contents }));
+});
 
 // zod names all of its translations, which are half of its size.
-const englishOnly = {
-  name: "english-only",
-  setup(bundler) {
-    bundler.onLoad({ filter: /zod\/v4\/locales\/index\.js$/ }, () => ({
-      contents: 'export { default as en } from "./en.js";',
-    }));
-  },
-};
+const englishOnly = plugin("english-only", (bundler) =>
+  bundler.onLoad({ filter: /zod\/v4\/locales\/index\.js$/ }, () => ({ contents: 'export { default as en } from "./en.js";' })),
+);
+
+// Programs that run inside or beside a harness: src/**/NAME.entry.ts becomes dist/NAME.mjs.
+const companions = readdirSync(source, { recursive: true })
+  .filter((file) => file.endsWith(".entry.ts"))
+  .map((file) => ({ in: join(source, file), out: basename(file, ".entry.ts") }));
 
 rmSync(dist, { recursive: true, force: true });
 await build({
-  ...shared,
-  entryPoints: ["src/cli/main.ts"],
-  outfile: join(dist, "vx.cjs"),
-  format: "cjs",
-  define: { ...shared.define, "import.meta.dirname": "__dirname" },
-  plugins: [lazyImports],
+  ...commonJs,
+  entryPoints: { vx: "src/cli/boot.ts", client: "src/cli/main.ts", sentinel: "src/sentinel/boot.ts" },
+  plugins: [lazyCommands, lazyChildProcess],
 });
-await build({
-  ...shared,
-  entryPoints,
-  outdir: dist,
-  outExtension: { ".js": ".mjs" },
-  format: "esm",
-  splitting: true,
-  plugins: [englishOnly],
-  // Bundled CommonJS packages expect these.
-  banner: {
-    js: 'import{createRequire as vxRequire}from"node:module";const require=vxRequire(import.meta.url),__filename=import.meta.filename,__dirname=import.meta.dirname;',
-  },
-});
-await import("./build-web.mjs");
+await Promise.all([
+  build({ ...commonJs, entryPoints: cached, plugins: [englishOnly] }),
+  build({
+    ...shared,
+    entryPoints: companions,
+    outExtension: { ".js": ".mjs" },
+    format: "esm",
+    splitting: true,
+    plugins: [englishOnly],
+    // Bundled CommonJS packages expect it.
+    banner: { js: 'import{createRequire as vxRequire}from"node:module";const require=vxRequire(import.meta.url);' },
+  }),
+  import("./build-web.mjs"),
+]);
+// esbuild leaves regular expressions as written, and one wide character doubles a whole bundle's size in memory.
+for (const name of ["client", ...Object.keys(cached)]) {
+  const path = join(dist, `${name}.cjs`);
+  const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  writeFileSync(path, readFileSync(path, "utf8").replace(/[\u0080-\uffff]/g, escaped));
+}
 writeFileSync(join(dist, "build.json"), JSON.stringify(stamp));
+
+function plugin(name, setup) {
+  return { name, setup };
+}

@@ -39,7 +39,7 @@ export function launchSentinel(home: string): ChildProcess {
     KEEP_ALIVE,
     "vx-sentinel",
     process.execPath,
-    packagePath("dist", "sentinel.mjs"),
+    packagePath("dist", "sentinel.cjs"),
     realpathSync(home),
   ];
   const parent = spawn("/bin/sh", words, {

@@ -1,4 +1,8 @@
+import type { Call } from "./call.ts";
 import type { Services } from "./services.ts";
+
+/** Busy soldiers change their activity far more often than anyone can read it. */
+const WATCH_INTERVAL = 100;
 
 /** Calls back after anything that `status` or the muster shows may have changed, until the signal aborts. */
 export function onAnyChange(
@@ -31,4 +35,29 @@ export function until<Value>(services: Services, signal: AbortSignal, look: () =
     onAnyChange(services, done.signal, check);
     check();
   }).finally(() => done.abort());
+}
+
+/** Sends the state now and after each change, until the client goes away. */
+export function stream<State>(services: Services, call: Call<State>, read: () => State): Promise<never> {
+  return new Promise((_, reject) => {
+    let isDue = false;
+    let last: string | undefined;
+    const send = (): void => {
+      isDue = false;
+      try {
+        const state = read();
+        const text = JSON.stringify(state);
+        if (text !== last) call.emit(state);
+        last = text;
+      } catch (error) {
+        reject(error);
+      }
+    };
+    onAnyChange(services, call.signal, () => {
+      if (!isDue) setTimeout(send, WATCH_INTERVAL);
+      isDue = true;
+    });
+    call.signal.addEventListener("abort", () => reject(call.signal.reason));
+    send();
+  });
 }

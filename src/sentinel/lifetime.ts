@@ -16,7 +16,7 @@ export function whenRemoved(path: string, action: () => void): void {
   });
 }
 
-/** Calls back when another build has taken this one's place. Its chunks are then gone, so it must not run on. */
+/** Calls back when another build has taken this one's place. Its templates and pages are then no longer this one's. */
 export function whenReplaced(action: () => void): void {
   let timer: NodeJS.Timeout | undefined;
   const check = (triesLeft: number): void => {

@@ -179,6 +179,14 @@ export class Tasks {
     return this.#command(id, undefined, (turn) => commands.strike(turn, options.discard));
   }
 
+  /** Finishes what a project's closed tasks still owe, before the project is forgotten. */
+  async retire(projectId: string): Promise<void> {
+    for (const { id } of this.#book.working().filter((task) => task.projectId === projectId && isClosed(task))) {
+      const { news } = await this.strike(id, { discard: false });
+      if (news) this.#book.apply(id, { type: "heard", news: news.id });
+    }
+  }
+
   attach(id: string, pid: number): Promise<Launch> {
     commands.assertOpen(this.get(id));
     const runner = this.#field.runner(id);

@@ -87,7 +87,7 @@ test("a damaged task record is reported, and one of a newer vx stops the start w
   const world = await testWorld();
   mkdirSync(join(world.vxHome, "tasks"), { recursive: true });
   writeFileSync(join(world.vxHome, "tasks/broken.json"), '{"format":1,"id":');
-  expect((await world.vx("status")).stdout).toMatch(/damaged task record was set aside: .*broken\.json\.damaged-/);
+  expect((await world.vx("status")).stdout).toMatch(/damaged record was set aside: .*broken\.json\.damaged-/);
 
   await world.vx("sentinel", "stop");
   writeFileSync(join(world.vxHome, "tasks/future.json"), '{"format":999}');

@@ -1,10 +1,10 @@
 import type { Command } from "commander";
-import { VxError } from "../../error.ts";
 import type { LogLine } from "../../protocol/tasks.ts";
 import { call } from "../client.ts";
 import { parseDuration } from "../input.ts";
 import { isJson, isTerminal, print, showProgress, write } from "../output.ts";
 import { renderCampaignLine, renderDiff, renderLogLine, renderOutcome, renderOverview, renderTask } from "../render.ts";
+import { assertWatchable, redrawing } from "../watch.ts";
 
 export function addReadCommands(program: Command): void {
   program
@@ -56,36 +56,13 @@ async function status(
   id: string | undefined,
   { all = false, watch = false }: { all?: boolean; watch?: boolean },
 ): Promise<void> {
-  if (watch && isJson()) {
-    throw new VxError("usage", "--watch never ends, so it cannot print one JSON value.", {
-      hint: "Use `vx wait <id> --json`, or leave out --watch.",
-    });
-  }
+  assertWatchable(watch);
   if (id === undefined) {
     print(
       await call("overview", { all, watch }, { onEvent: redrawing(renderOverview), repeatable: true }),
       renderOverview,
     );
   } else print(await call("task", { id, watch }, { onEvent: redrawing(renderTask), repeatable: true }), renderTask);
-}
-
-/** Shows each state in place of the last on a terminal, with its ages ticking, and one after another elsewhere. */
-function redrawing<State>(render: (state: State) => string): (state: State) => void {
-  let ticker: NodeJS.Timeout | undefined;
-  return (state) => {
-    if (!isTerminal()) return write(`${render(state)}\n\n`);
-    const draw = (): void => {
-      const lines = render(state).split("\n");
-      const room = (process.stdout.rows || 24) - 1;
-      const shown =
-        lines.length > room ? [...lines.slice(0, room - 1), `… and ${lines.length - room + 1} more lines`] : lines;
-      write(`\x1b[H${shown.join("\x1b[K\n")}\x1b[K\n\x1b[J`);
-    };
-    if (!ticker) write("\x1b[2J");
-    clearInterval(ticker);
-    ticker = setInterval(draw, 1000).unref();
-    draw();
-  };
 }
 
 async function logs(id: string, { follow = false }: { follow?: boolean }): Promise<void> {

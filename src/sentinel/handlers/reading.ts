@@ -4,15 +4,13 @@ import type { Project } from "../../project/projects.ts";
 import type { LogLine, Overview, Settled, taskMethods } from "../../protocol/tasks.ts";
 import { isActive } from "../../task/task.ts";
 import type { Call, Handlers } from "../call.ts";
-import { onAnyChange, until } from "../changes.ts";
+import { stream, until } from "../changes.ts";
 import type { Services } from "../services.ts";
 import { viewTask, viewTaskDetail } from "../views.ts";
 import { findCampaign, openCampaigns } from "./campaigns.ts";
 
 export type ReadMethods = Pick<typeof taskMethods, "overview" | "task" | "wait" | "logs" | "diff">;
 
-/** Busy soldiers change their activity far more often than anyone can read it. */
-const WATCH_INTERVAL = 100;
 const LONGEST_TIMER = 2 ** 31 - 1;
 
 export function readHandlers(services: Services): Handlers<ReadMethods> {
@@ -109,9 +107,8 @@ export function resolveSubject(
 
 function overview(services: Services, project: Project | undefined, cwd: string, all: boolean): Overview {
   const { tasks, wakes, pending } = services;
-  const warnings = tasks
-    .damagedRecords()
-    .map((path) => `A damaged task record was set aside: ${path}. Its camp is untouched; see \`vx doctor\`.`);
+  const damaged = [...tasks.damagedRecords(), ...services.campaigns.damagedRecords()];
+ const warnings = damaged.map((path) => `A damaged record was set aside: ${path}. Its camp and branch are untouched; see \`vx doctor\`.`);
   // Outside any repository there is no project to mean, so it shows them all.
   const isShown = project !== undefined || findCheckout(cwd) === undefined;
   const records = isShown ? [...(all && project ? tasks.closed(project.id) : []), ...tasks.open(project?.id)] : [];
@@ -127,29 +124,4 @@ function overview(services: Services, project: Project | undefined, cwd: string,
     pending: project ? pending.list(project.id).length : 0,
     warnings,
   };
-}
-
-/** Sends the state now and after each change, until the client goes away. */
-function stream<State>(services: Services, call: Call<State>, read: () => State): Promise<never> {
-  return new Promise((_, reject) => {
-    let isDue = false;
-    let last: string | undefined;
-    const send = (): void => {
-      isDue = false;
-      try {
-        const state = read();
-        const text = JSON.stringify(state);
-        if (text !== last) call.emit(state);
-        last = text;
-      } catch (error) {
-        reject(error);
-      }
-    };
-    onAnyChange(services, call.signal, () => {
-      if (!isDue) setTimeout(send, WATCH_INTERVAL);
-      isDue = true;
-    });
-    call.signal.addEventListener("abort", () => reject(call.signal.reason));
-    send();
-  });
 }

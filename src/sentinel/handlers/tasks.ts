@@ -53,13 +53,15 @@ export function taskHandlers(services: Services): Handlers<Omit<typeof taskMetho
     async decide({ id: prefix, answer }, call) {
       const { kind, id } = resolveSubject(services, prefix, call);
       if (kind === "task") return viewTask(services, await tasks.decide(id, answer, await by(call)));
-      await services.campaigns.decide(id, answer);
+      await services.campaigns.decide(id, answer, await by(call));
       return findCampaign(services, id) ?? null;
     },
 
     stop: async ({ id }, call) => viewTask(services, await tasks.stop(idOf(id, call))),
 
     async stopAll(_, call) {
+      // Or a campaign would start its next items in their place.
+      await services.campaigns.pause(call.project().id);
       const working = tasks.open(call.project().id).filter((task) => isActive(task) || questionOf(task));
       const stopped = await Promise.all(working.map((task) => tasks.stop(task.id)));
       return { tasks: stopped.map((task) => viewTask(services, task)) };
