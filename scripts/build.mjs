@@ -1,4 +1,4 @@
-// Builds dist/. The client, its lazily loaded commands and the sentinel are CommonJS, which src/loader.ts can cache.
+// Builds dist/. The client and the sentinel are CommonJS, which src/loader.ts can cache.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, relative, resolve } from "node:path";
 import { build } from "esbuild";
@@ -32,7 +32,7 @@ const commonJs = {
   define: { ...shared.define, "import.meta.dirname": "__dirname" },
 };
 
-const cached = { "sentinel-core": "src/sentinel/sentinel.ts" };
+const large = { "sentinel-core": "src/sentinel/sentinel.ts" };
 
 // What the client loads with import() becomes a bundle of its own, so that simple commands never read it.
 const lazyCommands = plugin("lazy-commands", (bundler) =>
@@ -40,8 +40,8 @@ const lazyCommands = plugin("lazy-commands", (bundler) =>
     if (kind !== "dynamic-import") return undefined;
     const file = resolve(resolveDir, path);
     const name = relative(source, file).replace(/\.ts$/, "").replaceAll("/", "-");
-    cached[name] = file;
-    return { path: `./${name}`, external: true };
+    large[name] = file;
+    return { path: `./${name}.cjs`, external: true };
   }),
 );
 
@@ -55,7 +55,9 @@ const lazyChildProcess = plugin("lazy-child-process", (bundler) => {
 
 // zod names all of its translations, which are half of its size.
 const englishOnly = plugin("english-only", (bundler) =>
-  bundler.onLoad({ filter: /zod\/v4\/locales\/index\.js$/ }, () => ({ contents: 'export { default as en } from "./en.js";' })),
+  bundler.onLoad({ filter: /zod\/v4\/locales\/index\.js$/ }, () => ({
+    contents: 'export { default as en } from "./en.js";',
+  })),
 );
 
 // Programs that run inside or beside a harness: src/**/NAME.entry.ts becomes dist/NAME.mjs.
@@ -70,7 +72,7 @@ await build({
   plugins: [lazyCommands, lazyChildProcess],
 });
 await Promise.all([
-  build({ ...commonJs, entryPoints: cached, plugins: [englishOnly] }),
+  build({ ...commonJs, entryPoints: large, plugins: [englishOnly] }),
   build({
     ...shared,
     entryPoints: companions,
@@ -84,7 +86,7 @@ await Promise.all([
   import("./build-web.mjs"),
 ]);
 // esbuild leaves regular expressions as written, and one wide character doubles a whole bundle's size in memory.
-for (const name of ["client", ...Object.keys(cached)]) {
+for (const name of ["client", "sentinel-core"]) {
   const path = join(dist, `${name}.cjs`);
   const escaped = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
   writeFileSync(path, readFileSync(path, "utf8").replace(/[\u0080-\uffff]/g, escaped));

@@ -15,7 +15,7 @@ export const CACHE_PREFIX = `${build.builtAt}-`;
 
 /**
  * Runs `dist/<name>.cjs` with V8's code cache, and returns its exports. Compiling is half of the sentinel's start, and
- * Node's own cache needs Node 22. The bundles that this one loads are cached too.
+ * Node's own cache needs Node 22.
  */
 export function loadBundle<Exports>(name: string, home: string | undefined): Exports {
   const filename = packagePath("dist", `${name}.cjs`);
@@ -24,12 +24,14 @@ export function loadBundle<Exports>(name: string, home: string | undefined): Exp
 
   // The build writes ASCII only.
   const source = readFileSync(filename, "latin1");
-  const script = new Script(`(function(exports,require,module,__filename,__dirname){${source}\n})`, { filename, cachedData });
+  const script = new Script(`(function(exports,require,module,__filename,__dirname){${source}\n})`, {
+    filename,
+    cachedData,
+  });
   if (cache && (!cachedData || script.cachedDataRejected)) saveWhenWarm(script, cache);
 
   const bundle = { exports: {} };
-  const load = (id: string): unknown => (id.startsWith("./") ? loadBundle(id.slice(2), home) : require(id));
-  script.runInThisContext()(bundle.exports, load, bundle, filename, dirname(filename));
+  script.runInThisContext()(bundle.exports, require, bundle, filename, dirname(filename));
   return bundle.exports as Exports;
 }
 

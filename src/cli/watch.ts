@@ -27,4 +27,3 @@ export function redrawing<State>(render: (state: State) => string): (state: Stat
     draw();
   };
 }
-

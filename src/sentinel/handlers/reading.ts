@@ -108,7 +108,9 @@ export function resolveSubject(
 function overview(services: Services, project: Project | undefined, cwd: string, all: boolean): Overview {
   const { tasks, wakes, pending } = services;
   const damaged = [...tasks.damagedRecords(), ...services.campaigns.damagedRecords()];
- const warnings = damaged.map((path) => `A damaged record was set aside: ${path}. Its camp and branch are untouched; see \`vx doctor\`.`);
+  const warnings = damaged.map(
+    (path) => `A damaged record was set aside: ${path}. Its camp and branch are untouched; see \`vx doctor\`.`,
+  );
   // Outside any repository there is no project to mean, so it shows them all.
   const isShown = project !== undefined || findCheckout(cwd) === undefined;
   const records = isShown ? [...(all && project ? tasks.closed(project.id) : []), ...tasks.open(project?.id)] : [];
