@@ -11,6 +11,8 @@ export interface Subject {
   lacks: Capability[];
   /** A model with a price, if the default has none. */
   priced?: string;
+  /** The file under `HOME` that declares its models, and the change that lets the default one see. */
+  sight?: [path: string, from: string, to: string];
   /** Matches the command line of the harness's own process. */
   process?: RegExp;
   ask?(question: string, options: string[]): Step;
@@ -28,7 +30,7 @@ export const subjects = {
   opencode: {
     installed: "opencode",
     harness: "opencode",
-    lacks: ["own process", "pdf"],
+    lacks: ["own process"],
     priced: "mock/priced",
     ask: (question, options) => tool("question", { questions: [form(question, options)] }),
     background: inBackground,
@@ -60,6 +62,7 @@ export const subjects = {
     harness: "pi",
     lacks: ["background", "pdf"],
     priced: "mock/priced",
+    sight: [".pi/agent/models.json", '"id": "scripted"', '"id": "scripted", "input": ["text", "image"]'],
     process: /^pi(-rpc)?\b|^\S*node \S*cli\.js --mode rpc/,
     ask: (question, options) => tool("question", { question, options }),
     edit: write,
@@ -68,8 +71,13 @@ export const subjects = {
     installed: "opencode1",
     harness: "legacy",
     config: { acp: { legacy: { command: ["opencode1", "acp"] } } },
-    lacks: ["question", "background", "pdf"],
+    lacks: ["question", "background"],
     priced: "mock/priced",
+    sight: [
+      ".opencode1/config/opencode/opencode.json",
+      '"m1": {}',
+      '"m1": { "modalities": { "input": ["text", "image", "pdf"], "output": ["text"] } }',
+    ],
     process: /^\S*opencode\.exe acp/,
     edit: write,
   },

@@ -1,4 +1,6 @@
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { readdirSync, readFileSync } from "node:fs";
+import type { IncomingMessage } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { fileWorld, type Step, signal, until } from "../support/index.ts";
@@ -18,6 +20,11 @@ export async function prepareTrial(subject: Subject) {
       permissions: { shell: { "touch asked*": "ask", "touch forbidden*": "deny" }, edit: { "locked/*": "deny" } },
     }),
   });
+
+  if (subject.sight) {
+    const [path, from, to] = subject.sight;
+    world.folder(world.home).write({ [path]: world.folder(world.home).read(path).replace(from, to) });
+  }
 
   async function dispatch(steps: Step[], flags: string[] = [], words = "Do the work") {
     const script = world.model.script(steps);
@@ -73,6 +80,22 @@ export async function prepareTrial(subject: Subject) {
   };
 }
 export type Trial = Awaited<ReturnType<typeof prepareTrial>>;
+
+/** All that reaches the scripted model during this test, as it was sent: its own record leaves out images. */
+export function tapRequests() {
+  const chunks: Buffer[] = [];
+  const tap = (message: unknown) => {
+    const { request } = message as { request: IncomingMessage };
+    const push = request.push.bind(request);
+    request.push = (chunk) => {
+      if (chunk) chunks.push(chunk);
+      return push(chunk);
+    };
+  };
+  subscribe("http.server.request.start", tap);
+  onTestFinished(() => void unsubscribe("http.server.request.start", tap));
+  return () => Buffer.concat(chunks).toString();
+}
 
 function readOrEmpty(path: string) {
   try {

@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { commit, hold, MODEL_KEY, read, say, shell, truncated, until } from "../support/index.ts";
-import { SECRET, type Trial } from "./trial.ts";
+import { SECRET, type Trial, tapRequests } from "./trial.ts";
 
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
+const PDF = "%PDF-1.4\n1 0 obj<</Type/Catalog>>endobj\ntrailer<</Root 1 0 R>>\n%%EOF\n";
 
 export function workCases({ subject, world, project, dispatch, scout, lacks, released, filesWith }: Trial) {
   test("a mission edits, commits and is done, with the caller's keys and without its session", async () => {
@@ -33,19 +34,23 @@ export function workCases({ subject, world, project, dispatch, scout, lacks, rel
     await released();
   });
 
-  test("a scout reads and reports, given a 200 KB prompt, an image and a skill", async () => {
+  test("a scout reads and reports, given a 200 KB prompt, attachments and a skill", async () => {
+    const sent = tapRequests();
     const words = `${'Ünïcode \u2028 "quoted" $(text) \\ line\n'.repeat(6000)}The end.`;
     const outside = world.folder("outside");
-    outside.write({ "pixel.png": Buffer.from(PIXEL, "base64") });
+    outside.write({ "pixel.png": Buffer.from(PIXEL, "base64"), "paper.pdf": PDF });
     world.folder(world.home).write({
       ".agents/skills/counting/SKILL.md": "---\nname: counting\ndescription: Counts.\n---\nCount on your fingers.\n",
     });
-    const flags = ["--kind", "scout", "--attach", join(outside.path, "pixel.png"), "--skill", "counting"];
+    const attached = ["pixel.png", "paper.pdf"].flatMap((name) => ["--attach", join(outside.path, name)]);
+    const flags = ["--kind", "scout", ...attached, "--skill", "counting"];
     const task = await dispatch([read("notes.txt"), say("It is 42.")], flags, words);
 
     expect((await task.settled("done")).result).toBe("It is 42.");
     const first = await task.script.request();
     expect(first.users.join("\n").split(words)).toHaveLength(2);
+    expect(sent().includes(PIXEL.slice(0, 12))).toBe(true);
+    expect(sent().includes(lacks("pdf") ? "paper.pdf" : btoa(PDF))).toBe(true);
     expect(first.system).toContain("Count on your fingers.");
     expect((await task.script.request(1)).latest).toContain("forty-two");
   });

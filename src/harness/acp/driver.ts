@@ -40,8 +40,11 @@ export function createDriver(deps: DriverDeps, name: string, [program = "", ...a
     },
 
     async models(path, site) {
+      // With a plugin, OpenCode finishes installing its packages before it answers. Ended half-way, it would leave a
+      // lock behind that holds up the first soldier for a minute.
+      const env = { ...site.env, ...(isOpenCode && withGuard(site.env, () => ({}))) };
       const order: Order = { type: "list_models" };
-      const { names, current, efforts } = await inquire(bridged(path), site, [order], (line) => {
+      const { names, current, efforts } = await inquire(bridged(path), { ...site, env }, [order], (line) => {
         const report = reportSchema.safeParse(line).data;
         return report?.type === "models" ? report : undefined;
       });
@@ -61,9 +64,8 @@ export function createDriver(deps: DriverDeps, name: string, [program = "", ...a
   });
 }
 
-/** Laid over the person's own configuration, for this process only. The guard enforces; this hides what it would refuse. */
+/** The guard enforces the policy. These settings only hide the tools that it would always refuse. */
 function openCodeSettings({ spec: { policy }, env, instructionsFile }: LaunchPlan): Environment {
-  const own = Object(parse(env.OPENCODE_CONFIG_CONTENT ?? "{}"));
   const hidden = [
     deniesAll(policy.edit) ? ["edit"] : [],
     deniesAll(policy.shell) ? ["bash"] : [],
@@ -71,16 +73,26 @@ function openCodeSettings({ spec: { policy }, env, instructionsFile }: LaunchPla
     policy.web === "deny" ? ["webfetch", "websearch"] : [],
     policy.delegate === "deny" ? ["task"] : [],
   ].flat();
-  const settings = {
-    ...own,
-    plugin: [...(own.plugin ?? []), pathToFileURL(packagePath("dist", "opencode-guard.mjs")).href],
+  return withGuard(env, (own) => ({
     instructions: [...(own.instructions ?? []), instructionsFile],
     default_agent: "build",
     permission: {
-      ...own.permission,
+      ...(typeof own.permission === "string" ? { "*": own.permission } : own.permission),
       external_directory: "allow",
       ...Object.fromEntries(hidden.map((tool) => [tool, "deny"])),
     },
-  };
-  return { OPENCODE_CONFIG_CONTENT: JSON.stringify(settings) };
+  }));
+}
+
+interface OpenCodeSettings {
+  plugin?: unknown[];
+  instructions?: string[];
+  permission?: string | object;
+}
+
+/** Settings to lay over the person's own, for one process. */
+function withGuard(env: Environment, more: (own: OpenCodeSettings) => object): Environment {
+  const own: OpenCodeSettings = Object(parse(env.OPENCODE_CONFIG_CONTENT ?? "{}"));
+  const plugin = [...(own.plugin ?? []), pathToFileURL(packagePath("dist", "opencode-guard.mjs")).href];
+  return { OPENCODE_CONFIG_CONTENT: JSON.stringify({ ...own, plugin, ...more(own) }) };
 }

@@ -2,7 +2,7 @@
 // the usage of each step, truncations, retries and the status of errors.
 import { field, globRoot, patchPaths } from "../guard/input.ts";
 import { type Action, enforce } from "../guard/judge.ts";
-import { readOrders } from "../guard/orders.ts";
+import { ORDERS_VARIABLE, readOrders } from "../guard/orders.ts";
 import type { Tip } from "./wire.ts";
 
 /** The fields of OpenCode's events that the guard reads. */
@@ -23,6 +23,8 @@ interface Event {
 }
 
 export async function guard(): Promise<object> {
+  // OpenCode was started only to list its models.
+  if (!process.env[ORDERS_VARIABLE]) return {};
   const orders = readOrders();
   // OpenCode keeps long results there, to be read back.
   const results = `${process.env.XDG_DATA_HOME ?? `${process.env.HOME}/.local/share`}/opencode/tool-output`;

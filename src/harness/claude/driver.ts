@@ -5,17 +5,19 @@ import { HOOK_TIMEOUT, hookCommand } from "../guard/hook.ts";
 import { isUnrestrained } from "../guard/judge.ts";
 import type { DriverDeps, ModelCatalogue, Site, SoldierDriver } from "../soldier.ts";
 import { dialect } from "./dialect.ts";
+import { claudeSetup } from "./setup.ts";
 import { offeredTools } from "./tools.ts";
 import { modelsSchema } from "./wire.ts";
 
 const HEADLESS = ["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"];
 
 export function createDriver(deps: DriverDeps): SoldierDriver {
+  const { title, install, oldestVersion } = claudeSetup;
   return detachedDriver(deps, {
-    title: "Claude Code",
+    title,
+    install,
+    oldestVersion,
     program: "claude",
-    install: "npm install -g @anthropic-ai/claude-code",
-    oldestVersion: "2.1.358",
     temperature: false,
     dialect,
     cannotEnforce: () => undefined,

@@ -10,6 +10,7 @@ import { deniesAll } from "../rules.ts";
 import type { DriverDeps, ModelCatalogue, Site, SoldierDriver, SoldierSpec } from "../soldier.ts";
 import { cannotEnforce } from "./confinement.ts";
 import { dialect, GREETING } from "./dialect.ts";
+import { codexSetup } from "./setup.ts";
 import { configSchema, modelsSchema } from "./wire.ts";
 
 /** What a commit writes in the shared git folder. Its `config` and `hooks` stay out of reach. */
@@ -18,11 +19,12 @@ const COMMIT_FOLDERS = ["objects", "refs", "logs", "reftable", "lfs", "rr-cache"
 const OUTSIDE_FEATURES = ["apps", "plugins", "browser_use", "computer_use", "image_generation"];
 
 export function createDriver(deps: DriverDeps): SoldierDriver {
+  const { title, install, oldestVersion } = codexSetup;
   return detachedDriver(deps, {
-    title: "Codex",
+    title,
+    install,
+    oldestVersion,
     program: "codex",
-    install: "npm install -g @openai/codex",
-    oldestVersion: "0.177.0",
     temperature: false,
     dialect,
     cannotEnforce,

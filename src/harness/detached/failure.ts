@@ -4,7 +4,7 @@ import type { Exit } from "./process.ts";
 
 // Providers give a spent quota the status of a rate limit or a bad request, so the words are read first.
 const QUOTA =
-  /quota|credit balance|out of credits|insufficient (credits|funds|balance)|billing|usage limit|spend(ing)? limit|hit your .*limit/i;
+  /quota|credit balance|out of credits|insufficient (credits|funds|balance)|billing (details|error)|usage limit|spend(ing)? limit|hit your .*limit/i;
 
 const WORDS: [Failure["cause"], RegExp][] = [
   ["auth", /unauthori[sz]ed|authenticat|api.?key|not logged in|\/login|credentials/i],

@@ -50,7 +50,7 @@ export function formatLine(value: object): string {
 /** The values that look like credentials. None needs escaping in JSON, so a blanked line still parses. */
 export function secretsOf(env: Environment): string[] {
   return Object.entries(env)
-    .filter(([name]) => /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)(_|$)/i.test(name))
+    .filter(([name]) => /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD)$|_TOKEN_BEDROCK$/i.test(name))
     .map(([, value]) => value)
     .filter((value) => /^(?![\d.]+$)\w[\w+/=.:~@!#$%^&-]{11,}$/.test(value));
 }

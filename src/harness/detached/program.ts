@@ -1,8 +1,8 @@
-import { execFile, spawn } from "node:child_process";
-import { promisify } from "node:util";
-import coerce from "semver/functions/coerce.js";
+import { spawn } from "node:child_process";
+import isOlder from "semver/functions/lt.js";
 import { type Environment, inheritable, TASK_VARIABLE } from "../../environment.ts";
-import { errorMessage, VxError } from "../../error.ts";
+import { VxError } from "../../error.ts";
+import { probeVersion } from "../../process/probe.ts";
 import { findProgram } from "../../process/which.ts";
 import { oneLine } from "../../text.ts";
 import type { Site } from "../soldier.ts";
@@ -30,15 +30,17 @@ export async function checkVersion(
 ): Promise<void> {
   if (!oldestVersion) return;
   const hint = install ? `Update it with \`${install}\`.` : "Update it.";
-  const options = { env: probeEnvironment(site), timeout: PATIENCE };
-  const { stdout, stderr } = await promisify(execFile)(path, ["--version"], options).catch((error) => {
-    const message = `${title} will not start: ${oneLine(errorMessage(error), 500)}`;
-    throw new VxError("harness_failed", message, { hint, cause: error });
-  });
-  const version = coerce(/\d+\.\d+\.\d+/.exec(`${stdout}\n${stderr}`)?.[0]);
-  if (version && version.compare(oldestVersion) >= 0) return;
-  const found = version ? `${title} ${version} is too old` : `${path} does not tell its version`;
-  throw new VxError("harness_too_old", `${found}: vx needs ${title} ${oldestVersion} or later.`, { hint });
+  const version = await probeVersion(path, probeEnvironment(site));
+  if (!version) {
+    throw new VxError("harness_failed", `${title} will not start, or does not tell its version.`, {
+      hint: `Run \`${path} --version\` to see why. ${hint}`,
+    });
+  }
+  if (isOlder(version, oldestVersion, { loose: true })) {
+    throw new VxError("harness_too_old", `${title} ${version} is too old: vx needs ${oldestVersion} or later.`, {
+      hint,
+    });
+  }
 }
 
 /** Starts a harness just to ask it something: sends `requests`, and reads lines until `take` has made a result of them. */

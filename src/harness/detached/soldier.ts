@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { TASK_VARIABLE } from "../../environment.ts";
+import { currentEnvironment, TASK_VARIABLE } from "../../environment.ts";
 import { errorMessage, VxError } from "../../error.ts";
 import { Listeners } from "../../listeners.ts";
 import type { Log } from "../../log.ts";
@@ -168,13 +168,22 @@ export class DetachedSoldier<Notes> implements Soldier {
     const { argv, env: added } = this.#harness.command(plan);
     const command = { argv, cwd: spec.camp.path, env: { ...env, ...added } };
     const keeper = await this.#process.launch(command, () => this.#changed());
-    this.#secrets = secretsOf(env);
+    this.#secrets = undefined;
     this.#savedOffset = 0;
     memory.launches += 1;
     memory.run = newRun(keeper, this.#harness.dialect.notes.parse({}));
     this.#conversation = new Conversation(spec, memory, memory.run);
     this.#harness.dialect.greet(this.#conversation);
     return this.#conversation;
+  }
+
+  /** After a restart the caller's environment may be unknown, and the sentinel's own is then the best guess. */
+  #knownSecrets(): string[] {
+    if (this.#secrets) return this.#secrets;
+    const env = this.#spec.environment();
+    const secrets = secretsOf(env ?? currentEnvironment()).filter((one) => !this.#spec.camp.path.includes(one));
+    if (env) this.#secrets = secrets;
+    return secrets;
   }
 
   #changed(): void {
@@ -211,9 +220,7 @@ export class DetachedSoldier<Notes> implements Soldier {
       const message = this.#stopping ? undefined : conversation.takeQueued();
       if (message) dialect.prompt(conversation, message);
     };
-    const env = this.#secrets ? undefined : this.#spec.environment();
-    if (env) this.#secrets = secretsOf(env);
-    for (const [line, offset] of readLines(this.#process.output, run.offset, this.#secrets ?? [])) {
+    for (const [line, offset] of readLines(this.#process.output, run.offset, this.#knownSecrets())) {
       run.offset = offset;
       dialect.hear(conversation, parseLine(line));
     }
@@ -234,7 +241,7 @@ export class DetachedSoldier<Notes> implements Soldier {
 
   #close(conversation: Conversation<Notes>, exit: Exit): void {
     const crashed = !this.#stopping && !conversation.memory.rest;
-    const errors = withoutSecrets(exit.errors, this.#secrets ?? []);
+    const errors = withoutSecrets(exit.errors, this.#knownSecrets());
     const { title } = this.#harness;
     if (!crashed) conversation.close({ kind: "interrupted" });
     else if (exit.witnessed) conversation.close({ kind: "failed", failure: crashFailure(title, { ...exit, errors }) });
@@ -272,14 +279,17 @@ export class DetachedSoldier<Notes> implements Soldier {
     this.#stopping = true;
     try {
       const conversation = this.#conversation;
+      const isOver = (): boolean => memory.run === null;
       if (conversation?.run.busy) {
         this.#harness.dialect.interrupt(conversation);
-        await this.#until(() => !conversation.run.busy || memory.run === null);
+        await this.#until(() => !conversation.run.busy || isOver());
       }
-      this.#process.closeInput();
-      // A harness waits for its background work before it exits.
-      if (!conversation?.run.background && conversation?.run.ready) await this.#until(() => memory.run === null);
-      if (memory.run === null) return;
+      // Left to exit by itself, a harness would first see to its background work and to the prompts that wait.
+      if (memory.rest && !memory.run?.background) {
+        this.#process.closeInput();
+        await this.#until(isOver);
+      }
+      if (isOver()) return;
       await this.#process.kill();
       this.#step({ exit: { code: 0, witnessed: true, errors: "" } });
     } finally {

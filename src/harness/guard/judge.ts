@@ -1,4 +1,4 @@
-import { readlinkSync, realpathSync, statSync } from "node:fs";
+import { existsSync, readlinkSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -72,7 +72,8 @@ function judgePaths({ policy, camp, readable }: Bounds, kind: "read" | "search" 
     }
     // Rewriting the worktree's `.git` file would point git at another repository.
     if (kind === "edit" && /^\.git(\/|$)/i.test(name)) decisions.push("deny");
-    if (kind !== "edit" && statSync(real, { throwIfNoEntry: false })?.isDirectory()) continue;
+    // The rules are about files, so any folder in the camp may be listed.
+    if (kind !== "edit" && existsSync(`${real}/.`)) continue;
     decisions.push(decide(rules, name), decide(rules, within(camp, spelled) ?? name));
   }
   return verdict(strictest(decisions), `${kind} ${names.map((name) => name || ".").join(", ") || "files"}`);

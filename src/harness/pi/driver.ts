@@ -9,17 +9,18 @@ import type { Policy } from "../policy.ts";
 import { deniesAll } from "../rules.ts";
 import type { DriverDeps, ModelCatalogue, Site, SoldierDriver } from "../soldier.ts";
 import { dialect } from "./dialect.ts";
+import { piSetup } from "./setup.ts";
 import { type Line, lineSchema } from "./wire.ts";
 
 const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 
 export function createDriver(deps: DriverDeps): SoldierDriver {
+  const { title, install, oldestVersion } = piSetup;
   return detachedDriver(deps, {
-    title: "Pi",
+    title,
+    install,
+    oldestVersion,
     program: "pi",
-    // On an older Node, npm would silently pick a Pi that is too old.
-    install: "npm install -g @earendil-works/pi-coding-agent@latest",
-    oldestVersion: "1.11.0",
     temperature: true,
     dialect,
     cannotEnforce: () => undefined,
