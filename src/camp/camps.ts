@@ -16,7 +16,7 @@ import { type Ground, gitOf } from "./ground.ts";
 import { Outfit, type OutfitOptions } from "./outfit.ts";
 import { diskUse, EXTRA_IDLE, Pool } from "./pool.ts";
 import { setupFingerprint, setupInputMatcher } from "./setup.ts";
-import { type Slot, Slots, withoutLeavings } from "./slots.ts";
+import { isClean, type Slot, Slots, withoutLeavings } from "./slots.ts";
 import { assess, dropBranch, mend, refuseToLose, type Stake, secure } from "./strike.ts";
 import { readWork } from "./work.ts";
 
@@ -82,21 +82,20 @@ export class Camps {
     const unfinished = this.#slots.of(project.id).find((slot) => slot.holder === taskId);
     if (unfinished) await this.strike(ground, taskId, describe(unfinished, branch, unfinished.commit ?? "HEAD"));
 
-    const start = await startingCommit(gitOf(ground, { signal }), footing, onTopOf);
     if (this.#pool.isPreparing(project.id)) progress("Waiting for a spare camp's set-up");
     const slot = await this.#pool.take(project.id, signal);
-    let own = branch;
     try {
-      await new Outfit(this.#slots, slot, ground, { signal, progress }).prepare(start, config);
-      this.#slots.update(slot, { holder: taskId });
-      own = await branchOff(gitOf(ground).at(slot.path), branch);
+      const starting = startingCommit(gitOf(ground, { signal }), footing, onTopOf);
+      await new Outfit(this.#slots, slot, ground, { signal, progress }).prepare(starting, config);
+      const start = await starting;
       signal.throwIfAborted();
+      this.#slots.update(slot, { holder: taskId });
+      const camp = describe(slot, await branchOff(gitOf(ground).at(slot.path), branch), start);
       this.#pool.expect({ ground, base: footing.base, warm });
-      return describe(slot, own, start);
+      return camp;
     } catch (error) {
-      // A spare that was only interrupted in its checks is as good as before.
-      if (slot.holder || slot.state !== "ready") await this.#pool.discard(ground, slot);
-      await dropBranch(ground, own, start);
+      // A spare that was only read is as good as before.
+      if (slot.holder || !isClean(slot)) await this.#pool.discard(ground, slot);
       throw error;
     } finally {
       this.#pool.release(slot);

@@ -1,10 +1,11 @@
-import { constants, existsSync, readdirSync, statSync } from "node:fs";
+import { constants, existsSync, lstatSync, readdirSync, statSync } from "node:fs";
 import { cp, lstat, rm } from "node:fs/promises";
 import { join, posix } from "node:path";
 import picomatch from "picomatch";
 import { readText } from "../config/document.ts";
 import { type Git, splitFields } from "../git/git.ts";
 import { listIgnored } from "../git/status.ts";
+import { unlessMissing } from "../store/files.ts";
 
 interface Rule {
   glob: string;
@@ -16,7 +17,12 @@ interface Rule {
 export async function findCopies(checkout: Git, globs: string[]): Promise<string[]> {
   const includes = readText(join(checkout.directory, ".worktreeinclude")) ?? "";
   const rules = [...parseIncludes(includes), ...globs.map(parseGlob)];
-  if (rules.length === 0) return [];
+  // Plain paths, the usual case, need no search of the checkout.
+  if (rules.every(({ glob, include }) => include && !picomatch.scan(glob).isGlob)) {
+    const paths = [...new Set(rules.map(({ glob }) => glob))].filter((path) => !/^\.\.?(\/|$)/.test(path));
+    const stats = paths.map((path) => unlessMissing(() => lstatSync(join(checkout.directory, path))));
+    if (!stats.some((stat) => stat?.isDirectory())) return paths.filter((_, index) => stats[index]);
+  }
 
   const select = (entry: string): string[] => {
     const path = entry.replace(/\/$/, "");
@@ -31,15 +37,24 @@ export async function findCopies(checkout: Git, globs: string[]): Promise<string
   return (await listIgnored(checkout)).flatMap(select);
 }
 
-/** Copies those of `entries` that the camp ignores too, so that no soldier can commit one. It returns which they are. */
-export async function copyInto(camp: Git, checkout: string, entries: string[], before: string[]): Promise<string[]> {
-  const input = entries.map((entry) => `./${entry}`).join("\0");
-  const ignored = entries.length > 0 ? await camp.ask(["check-ignore", "-z", "--stdin"], { input }) : undefined;
-  const copies = splitFields(ignored ?? "").map((entry) => entry.slice(2));
+/** Those of `entries` that the camp ignores. No other is copied, so that no soldier can commit one. */
+export async function ignoredIn(camp: Git, entries: string[]): Promise<string[]> {
+  // git refuses the whole question for one path that is inside a submodule or behind a link.
+  const ask = async (some: string[]): Promise<string[]> => {
+    const input = some.map((entry) => `./${entry}`).join("\0");
+    const { code, stdout } = await camp.attempt(["check-ignore", "-z", "--stdin"], { input });
+    if (code <= 1 || some.length === 1) return splitFields(stdout).map((entry) => entry.slice(2));
+    const half = some.length >> 1;
+    return [...(await ask(some.slice(0, half))), ...(await ask(some.slice(half)))];
+  };
+  return entries.length > 0 ? ask(entries) : [];
+}
+
+/** Brings the camp's copies up to date with the checkout, and removes the earlier ones that are no longer wanted. */
+export async function copyInto(camp: Git, checkout: string, entries: string[], before: string[]): Promise<void> {
   const stale = before.filter((entry) => !entries.includes(entry));
   if (stale.length > 0) await camp.run(["--literal-pathspecs", "clean", "-qfdx", "--", ...stale]);
-  for (const entry of copies) await copy(join(checkout, entry), join(camp.directory, entry));
-  return copies;
+  for (const entry of entries) await copy(join(checkout, entry), join(camp.directory, entry));
 }
 
 /** Lines in the syntax of `.gitignore`. */

@@ -4,8 +4,8 @@ import type { Git } from "../git/git.ts";
 import { isAncestor, requireBranch, resolveCommit } from "../git/refs.ts";
 import { snapshotTree } from "../git/snapshot.ts";
 import { readStatus } from "../git/status.ts";
+import { listSome } from "../text.ts";
 import { CHANGES_SUBJECT, type Footing } from "./camp.ts";
-import { listSome } from "./work.ts";
 
 export async function survey(git: Git, wish: { base?: string; withChanges: boolean }): Promise<Footing> {
   const base = wish.base?.replace(/^refs\/heads\//, "") ?? (await currentBranch(git));

@@ -9,13 +9,12 @@ import { checkOutSubmodules, isRepository, listSubmodules } from "../git/submodu
 import { addWorktree, announceCheckout, linkWorktree, removeFolder, worktreeGitDir } from "../git/worktree.ts";
 import { runShell } from "../process/run.ts";
 import { unlessMissing } from "../store/files.ts";
-import { count, oneLine } from "../text.ts";
-import { copyInto, findCopies } from "./copy.ts";
+import { count, listSome, oneLine } from "../text.ts";
+import { copyInto, findCopies, ignoredIn } from "./copy.ts";
 import { type Ground, gitOf } from "./ground.ts";
 import { commitUnsaved, findUnsaved, keep } from "./rescue.ts";
 import { setupFingerprint } from "./setup.ts";
 import { fileStamp, isClean, type Slot, type Slots, withoutLeavings } from "./slots.ts";
-import { listSome } from "./work.ts";
 
 export interface OutfitOptions extends GitOptions {
   progress?(text: string): void;
@@ -47,17 +46,23 @@ export class Outfit {
   }
 
   /** Leaves HEAD detached at the commit. For a ready spare this only reads, all side by side, and writes no record. */
-  async prepare(commit: string, config: Config): Promise<void> {
+  async prepare(target: string | Promise<string>, config: Config): Promise<void> {
     const slot = this.#slot;
-    const [, [wanted, fingerprint]] = await settled([this.rescueStrayWork(), this.#survey(commit, config)]);
-
+    const [, commit, wanted] = await settled([
+      this.rescueStrayWork(),
+      target,
+      findCopies(this.#checkout, config.camp.copy),
+    ]);
     const wasReady = slot.state === "ready" && slot.commit === commit && this.#isSound();
     if (!wasReady) await this.#checkOut(commit);
     const others = this.#slots.of(slot.project).flatMap((other) => (other === slot ? [] : [other.path]));
     await checkOutSubmodules(this.#camp, this.#checkout.directory, others);
-    const copied = await copyInto(this.#camp, this.#checkout.directory, wanted, slot.copied);
+    const isKnown = wasReady && wanted.every((entry) => slot.copied.includes(entry));
+    const copied = isKnown ? wanted : await ignoredIn(this.#camp, wanted);
+    await copyInto(this.#camp, this.#checkout.directory, copied, slot.copied);
     this.#slots.update(slot, { copied });
 
+    const fingerprint = await setupFingerprint(this.#checkout, commit, copied, config.camp);
     const needsSetup = fingerprint !== null && fingerprint !== slot.setup;
     if (!wasReady) await announceCheckout(this.#camp, commit);
     if (needsSetup) await this.#setUp(config);
@@ -98,11 +103,6 @@ export class Outfit {
     rmSync(join(gitDir, "logs"), REMOVE);
     const isIntact = submodules.length === 0 && Object.keys(slot.leavings).length === 0;
     this.#slots.update(slot, { state: "scrubbed", commit, leavings: {}, setup: isIntact ? slot.setup : null });
-  }
-
-  async #survey(commit: string, config: Config): Promise<[copies: string[], fingerprint: string | null]> {
-    const wanted = await findCopies(this.#checkout, config.camp.copy);
-    return [wanted, await setupFingerprint(this.#checkout, commit, wanted, config.camp)];
   }
 
   /** A worktree takes over the checkout's sparse patterns and own settings when it is made, and only then. */

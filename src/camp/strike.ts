@@ -2,11 +2,12 @@ import { existsSync } from "node:fs";
 import { VxError } from "../error.ts";
 import { branchRef, deleteRef, isAncestor, readBranch } from "../git/refs.ts";
 import { adoptWorktree, inTurn, linkWorktree } from "../git/worktree.ts";
+import { listSome } from "../text.ts";
 import type { Camp } from "./camp.ts";
 import { type Ground, gitOf } from "./ground.ts";
 import { bringSubmodulesHome, commitUnsaved, dirtyPaths, findUnsaved, keep, type Unsaved } from "./rescue.ts";
 import { type Slot, withoutLeavings } from "./slots.ts";
-import { hasLanded, listSome } from "./work.ts";
+import { hasLanded } from "./work.ts";
 
 /** What would be lost with a camp and its branch. */
 export interface Stake {

@@ -72,9 +72,3 @@ async function holds(git: Git, tip: string, start: string, head: string): Promis
   }
   return false;
 }
-
-/** A few paths, for a message. */
-export function listSome(paths: string[], most = 5): string {
-  const shown = paths.slice(0, most).map((path) => (/\p{Cc}/u.test(path) ? JSON.stringify(path) : path));
-  return shown.join(", ") + (paths.length > most ? ` and ${paths.length - most} more` : "");
-}

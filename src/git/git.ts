@@ -5,6 +5,7 @@ import { type Environment, inheritable } from "../environment.ts";
 import { errorCode, VxError } from "../error.ts";
 import { lowerPriority } from "../process/run.ts";
 import { findProgram } from "../process/which.ts";
+import { maskSecrets } from "../secrets.ts";
 import { clip, plain } from "../text.ts";
 
 export interface GitOptions {
@@ -107,7 +108,7 @@ export class Git {
 
   failure(args: string[], { stdout, stderr }: Pick<GitResult, "stdout" | "stderr">): VxError {
     const command = args.find((word, index) => !word.startsWith("-") && args[index - 1] !== "-c");
-    const said = plain(stderr.trim() || stdout.trim()).replace(/(?<=:\/\/)[^/@\s]+@/g, "");
+    const said = maskSecrets(plain(stderr.trim() || stdout.trim()), this.#env);
     return new VxError("git_failed", `\`git ${command}\` failed in ${this.directory}: ${clip(said, 2000)}`, {
       hint: /git-lfs.*not found/.test(said)
         ? "This repository uses Git LFS. Install git-lfs, then try again."

@@ -2,7 +2,6 @@ import { lstatSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { type Ground, gitOf } from "../camp/ground.ts";
-import { listSome } from "../camp/work.ts";
 import type { Environment } from "../environment.ts";
 import { VxError } from "../error.ts";
 import type { Git } from "../git/git.ts";
@@ -12,6 +11,7 @@ import { operationUnderWay, readStatus } from "../git/status.ts";
 import { isRepository } from "../git/submodules.ts";
 import { inTurn } from "../git/worktree.ts";
 import { unlessMissing } from "../store/files.ts";
+import { listSome } from "../text.ts";
 
 /** The branch that work lands on, as it was at one moment. */
 export interface Base {

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import type { Camp, CampFacts } from "../camp/camp.ts";
-import { listSome } from "../camp/work.ts";
 import { VxError } from "../error.ts";
 import { assertOpen } from "../task/commands.ts";
 import type { Task } from "../task/task.ts";
+import { listSome } from "../text.ts";
 import { landedSchema } from "./outcome.ts";
 
 /** How often a conflict or failed check goes back to the soldier before the commander gets it. */

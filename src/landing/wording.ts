@@ -1,9 +1,8 @@
 import type { Camp } from "../camp/camp.ts";
-import { listSome } from "../camp/work.ts";
 import type { Problem } from "../error.ts";
 import type { Notice } from "../task/news.ts";
 import { renderTemplate } from "../template.ts";
-import { count, oneLine, quote } from "../text.ts";
+import { count, listSome, oneLine, quote } from "../text.ts";
 import type { Failure, Outcome, Setback } from "./outcome.ts";
 
 /** What to tell a soldier whose work did not land. */

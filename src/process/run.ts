@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { setPriority } from "node:os";
 import { setTimeout as delay } from "node:timers/promises";
 import { type Environment, inheritable } from "../environment.ts";
+import { maskSecrets } from "../secrets.ts";
 import { newId } from "../store/id.ts";
 import { plain } from "../text.ts";
 import { endMarkedProcesses } from "./end.ts";
@@ -36,7 +37,6 @@ const TAIL = 8000;
 const GRACE = 2000;
 /** Marks all that one command started, even what has left its process group. */
 const RUN_VARIABLE = "VX_RUN";
-const SECRET_NAME = /KEY|TOKEN|SECRET|PASSW|CREDENTIAL/i;
 
 /** Descriptor 3 closes when vx dies, however it dies, and the watcher then ends the whole group. */
 const WRAPPER = '(trap "" TERM; read _ <&3; kill -s KILL 0) >/dev/null 2>&1 & exec /bin/sh -c "$@" 2>&1 3<&-';
@@ -55,13 +55,17 @@ export async function runShell(command: string, options: ShellOptions): Promise<
   });
   if (options.background) lowerPriority(child.pid);
 
-  const readable = cleaner(options.env);
+  const readable = (text: string) => maskSecrets(plain(text), options.env);
   let output = "";
   child.stdout?.setEncoding("utf8").on("data", (chunk: string) => {
     output = (output + chunk).slice(-2 * TAIL);
     if (!options.onLine) return;
-    const lines = readable(output.slice(0, output.lastIndexOf("\n") + 1)).trim();
-    if (lines) options.onLine(lines.slice(lines.lastIndexOf("\n") + 1));
+    const line = output
+      .slice(0, output.lastIndexOf("\n") + 1)
+      .trimEnd()
+      .split("\n")
+      .at(-1);
+    if (line) options.onLine(readable(line));
   });
   const closed = new Promise((resolve) => child.once("close", resolve));
 
@@ -118,10 +122,4 @@ function signalGroup(pid: number | undefined, signal: NodeJS.Signals): void {
   } catch {
     // Nothing is left of the group.
   }
-}
-
-/** The output goes into records and wakes, where no secret may. */
-function cleaner(env: Environment): (text: string) => string {
-  const secrets = Object.entries(env).filter(([name, value]) => SECRET_NAME.test(name) && value.length >= 8);
-  return (text) => secrets.reduce((masked, [name, value]) => masked.replaceAll(value, () => `[${name}]`), plain(text));
 }

@@ -140,6 +140,19 @@ describe("copies", () => {
     expect(statSync(join(folder.path, ".env")).mode & 0o777).toBe(0o600);
   });
 
+  test("plain paths need not be ignored or there, and never reach outside the checkout", async () => {
+    const copy = [".env", "README.md", "untracked", "absent", "../outside.local", "link/a.local", "deps/a"];
+    const field = await newField(world, { files: IGNORE, config: { camp: { copy } } });
+    symlinkSync("deps", join(field.checkout.path, "link"));
+    await field.checkout.commit({ "README.md": "committed" });
+    const names = [".env", "README.md", "untracked", "../outside.local", "deps/a", "deps/a.local"];
+    field.checkout.write(Object.fromEntries(names.map((name) => [name, "mine"])));
+
+    const { folder } = await field.pitch();
+    expect(await list(folder)).toBe(".env\ndeps/a");
+    expect([folder.read("README.md"), folder.has("../outside.local")]).toEqual(["committed", false]);
+  });
+
   test("a file that the camp would not ignore stays behind, so that no soldier commits it", async () => {
     const field = await newField(world, { config: { camp: { copy: [".env"] } } });
     field.checkout.write({ ...IGNORE, ".env": "secret" });
