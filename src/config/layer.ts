@@ -1,5 +1,6 @@
 import { readdirSync } from "node:fs";
 import { basename, join } from "node:path";
+import { z } from "zod";
 import { unlessMissing } from "../store/files.ts";
 import { invalidConfig, type KeyPath, type Locate, parseYaml, readText, splitFrontMatter } from "./document.ts";
 import { isMap } from "./fields.ts";
@@ -40,10 +41,16 @@ export function parseLayer(name: LayerName, source: string, text: string): Layer
   return { name, source, settings, locate };
 }
 
+/** Agent files for other programs carry a `name`, so people write one here too. The file's own name is the role's. */
+const roleFileSchema = z.preprocess(
+  (value) => (isMap(value) ? Object.fromEntries(Object.entries(value).filter(([key]) => !/^name$/i.test(key))) : value),
+  roleSchema,
+);
+
 /** A role's Markdown file is a layer that sets that one role. */
 export function parseRoleLayer(name: LayerName, path: string, text: string): Layer {
   const { matter, body } = splitFrontMatter(text, path);
-  const { value, locate } = parseYaml(matter, path, roleSchema);
+  const { value, locate } = parseYaml(matter, path, roleFileSchema);
   if (body.includes("\ufffd")) throw invalidConfig(path, "the text is not UTF-8.", "Save it in that encoding.");
   const role = body ? { ...value, prompt: body } : value;
   return { name, source: path, settings: { roles: { [nameOf(path)]: role } }, locate: (key) => locate(key.slice(2)) };

@@ -29,7 +29,7 @@ export function configFile(folder: string): string {
 export function sourceFiles(scope: Scope, env: Environment, managedFolder: string): SourceFile[] {
   const inFolder = (folder: string, layer: LayerName, rolesLayer = layer): SourceFile[] => [
     { layer, path: configFile(folder) },
-    ...markdownFiles(join(folder, "roles")).map((path) => ({ layer: rolesLayer, path })),
+    ...roleFiles(join(folder, "roles")).map((path) => ({ layer: rolesLayer, path })),
   ];
   const named: SourceFile[] = env.VX_CONFIG
     ? [{ layer: "VX_CONFIG", path: resolve(scope?.root ?? env.HOME ?? "/", env.VX_CONFIG) }]
@@ -40,6 +40,15 @@ export function sourceFiles(scope: Scope, env: Environment, managedFolder: strin
     ...(scope?.trusted ? inFolder(join(scope.root, ".vx"), "project", "roles") : []),
     ...inFolder(managedFolder, "managed"),
   ];
+}
+
+function roleFiles(folder: string): string[] {
+  try {
+    return markdownFiles(folder);
+  } catch {
+    // Reading this path is what reports the fault, as one layer's and not as the whole configuration's.
+    return [join(folder, "*.md")];
+  }
 }
 
 /** File times move in steps, so a second write within one step would look like the first. */

@@ -55,7 +55,6 @@ export class Roster {
 
   /** Picks role, limits and model, and checks that the harness is ready and can enforce them. Creates nothing. */
   async assign(wishes: Wishes, setting: Setting, commander: Commander | null): Promise<Assignment> {
-    void this.#deps.configs.refresh(setting.project, setting.env);
     try {
       return await this.previewer(setting, commander, false)(wishes);
     } catch (error) {
@@ -68,6 +67,7 @@ export class Roster {
   /** Tells what `assign` would give, any number of times. Each harness is asked once, even one that fails. */
   previewer(setting: Setting, commander: Commander | null, fresh: boolean): (wishes: Wishes) => Promise<Assignment> {
     const stack = this.#deps.configs.stack(setting.project, setting.env);
+    if (stack.settings.organisation) void this.#deps.configs.refresh(setting.project, setting.env);
     const ask = this.#asker(setting, stack.config, fresh);
     return (wishes) => this.#assign(wishes, setting, commander, { stack, ask });
   }

@@ -25,7 +25,8 @@ automation: false
 ponytail: full
 wake: { typeAfter: 30s }
 `;
-const ROLE = "---\nextends: oracle\ndescription: Knows the café\nmodels: [a, b]\n---\n\nFirst.\n\nSecond {{x}}.\n";
+const ROLE =
+  "---\nname: dba\nextends: oracle\ndescription: Knows the café\nmodels: [a, b]\n---\n\nFirst.\n\nSecond {{x}}.\n";
 const ROLE_FILE = "project/.vx/roles/dba.md";
 
 test("with no file, the defaults hold", () => {

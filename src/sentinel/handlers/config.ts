@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { jsonSchema } from "../../config/json-schema.ts";
 import { explain, mergedValue, parseKey } from "../../config/keys.ts";
-import { BUILT_IN } from "../../config/layer.ts";
+import { BUILT_IN, type Layer, mergeSettings } from "../../config/layer.ts";
 import { setValue } from "../../config/set.ts";
 import { configFile, globalFolder, type SourceFile } from "../../config/sources.ts";
 import { VxError } from "../../error.ts";
@@ -20,7 +20,7 @@ export function configHandlers(services: Services): Handlers<ConfigMethods> {
     async config({ key, refresh }, call) {
       const path = key === undefined ? [] : parseKey(key);
       await configs.refresh(call.knownProject, call.caller.env, { force: refresh });
-      return view(services, call, path);
+      return view(services, call, path, configs.stack(call.knownProject, call.caller.env).layers);
     },
 
     async setConfig({ key, value, global }, call) {
@@ -30,7 +30,8 @@ export function configHandlers(services: Services): Handlers<ConfigMethods> {
       // The global file serves every project, so it must be valid without this one's.
       setValue(file, path, value, configs.readableLayers(global ? undefined : call.knownProject, env));
       await configs.refresh(call.knownProject, env);
-      const result = view(services, call, path);
+      // The change is made, so a fault in another file must not read as its failure.
+      const result = view(services, call, path, configs.readableLayers(call.knownProject, env));
       const winners = new Set(result.entries.map(({ layer }) => layer));
       if (value !== "null" && !winners.has(file.layer) && winners.size > 0) {
         result.warnings.push(`It is written, but the ${[...winners].join(" and ")} layer overrides it.`);
@@ -56,8 +57,8 @@ function projectFile({ knownProject }: Call): SourceFile {
   });
 }
 
-function view({ configs }: Services, call: Call, path: string[]): ConfigView {
-  const { layers, settings } = configs.stack(call.knownProject, call.caller.env);
+function view({ configs }: Services, call: Call, path: string[], layers: Layer[]): ConfigView {
+  const settings = mergeSettings(layers.map((layer) => layer.settings));
   const isAboutRoster = path[0] === "roles" || path[0] === "profiles";
   const shown = isAboutRoster ? [{ ...BUILT_IN, settings: builtInTuning() }, ...layers] : layers;
   const entries = explain(shown, path);
