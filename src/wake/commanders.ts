@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import type { Environment } from "../environment.ts";
+import { type Environment, places } from "../environment.ts";
 import type { CommanderAdapter } from "../harness/commander.ts";
 import { commanderAdapters, marksIn } from "../harness/commander-registry.ts";
 import type { BuiltInHarness } from "../harness/registry.ts";
@@ -49,7 +49,7 @@ export class Commanders {
     const { env } = caller;
     const marks = marksIn(env);
     if (marks.length === 0 && !env.HERDR_PANE_ID) return null;
-    const key = marks.length > 0 && JSON.stringify([marks, env.TMUX, env.TMUX_PANE, env.HERDR_PANE_ID, env.HOME]);
+    const key = marks.length > 0 && JSON.stringify([marks, env.TMUX, env.TMUX_PANE, env.HERDR_PANE_ID, places(env)]);
     const warm = key ? this.#recall(key) : undefined;
     const sighting = warm ?? (await sight(caller, marks, this.adapter));
     if (!sighting) return null;

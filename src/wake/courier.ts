@@ -3,7 +3,7 @@ import type { CommanderAdapter } from "../harness/commander.ts";
 import type { Log } from "../log.ts";
 import { pidExists } from "../process/ancestry.ts";
 import { isRunning, type ProcessIdentity } from "../process/identity.ts";
-import type { Batch } from "./batch.ts";
+import { type Batch, MESSAGE_BYTES } from "./batch.ts";
 import type { CommanderRecord } from "./commander-record.ts";
 import type { Commanders } from "./commanders.ts";
 import type { Outbox } from "./outbox.ts";
@@ -125,7 +125,8 @@ export class Courier {
   }
 
   async #round(): Promise<Hold | undefined> {
-    for (const batch of this.#batches()) this.#holds.set(batch, await this.#follow(batch));
+    const isMerging = this.#shouldMerge();
+    for (const batch of this.#batches()) this.#holds.set(batch, await this.#follow(batch, isMerging));
     const { commanders, loose, outbox } = this.#deps;
     if (loose().length > 0) await this.#lookFirst();
     const commander = commanders.get(this.#id);
@@ -186,8 +187,16 @@ export class Courier {
     return typist.type(() => (this.isListenedTo ? [] : loose()));
   }
 
-  async #follow(batch: Batch): Promise<Hold | undefined> {
-    const { outbox, commanders, loose } = this.#deps;
+  /** What waits behind a turn is taken back to go as one message with newer wakes, which saves the commander turns. */
+  #shouldMerge(): boolean {
+    const posted = this.#batches().filter(({ route }) => route.kind === "inbox");
+    if (!posted.some((batch) => this.#posting.isQueued(batch))) return false;
+    const parts = [...posted, ...this.#deps.loose()];
+    return parts.length > 1 && Buffer.byteLength(parts.map(({ text }) => text).join("")) <= MESSAGE_BYTES;
+  }
+
+  async #follow(batch: Batch, isMerging: boolean): Promise<Hold | undefined> {
+    const { outbox, commanders } = this.#deps;
     const { route } = batch;
     if (!outbox.batch(batch.id)) return undefined;
     if (route.kind === "await") {
@@ -203,9 +212,12 @@ export class Courier {
       return void (route.isSubmitted ? outbox.complete(batch) : outbox.dissolve(batch));
     }
     if (!commander || !adapter?.inbox) return void outbox.dissolve(batch);
-    // What waits behind a turn is taken back for a `drain`, or to go as one message with newer wakes.
-    const hasBetterWay = this.isListenedTo || (this.#posting.isQueued(batch) && loose().length > 0);
-    return this.#posting.follow(adapter.inbox, commander, batch, commander.gone !== null || hasBetterWay);
+    return this.#posting.follow(
+      adapter.inbox,
+      commander,
+      batch,
+      isMerging || this.isListenedTo || commander.gone !== null,
+    );
   }
 
   /** Tells the person if need be, and arranges the next round. With nothing to wait for, it leaves no timer. */
