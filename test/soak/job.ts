@@ -129,7 +129,9 @@ export class Job {
     const reply = result.stdout.startsWith("{") ? result.json : {};
     const code = reply.error?.code ?? (result.stdout ? undefined : "unexpected");
     const wasReplaced = installs % 2 === 1 || installs !== ground.installs;
-    if (code && !wasReplaced) ground.refusals.count(code);
+    if (code && !wasReplaced && code !== "timeout") ground.refusals.count(`${args[0]} ${code}`);
+    if (code && process.env.VX_TEST_KEEP && code !== "timeout")
+      console.log(`${this}: vx ${args[0]}: ${result.text.trim()}`);
     if (code === "unexpected" && !wasReplaced) ground.violations.push(`${this}: vx ${args[0]} broke: ${result.text}`);
     if (code === "unknown_task") throw new UnknownTask(`is unknown to vx ${args[0]}`);
     return reply;

@@ -47,6 +47,7 @@ const began = performance.now();
 let decks = 0;
 
 const note = (text: string) => console.log(`${((performance.now() - began) / 1000).toFixed(1).padStart(7)} s  ${text}`);
+const over = () => jobs.filter((job) => job.isOver).length;
 /** Even the shortest run goes on until it has met every fault. */
 const hasMore = () => (jobs.length < tasks || decks === 0) && violations.length < 10;
 
@@ -58,15 +59,23 @@ async function runJobs() {
   }
 }
 
+/** Faults that come too thick leave no task a chance to reach its later steps, where they should strike too. */
+async function lull(random: Random) {
+  const goal = over() + (options.short ? 1 : 1 + random.below(6));
+  const deadline = performance.now() + 15_000;
+  while (over() < goal && hasMore() && performance.now() < deadline) await sleep(50);
+  await sleep(random.below(1000));
+}
+
 async function breakThings() {
-  for (; hasMore(); decks++) {
+  for (; hasMore() && !(options.short && decks > 0); decks++) {
     for (const name of new Random(`${seed} deck ${decks}`).shuffle(options.fault)) {
       const random = new Random(`${seed} ${decks} ${name}`);
-      await sleep(500 + random.below(options.short ? 1000 : 4000));
+      await lull(random);
       for (let tries = 0; tries < 20 && hasMore(); tries++, await sleep(100)) {
         if (!(await FAULTS[name]?.(ground, random))) continue;
         faults.count(name);
-        note(`${name} (${jobs.filter((job) => job.isOver).length} tasks over)`);
+        note(`${name} (${over()} tasks over)`);
         break;
       }
     }

@@ -37,6 +37,8 @@ export const harnessSetups: Record<HarnessName, (url: string) => HarnessSetup | 
       ".config/opencode/opencode.json": json({
         model: "mock/m1",
         update: "disable",
+        // Claude Code's made-up key is in the same environment, and would switch on Anthropic's real address.
+        policies: [{ action: "provider.use", resource: "anthropic", effect: "deny" }],
         snapshots: false,
         lsp: false,
         formatter: false,
@@ -135,9 +137,15 @@ stream_max_retries = 0
     },
     env: { PI_OFFLINE: "1", PI_TELEMETRY: "0", PI_SKIP_VERSION_CHECK: "1" },
     files: {
-      ".pi/agent/settings.json": json({ defaultProvider: "mock", defaultModel: "scripted" }),
+      ".pi/agent/settings.json": json({
+        defaultProvider: "mock",
+        defaultModel: "scripted",
+        retry: { baseDelayMs: 10 },
+      }),
       ".pi/agent/models.json": json({
         providers: {
+          // As for OpenCode, Claude Code's key must not lead to the real address.
+          anthropic: { baseUrl: url },
           mock: {
             baseUrl: url,
             api: "anthropic-messages",

@@ -35,3 +35,11 @@ test("closing a world ends its daemons, even with a request held", async () => {
 
   expect(own.processes()).toEqual([]);
 });
+
+test("Claude Code's made-up key switches on no real provider in OpenCode", async () => {
+  await world.opencode.start();
+
+  const providers = await world.opencode.api("GET", "/provider");
+
+  expect(providers.map(({ id }: { id: string }) => id)).toEqual(["mock"]);
+});
