@@ -58,6 +58,7 @@ export function createRouter(services: Services, handlers: Handlers<Methods>): I
     // Every command of a caller's own refreshes what is known of it, while its process is still there to look at.
     const isOwn = !isSoldier && !method.passive && knownProject;
     if (isOwn) await identify().catch((error) => log.problem("Could not identify a caller", error));
+    if (isOwn) setImmediate(() => services.tasks.reconsider());
     const handler = handlers[name as keyof Methods] as (params: unknown, call: Call<unknown>) => unknown;
     return handler(parsed.data, call);
   };

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { z } from "zod";
+import { VxError } from "../error.ts";
 import { type LogEntry, logEntrySchema } from "../harness/events.ts";
 import { Listeners } from "../listeners.ts";
 import type { Log } from "../log.ts";
@@ -41,6 +42,12 @@ export class TaskBook {
     return undefined;
   }
 
+  require(id: string): Task {
+    const task = this.get(id);
+    if (task) return task;
+    throw new VxError("unknown_task", `There is no task "${id}".`, { hint: "List the tasks with `vx status --all`." });
+  }
+
   /** A project's closed tasks, oldest first. */
   closed(projectId: string): Task[] {
     const archived = this.#archive(projectId)
@@ -72,8 +79,7 @@ export class TaskBook {
   }
 
   update(id: string, change: (task: Task) => Task): Task {
-    const before = this.get(id);
-    if (!before) throw new Error(`Task ${id} has no record.`);
+    const before = this.require(id);
     const task = change(before);
     if (task !== before) this.save(task, before);
     return task;

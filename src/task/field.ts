@@ -9,7 +9,7 @@ export class Field {
   readonly activityChanged = new Listeners<[taskId: string]>();
   readonly #engine: Engine;
   readonly #runners = new Map<string, Runner>();
-  readonly #wakeHolds: ((task: Task) => boolean)[] = [];
+  readonly #wakeHolds = new Set<(task: Task) => boolean>();
 
   constructor(engine: Engine) {
     this.#engine = engine;
@@ -51,14 +51,15 @@ export class Field {
       : "waiting for a free soldier";
   }
 
-  holdWakes(isHeld: (task: Task) => boolean): void {
-    this.#wakeHolds.push(isHeld);
+  holdWakes(isHeld: (task: Task) => boolean): () => void {
+    this.#wakeHolds.add(isHeld);
+    return () => this.#wakeHolds.delete(isHeld);
   }
 
   offerWake(task: Task): void {
     const { wakes, book } = this.#engine;
     const { id, news, projectId, origin } = task;
-    if (!news || this.#wakeHolds.some((isHeld) => isHeld(task))) wakes.withdraw(id);
+    if (!news || [...this.#wakeHolds].some((isHeld) => isHeld(task))) wakes.withdraw(id);
     else
       wakes.offer(
         { ...news, subject: id, projectId, commander: origin.commander, places: origin.places },
@@ -74,16 +75,23 @@ export class Field {
     for (const task of tasks) {
       if (task.state.status === "running" || (isActive(task) && this.runner(task.id).isAdmitted)) enrol(task);
     }
+    const full = new Set<string>();
+    const hasRoom = (task: Task): boolean => {
+      const { projectId } = task;
+      if (!full.has(projectId) && (soldiers.get(projectId) ?? 0) >= configOf(this.#engine, task).maxSoldiers)
+        full.add(projectId);
+      return !full.has(projectId);
+    };
     for (const task of tasks) {
       try {
-        if (this.#admit(task, soldiers.get(task.projectId) ?? 0)) enrol(task);
+        if (this.#admit(task, hasRoom)) enrol(task);
       } catch (error) {
         this.#engine.log.problem(`Could not start task ${task.id}`, error);
       }
     }
   }
 
-  #admit(task: Task, soldiers: number): boolean {
+  #admit(task: Task, hasRoom: (task: Task) => boolean): boolean {
     const { book } = this.#engine;
     if (this.#canResume(task)) {
       this.runner(task.id).enqueue(
@@ -102,7 +110,7 @@ export class Field {
       );
       return false;
     }
-    if (!earlier.every(hasWork) || soldiers >= configOf(this.#engine, task).maxSoldiers) return false;
+    if (!earlier.every(hasWork) || !hasRoom(task)) return false;
     runner.isAdmitted = true;
     runner.enqueue();
     return true;

@@ -1,9 +1,9 @@
-import { errorCode, type Problem, toProblem } from "../error.ts";
+import { type Problem, toProblem } from "../error.ts";
 import { isRunning } from "../process/identity.ts";
 import { oneLine } from "../text.ts";
 import { campOf, type Engine, settingOf } from "./context.ts";
 import { Post } from "./post.ts";
-import { nextStep, takeStep } from "./steps.ts";
+import { nextStep, type Step, takeStep } from "./steps.ts";
 import { isActive, isClosed, isMidTurn, questionOf, type Task } from "./task.ts";
 import { Watch } from "./watch.ts";
 
@@ -28,6 +28,7 @@ export class Runner {
   readonly #id: string;
   readonly #onActivity: () => void;
   #last: Promise<unknown> = Promise.resolve();
+  #urgentJobs = 0;
   #pitching = new AbortController();
   #timer: NodeJS.Timeout | undefined;
   #retryDelay = FIRST_RETRY;
@@ -46,7 +47,7 @@ export class Runner {
 
   /** Runs a job after the earlier ones, then every step that is due. It rejects as the job does. */
   run<Result>(job: (task: Task) => Promise<Result> | Result): Promise<Result> {
-    const result = this.#last.then(() => job(this.#task()));
+    const result = this.#last.then(() => job(this.#engine.book.require(this.#id)));
     this.#last = result
       .catch(() => undefined)
       .then(() => this.#drive())
@@ -66,15 +67,20 @@ export class Runner {
       // With only its first message still to send, it may have no session yet; sending again finds out.
       if (task.outbox.length > 0 && task.soldiers.at(-1)?.session === null) return;
       this.post.forget();
+      this.watch.expectSign(task);
       await (await this.post.soldier(task)).watch();
       this.#isReleased = false;
-      this.watch.expectSign(task);
     });
   }
 
-  /** A stop must not wait for a slow set-up. */
-  abortPitch(): void {
+  /** As `run`, for a stop or a strike, which must not wait for a slow set-up. */
+  runUrgently<Result>(job: (task: Task) => Promise<Result> | Result): Promise<Result> {
+    this.#urgentJobs++;
     this.#pitching.abort();
+    return this.run((task) => {
+      this.#urgentJobs--;
+      return job(task);
+    });
   }
 
   async takeBack(task: Task): Promise<void> {
@@ -90,8 +96,9 @@ export class Runner {
   }
 
   async #drive(): Promise<void> {
-    let task = this.#task();
-    for (let step = nextStep(task, this.isAdmitted); step; step = nextStep(task, this.isAdmitted)) {
+    let task = this.#engine.book.require(this.#id);
+    const due = (): Step | undefined => nextStep(task, this.isAdmitted && this.#urgentJobs === 0);
+    for (let step = due(); step; step = due()) {
       this.#pitching = new AbortController();
       const { signal } = this.#pitching;
       try {
@@ -104,14 +111,14 @@ export class Runner {
         if (step !== "chore") this.problem = undefined;
         this.#retryDelay = FIRST_RETRY;
       } catch (error) {
-        // The command that aborted it is next in line.
+        // The command that aborted it is in line.
         if (step === "pitch" && signal.aborted) return;
         this.problem = toProblem(error);
         if (step === "chore" || this.problem.code === "disk_full") throw error;
         const { code, message, hint } = this.problem;
         this.#engine.book.apply(task.id, { type: "failed", cause: code, reason: `${message}\n${hint}` });
       }
-      task = this.#task();
+      task = this.#engine.book.require(this.#id);
       if (step === "send") this.#isReleased = false;
       if (step === "pitch") this.activity = null;
       if (task.state.status !== "queued") this.isAdmitted = false;
@@ -140,7 +147,7 @@ export class Runner {
   }
 
   #retryLater(error: unknown): void {
-    if (errorCode(error) === "task_removed") return;
+    if (!this.#engine.book.get(this.#id)) return;
     this.#engine.log.problem(`Task ${this.#id} is held up, and will be tried again`, error);
     this.#show(`held up: ${toProblem(error).message}`);
     this.#after(this.#retryDelay, () => this.catchUp());
@@ -155,12 +162,6 @@ export class Runner {
   #show(text: string): void {
     this.activity = oneLine(text, 160);
     this.#onActivity();
-  }
-
-  #task(): Task {
-    const task = this.#engine.book.get(this.#id);
-    if (!task) throw Object.assign(new Error(`Task ${this.#id} has no record.`), { code: "task_removed" });
-    return task;
   }
 }
 

@@ -1,4 +1,3 @@
-import { rmSync } from "node:fs";
 import type { Environment } from "../environment.ts";
 import { VxError } from "../error.ts";
 import type { LogEntry } from "../harness/events.ts";
@@ -7,11 +6,12 @@ import { Listeners } from "../listeners.ts";
 import type { Setting } from "../roster/roster.ts";
 import { TaskBook } from "./book.ts";
 import * as commands from "./commands.ts";
-import { campOf, type Engine, settingOf, type TaskDeps, taskDirectory } from "./context.ts";
+import { campOf, type Engine, settingOf, type TaskDeps } from "./context.ts";
 import { Field } from "./field.ts";
 import type { Notice } from "./news.ts";
 import { type Dispatcher, draftTask, type Order } from "./order.ts";
 import { keptLogs } from "./post.ts";
+import { awaitStart } from "./start.ts";
 import { isActive, isClosed, type Task } from "./task.ts";
 
 /** Everything that can be done with tasks. Methods take full ids; `resolve` turns what a person typed into one. */
@@ -50,9 +50,7 @@ export class Tasks {
   }
 
   get(id: string): Task {
-    const task = this.find(id);
-    if (task) return task;
-    throw new VxError("unknown_task", `There is no task "${id}".`, { hint: "List the tasks with `vx status --all`." });
+    return this.#book.require(id);
   }
 
   resolve(prefix: string, projectId?: string): Task {
@@ -106,22 +104,13 @@ export class Tasks {
    * Resolves once a new task is running or waits for its turn, and throws if it could not start. A task that got no
    * further than its record is then removed, unless `keep` says that its dispatcher already holds the id.
    */
-  async started(id: string, keep: () => boolean): Promise<Task> {
-    const runner = this.#field.runner(id);
-    await runner.run(() => undefined);
-    const task = this.get(id);
-    if (!runner.problem || task.state.status !== "failed" || keep()) return task;
-    const { code, message, hint } = runner.problem;
-    if (task.news) this.#book.apply(id, { type: "heard", news: task.news.id });
-    if (task.camp || code === "setup_failed") {
-      throw new VxError(code, `Task ${id} failed to start. ${message}`, {
-        hint: `${hint} Then run \`vx redispatch ${id}\`.`,
-      });
-    }
-    this.#field.dismiss(id);
-    this.#book.remove(id);
-    rmSync(taskDirectory(this.#engine.home, id), { recursive: true, force: true });
-    throw new VxError(code, message, { hint });
+  started(id: string, keep: () => boolean): Promise<Task> {
+    return awaitStart(this.#engine, this.#field, id, keep);
+  }
+
+  /** Looks again at what waits for a free soldier or a budget, as the configuration may have changed. */
+  reconsider(): void {
+    this.#field.reconsider();
   }
 
   /** Resolves once the task is neither queued nor running. */
@@ -150,33 +139,31 @@ export class Tasks {
     by?: Dispatcher,
     attachments: string[] = [],
   ): Promise<Task> {
-    return this.#command(id, by, (turn) => commands.prompt(turn, { text, from, attachments }));
+    return this.#command(id, { by }, (turn) => commands.prompt(turn, { text, from, attachments }));
   }
 
   /** Answers a blocked task's question; null dismisses it. */
   decide(id: string, reply: string | null, by?: Dispatcher): Promise<Task> {
-    return this.#command(id, by, (turn) => commands.decide(turn, reply));
+    return this.#command(id, { by }, (turn) => commands.decide(turn, reply));
   }
 
   /** Ends a settled task's leftover processes too, and leaves its status as it is. */
   stop(id: string): Promise<Task> {
     commands.assertOpen(this.get(id));
-    this.#field.runner(id).abortPitch();
-    return this.#command(id, undefined, async ({ runner }) => {
+    return this.#command(id, { isUrgent: true }, async ({ runner }) => {
       const task = this.#book.apply(id, { type: "stopped" });
       if (!task.chore && !task.attachedBy) await runner.post.halt(task);
     });
   }
 
   redispatch(id: string, options: { fresh: boolean }, by?: Dispatcher): Promise<Task> {
-    return this.#command(id, by, (turn) => commands.redispatch(turn, options.fresh, by));
+    return this.#command(id, { by }, (turn) => commands.redispatch(turn, options.fresh, by));
   }
 
   async strike(id: string, options: { discard: boolean }): Promise<Task> {
     const task = this.get(id);
     if (isClosed(task) && !task.chore) return task;
-    this.#field.runner(id).abortPitch();
-    return this.#command(id, undefined, (turn) => commands.strike(turn, options.discard));
+    return this.#command(id, { isUrgent: true }, (turn) => commands.strike(turn, options.discard));
   }
 
   /** Finishes what a project's closed tasks still owe, before the project is forgotten. */
@@ -194,7 +181,7 @@ export class Tasks {
   }
 
   detach(id: string): Promise<Task> {
-    return this.#command(id, undefined, ({ runner, task }) => runner.takeBack(task));
+    return this.#command(id, {}, ({ runner, task }) => runner.takeBack(task));
   }
 
   /**
@@ -203,7 +190,7 @@ export class Tasks {
    */
   async markLanded(id: string, landing: { commit: string; head: string; notice?: Notice }): Promise<Task> {
     const task = this.#book.apply(id, { type: "landed", ...landing });
-    return task.chore ? this.#command(id, undefined, () => undefined) : task;
+    return task.chore ? this.#command(id, {}, () => undefined) : task;
   }
 
   markShipped(id: string, url: string | null): Task {
@@ -244,12 +231,14 @@ export class Tasks {
 
   async #command(
     id: string,
-    by: Dispatcher | undefined,
+    { by, isUrgent }: { by?: Dispatcher; isUrgent?: boolean },
     act: (turn: commands.Turn) => Promise<void> | void,
   ): Promise<Task> {
     const runner = this.#field.runner(id);
     try {
-      await runner.run((task) => act({ engine: this.#engine, runner, task: by ? this.#adopt(task, by) : task }));
+      await runner[isUrgent ? "runUrgently" : "run"]((task) =>
+        act({ engine: this.#engine, runner, task: by ? this.#adopt(task, by) : task }),
+      );
     } finally {
       const task = this.get(id);
       if (isClosed(task) && !task.chore) this.#field.dismiss(id);

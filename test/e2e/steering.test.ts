@@ -162,6 +162,24 @@ test("beyond maxSoldiers tasks queue, and after a restart one waits for its call
   ).toEqual([]);
 });
 
+test("stop does not wait for a slow set-up, and a raised maxSoldiers applies without a restart", async () => {
+  const slow = await world.project({ config: { camp: { setup: "sleep 600", spares: 0 }, maxSoldiers: 1 }, init: true });
+  const dispatching = slow.json("dispatch", "Set up slowly");
+  const [{ id }] = await until(async () => {
+    const { tasks } = await slow.json("status");
+    return tasks[0]?.activity?.includes("sleep") && tasks;
+  });
+  const soldier = world.model.script([say("Report.")]);
+  const second = await slow.json("dispatch", `Look ${soldier.marker}`, "--kind", "scout");
+  expect(second.activity).toBe("waiting for a free soldier");
+
+  slow.write({ ".vx/config.yaml": "maxSoldiers: 2\n" });
+  expect((await settle(second.id, slow)).status).toBe("done");
+
+  expect(await slow.json("stop", id)).toMatchObject({ status: "interrupted", camp: null });
+  await dispatching;
+});
+
 test("a silent soldier is reported once", async () => {
   const quiet = await world.project({ config: { wake: { silentAfter: "1s" } }, init: true });
   const commander = await world.opencode.session(quiet.path);
