@@ -1,4 +1,4 @@
-import { clip } from "../text.ts";
+import { clip, oneLine } from "../text.ts";
 
 const VERDICT = /^[\s#*_`{-]*"?(?:final |audit )?verdict[\s*_`"]*[:=][\s*_`"]*([a-z]+)[*_`"]*(.*)$/i;
 const LESSONS = /^[ \t#*_-]*lessons?(?: learned| learnt)?[*_]*(?::[*_]*|[ \t]*$)/im;
@@ -14,9 +14,9 @@ export function readVerdict<Good extends string, Bad extends string>(
   commit = "",
 ): Good | Bad | undefined {
   // Test runners print a bare PASS too, so without the label only an answer of that one word counts.
-  const lines = /^\W*[a-z]+\W*$/i.test(answer) ? [`verdict: ${answer.trim()}`] : answer.split(/\r\n?|\n/);
+  const lines = /^[\s*_`#]*[a-z]+[\s*_`.!]*$/i.test(answer) ? [`verdict: ${answer.trim()}`] : answer.split(/\r\n?|\n/);
   const verdicts = lines.flatMap((line): (Good | Bad | undefined)[] => {
-    const [, word, rest = ""] = VERDICT.exec(line.slice(0, 500)) ?? [];
+    const [, word, rest = ""] = VERDICT.exec(oneLine(line.replace(/\s+/g, " "), 500)) ?? [];
     if (word === undefined) return [];
     if (word.toUpperCase() === bad) return [bad];
     const [, named] = /^[\s*_`.!(]*([\da-f]{7,64})?[\s*_`.!)]*(?:}|,\s*(?:".*)?)?$/i.exec(rest) ?? [null, null];
@@ -30,5 +30,5 @@ export function readVerdict<Good extends string, Bad extends string>(
 export function readLesson(answer: string): string {
   const heading = LESSONS.exec(answer);
   const lesson = (heading ? answer.slice(heading.index + heading[0].length) : answer).trim();
-  return /^\W*(none|done|n\/a)?\W*$/i.test(lesson) ? "" : clip(lesson, MAX_LESSON);
+  return /^[-*\s]*(none|done|n\/a)?\.?$/i.test(lesson) ? "" : clip(lesson, MAX_LESSON);
 }

@@ -24,7 +24,7 @@ export function rule(id: string, { kind, options }: Question, reply: string | nu
     reply === null ? (options.includes("skip") ? "skip" : (options.at(-1) ?? "")) : pickOption(options, reply.trim());
   const amount = kind === "budget" ? /^(?:continue\s+)?\$?(\d+(?:\.\d+)?)$/i.exec(text)?.[1] : undefined;
   if (amount !== undefined) return { action: "continue", limit: Number(amount) };
-  const [, word = "", words = ""] = /^([a-z]*)[\s:,.!]*(.*)$/is.exec(text) ?? [];
+  const [, word = "", words = ""] = /^([a-z]*)[:,.!]?\s*(.*)$/is.exec(text) ?? [];
   const action = ACTIONS.find(([pattern]) => pattern.test(word.toLowerCase()))?.[1].find((each) =>
     options.includes(each),
   );

@@ -45,7 +45,8 @@ const FIELD_NAMES = new Map<string, FieldName>([
 ]);
 
 export const BOX = /^\[\s{0,2}([x✓✔])?\s{0,2}\](?!\()\s*/i;
-const LABEL = /^[*_`]{0,3}([a-z]{1,12}(?:[ _-][a-z]{1,12})?)[*_`]{0,3}\s{0,3}[:：](?:[*_`]{1,3}(?=\s|$)|\*\*)?/i;
+/** A name and its colon. Emphasis or code quotes around the name close before the colon, or after it. */
+const LABEL = /^([*_`]{0,3})([a-z]{1,12}(?:[ _-][a-z]{1,12})?)(?:([*_`]{1,3})\s{0,3}[:：]|\s{0,3}[:：](\1)?)/i;
 /** `TASK-002` needs nothing after it, `Task 2` a colon or a dash, and any other word a colon. */
 const ID =
   /^[*_`[]{0,3}([a-z]{1,20}[-_‐‑–]?\d{1,9}[a-z]?(?:[.-]\d{1,9}){0,3}(?!\w)|[a-z]{1,20} \d{1,9}(?=[*_`\] ]{0,4}[-:.)–—])|[a-z\d][\w.-]{0,39}(?=[*_`\] ]{0,4}:))[*_`\]]{0,3}\s{0,3}(?:[:：.)–—]|-(?=\s))?(?:[*_`]{1,3}(?=\s))?\s*/i;
@@ -78,7 +79,8 @@ export function outline(text: string): { entries: Entry[]; faults: Fault[] } {
       if (meant) faults.push({ line: line.start, text: `"${oneLine(line.text, 30)}" is no field; write "${meant}:"` });
     }
   }
-  return { entries: entries.filter((each) => !isProse(each, entries)), faults };
+  const described = new Set(entries.filter(({ fields }) => fields.length > 0).map(({ id }) => id));
+  return { entries: entries.filter((each) => !isProse(each, described)), faults };
 }
 
 function isUnder(line: Line, head: Line): boolean {
@@ -87,13 +89,14 @@ function isUnder(line: Line, head: Line): boolean {
 
 function readField(line: Line): Field | undefined {
   const box = BOX.exec(line.text)?.[0] ?? "";
-  const [label, word = ""] = (line.kind === "text" && LABEL.exec(line.text.slice(box.length))) || [];
+  const [label, opening = "", word = "", before, after] =
+    (line.kind === "text" && LABEL.exec(line.text.slice(box.length))) || [];
   const name = FIELD_NAMES.get(word.toLowerCase().replace(/[_-]/, " "));
   if (!label || !name) return undefined;
   const value = line.text.slice(box.length + label.length).trim();
-  // In `Check: npm test` the quotes hold the whole line, and its opening one went with the label.
-  const isQuotedWhole = label.split("`").length === 2 && value.endsWith("`");
-  return { name, line, label: box + label, values: [isQuotedWhole ? value.slice(0, -1) : value], end: line.end };
+  // In **Check: npm test** they hold the whole line.
+  const closing = !before && !after && value.endsWith(opening) ? opening.length : 0;
+  return { name, line, label: box + label, values: [value.slice(0, value.length - closing)], end: line.end };
 }
 
 /** Below an item, only a box with a numbered id starts another. Any other box there is one of its steps. */
@@ -121,9 +124,11 @@ function readEntry(line: Line, isBelow: boolean): Entry | undefined {
 function extend(field: Field, line: Line): boolean {
   const isDeeper = line.indent > field.line.indent;
   const last = field.values.length - 1;
-  const isOpen = field.values[last] === "";
-  if (line.continues && (isDeeper || isOpen || field.values[last]?.endsWith("\\")))
-    field.values[last] = `${field.values[last]?.replace(/\s?\\$/, "")} ${line.text}`.trim();
+  const value = field.values[last] ?? "";
+  const isOpen = value === "";
+  if (line.continues && isOpen) field.values[last] = line.text;
+  else if (line.continues && value.endsWith("\\")) field.values[last] = `${value.slice(0, -1)}${line.text}`;
+  else if (line.continues && isDeeper) field.values[last] = `${value} ${line.text}`;
   else if (line.kind === "code" ? isOpen : isDeeper && field.values[0] === "") field.values.push(line.text);
   else return false;
   return true;
@@ -132,7 +137,7 @@ function extend(field: Field, line: Line): boolean {
 /** `Aftr:` or `Critcal:` would otherwise pass for a note, and the item would run early or go unaudited. */
 function misspeltField(line: Line): string | undefined {
   if (line.kind === "code") return undefined;
-  const word = LABEL.exec(line.text)?.[1]?.toLowerCase() ?? "";
+  const word = LABEL.exec(line.text)?.[2]?.toLowerCase() ?? "";
   const isSlip = (name: string): boolean =>
     distance(word, name) === 1 || [...word].sort().join("") === [...name].sort().join("");
   const meant = ["After", "Check", "Critical", "Profile"].find((name) => isSlip(name.toLowerCase()));
@@ -140,7 +145,7 @@ function misspeltField(line: Line): string | undefined {
 }
 
 /** A heading such as "Wave 1: schema", or a note that begins with an item's id. */
-function isProse(entry: Entry, entries: Entry[]): boolean {
+function isProse(entry: Entry, described: Set<string | undefined>): boolean {
   if (entry.box !== "none" || entry.fields.length > 0) return false;
-  return !entry.id?.startsWith("TASK") || entries.some((other) => other.id === entry.id && other.fields.length > 0);
+  return !entry.id?.startsWith("TASK") || described.has(entry.id);
 }

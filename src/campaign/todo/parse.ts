@@ -11,7 +11,7 @@ const NOTHING = /^(|none|nothing|no|n\/?a|tbd|todo|default|manual|[-–—]+|…
 const YES = /^(yes|y|true|x|1|on|✓|✅)$/i;
 const NO = /^(n|false|0|off)$/i;
 /** What may follow a quoted command without changing what it means for the check to pass. */
-const HARMLESS = /^((must |should )?(pass(es)?|succeeds?|exits? 0))?[.;]?\s*(<!--.*-->)?$/i;
+const HARMLESS = /^((must |should )?(pass(es)?|succeeds?|exits? 0))?[.;]?$/i;
 
 export type ParsedItem = Omit<ItemSpec, "needsApproval"> & { line: number };
 
@@ -105,7 +105,11 @@ function bare(value: string): string {
 }
 
 /** Undefined where words beside a quoted command may change its meaning, as in "`grep x log` finds nothing". */
-function readCommand(value: string): string | undefined {
+function readCommand(written: string): string | undefined {
+  const value = written
+    .replace(/\s<!--[^<>]*-->$/, "")
+    .replace(/^\*\*(.+)\*\*$/, "$1")
+    .trim();
   const quoted = leadingCode(value.replace(/^run:?\s+(?=`)/i, ""));
   if (quoted && !HARMLESS.test(quoted.rest)) return undefined;
   const command = quoted?.code ?? /^["'“‘](?![./$])([^"'“”‘’]*)["'”’]$/.exec(value)?.[1] ?? value;

@@ -7,6 +7,7 @@ import { FILE_OPTION, parseDollars, readText } from "../input.ts";
 import { print } from "../output.ts";
 import { renderWarning } from "../render.ts";
 import { renderCampaign } from "../render-campaign.ts";
+import { assertWatchable, redrawing } from "../watch.ts";
 
 interface StartOptions {
   file?: string;
@@ -66,9 +67,10 @@ export function addCampaignCommands(program: Command): void {
     .argument("[id]", "default: the latest open one")
     .option("--watch", "keep it up to date until Ctrl-C")
     .action(async (id: string | undefined, { watch = false }: { watch?: boolean }) => {
+      assertWatchable(watch);
       const render = (view: CampaignView | null): string =>
         view ? renderCampaign(view) : 'No open campaign. Start one with `vx campaign start "<goal>"`.';
-      print(await call("campaign", { id, watch }, { repeatable: true }), render);
+      print(await call("campaign", { id, watch }, { onEvent: redrawing(render), repeatable: true }), render);
     });
 
   campaign

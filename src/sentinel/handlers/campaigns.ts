@@ -5,6 +5,7 @@ import { idFor } from "../../store/id.ts";
 import { oneLine } from "../../text.ts";
 import type { Call, Handlers } from "../call.ts";
 import { describeCampaign, summarizeCampaign } from "../campaign-view.ts";
+import { stream } from "../changes.ts";
 import type { Services } from "../services.ts";
 
 type Asking = Pick<Call, "knownProject">;
@@ -48,7 +49,7 @@ export function campaignHandlers(services: Services): Handlers<typeof campaignMe
       const all = open(call);
       const id = (prefix === undefined ? (all.findLast(({ ending }) => !ending) ?? all.at(-1)) : named(prefix))?.id;
       const read = (): CampaignView | null => (id === undefined ? null : view(campaigns.get(id)));
-      return watch ? read() : read();
+      return watch && id ? stream(services, call, read) : read();
     },
 
     async campaignResume({ id: prefix, budget }, call) {
