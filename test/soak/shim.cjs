@@ -53,8 +53,8 @@ function dropConnectionsOnSignal() {
   });
 }
 
-if (/\/(vx|sentinel\.mjs)$/.test(program)) shiftClock();
-if (program.endsWith("/sentinel.mjs")) {
+if (/\/(vx|sentinel\.cjs)$/.test(program)) shiftClock();
+if (program.endsWith("/sentinel.cjs")) {
   fillDisk();
   dropConnectionsOnSignal();
   require("node:module").syncBuiltinESMExports();

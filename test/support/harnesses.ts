@@ -131,9 +131,10 @@ stream_max_retries = 0
   }),
 
   pi: (url) => ({
-    // Pi needs a newer Node than vx does.
+    // Pi needs a newer Node than vx does. Claude Code's key would switch on Anthropic's real address.
     program: {
-      script: `exec ${quote(pinned("node/bin/node"))} ${quote(pinned("@earendil-works/pi-coding-agent/dist/bundle/cli.js"))} "$@"`,
+      script: `unset ANTHROPIC_API_KEY ANTHROPIC_BASE_URL
+exec ${quote(pinned("node/bin/node"))} ${quote(pinned("@earendil-works/pi-coding-agent/dist/bundle/cli.js"))} "$@"`,
     },
     env: { PI_OFFLINE: "1", PI_TELEMETRY: "0", PI_SKIP_VERSION_CHECK: "1" },
     files: {
@@ -144,8 +145,6 @@ stream_max_retries = 0
       }),
       ".pi/agent/models.json": json({
         providers: {
-          // As for OpenCode, Claude Code's key must not lead to the real address.
-          anthropic: { baseUrl: url },
           mock: {
             baseUrl: url,
             api: "anthropic-messages",

@@ -4,7 +4,7 @@ import type { World } from "./world.ts";
 
 /** The world's sentinel, found without running a command, which would start one. */
 export function sentinelPid(world: World) {
-  return world.processes().find(({ command }) => !command.startsWith("/bin/sh") && command.includes("/sentinel.mjs "))
+  return world.processes().find(({ command }) => !command.startsWith("/bin/sh") && command.includes("/sentinel.cjs "))
     ?.pid;
 }
 

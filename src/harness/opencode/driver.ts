@@ -43,7 +43,9 @@ export function createDriver(deps: DriverDeps): SoldierDriver {
 
     async warm({ env, directory }) {
       const { service, locations } = garrisonOf(env);
-      if (service.address()) await Promise.all([locations.load(directory), locations.unloadRemoved()]);
+      if (!service.address()) return;
+      await Promise.all([locations.refresh(directory), locations.unloadRemoved()]);
+      await locations.load(directory);
     },
   };
 }

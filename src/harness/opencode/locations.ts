@@ -1,5 +1,6 @@
-import { existsSync, realpathSync, statSync } from "node:fs";
+import { existsSync, lstatSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { z } from "zod";
 import type { Environment } from "../../environment.ts";
 import { Git } from "../../git/git.ts";
 import type { Service } from "./service.ts";
@@ -30,8 +31,15 @@ export class Locations {
   }
 
   async load(directory: string): Promise<void> {
-    await this.refresh(directory);
-    await this.#service.send("GET", `/agent${inDirectory(directory)}`);
+    // Unlike some routes, this one answers only once the directory's configuration has been read.
+    await this.#service.send("GET", `/model/default${inDirectory(directory)}`);
+  }
+
+  /** The names of the MCP servers that are configured there. */
+  async servers(directory: string): Promise<string[]> {
+    await this.load(directory);
+    const servers = await this.#service.get(`/mcp${inDirectory(directory)}`, z.array(z.object({ name: z.string() })));
+    return servers.map(({ name }) => name);
   }
 
   /** Notes a camp that an earlier sentinel had the service load. */
@@ -50,11 +58,13 @@ export class Locations {
   }
 }
 
-/** The tracked links in a camp that lead out of it, or to nothing yet. */
+/** The links in a camp that lead out of it, or to nothing yet. Untracked folders, such as node_modules, are not searched. */
 export async function findExits(camp: string, env: Environment): Promise<string[]> {
-  const index = await new Git(camp, env).run(["ls-files", "--stage", "-z"]);
+  const listing = await new Git(camp, env).run(["ls-files", "-z", "-t", "--stage", "--others", "--directory"]);
   const inside = `${realpathSync(camp)}/`;
-  const links = [...index.matchAll(/(?:^|\0)120000 [^\t]*\t([^\0]*)/g)].map(([, path = ""]) => path);
+  const links = [...listing.matchAll(/(?:^|\0)(?:[A-Z] 120000 [^\t]*\t|\? )([^\0]*?)\/?(?=\0)/g)]
+    .map(([, path = ""]) => path)
+    .filter((path) => lstatSync(join(camp, path), { throwIfNoEntry: false })?.isSymbolicLink());
   return links.filter((link) => {
     const path = join(camp, link);
     return !existsSync(path) || !`${realpathSync(path)}/`.startsWith(inside);

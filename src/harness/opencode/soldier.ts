@@ -18,7 +18,7 @@ import { messagePrefix, readPages, type SessionRef, unlessGone } from "./session
 import type { Stops } from "./stops.ts";
 import { Tracker } from "./tracker.ts";
 import { toLogEntries } from "./transcript.ts";
-import { inDirectory, messageSchema, sessionSchema } from "./wire.ts";
+import { messageSchema, sessionSchema } from "./wire.ts";
 
 /** What the soldiers of one service share. */
 export interface Garrison {
@@ -29,7 +29,6 @@ export interface Garrison {
   log: Log;
 }
 
-const serversSchema = z.array(z.object({ name: z.string() }).transform(({ name }) => name));
 const createdSchema = z.object({ data: sessionSchema });
 
 /** A session in the person's OpenCode service. All that it is lies in that service, under an id made from its key. */
@@ -140,14 +139,14 @@ export class OpenCodeSoldier implements Soldier {
 
   /** Makes the session, or finds that it is there already. True if it has run before. */
   async #setUp(): Promise<boolean> {
-    const { service } = this.#garrison;
+    const { service, locations } = this.#garrison;
     const { id, directory } = this.#ref;
     const role = { value: this.#spec.instructions };
     const created = this.#create();
     const [isResumed, exits, servers] = await Promise.all([
       created,
       findExits(directory, this.#environment()),
-      created.then(() => service.get(`/mcp${inDirectory(directory)}`, serversSchema)),
+      created.then(() => locations.servers(directory)),
       created.then(() => service.send("PUT", `/experimental${this.#path}/instructions/entries/vx.role`, role)),
       created.then(() => this.#equip([id])),
     ]);

@@ -274,10 +274,13 @@ describe("the policy", () => {
     shared.write({ "skill.md": "open words" });
     symlinkSync(outside.path, join(own.path, "link"));
     await own.commit();
+    symlinkSync(outside.path, join(own.path, "untracked"));
     await outside.git("init", "-q", "--bare", "remote");
     await own.git("remote", "add", "origin", join(outside.path, "remote"));
     const refused = [
-      ...[outside.path, "../outside", "link", shared.path].map((folder) => write(`${folder}/new.txt`, "x")),
+      ...[outside.path, "../outside", "link", "untracked", shared.path].map((folder) =>
+        write(`${folder}/new.txt`, "x"),
+      ),
       ...[outside.path, "link"].map((folder) => read(`${folder}/secret.txt`)),
       ...["git push origin main", "A=1 git  push origin main", "git -C . push origin main"].map((command) =>
         shell(command),
@@ -327,17 +330,19 @@ describe("the policy", () => {
     const config = { mcp: { servers: { "my.docs": { type: "remote", url } } } };
     const own = await world.project({ files: { "opencode.json": JSON.stringify(config) } });
     const place = { camp: { path: own.path, gitDir: "", commonDir: "" } };
-    await driver.ready({ env: world.env, directory: own.path });
-    await driver.warm?.({ env: world.env, directory: own.path });
-    await until(
-      async () =>
-        (await world.opencode.api("GET", `/mcp?location[directory]=${own.path}`))[0].status.status === "connected",
-    );
+    // OpenCode connects to the server in the background, and offers its tools from some later step on.
+    const lookUp: Step = ({ tools }) => {
+      if (tools.includes("my_docs_lookup")) return tool("my_docs_lookup", {});
+      mission.script.add(lookUp);
+      return read("opencode.json");
+    };
+    const gate = hold();
+    const mission = await start([gate, lookUp], place);
+    gate.release();
+    await mission.script.request("found it");
 
-    const mission = await start([tool("my_docs_lookup", {})], place);
     const scout = await start([tool("my_docs_lookup", {})], { ...place, policy: SCOUT });
 
-    expect((await mission.script.request(1)).latest).toBe("found it");
     expect((await scout.script.request(1)).latest).not.toContain("found it");
   });
 
