@@ -39,7 +39,7 @@ const imports = sourceImports().map((entry) => ({
 }));
 
 // The client's own bundle: what its entry point reaches without import().
-const eager = new Set(["cli/main.ts"]);
+const eager = new Set(["cli/boot.ts", "cli/main.ts"]);
 for (const file of eager) {
   for (const entry of imports) {
     if (entry.file === file && entry.target && !entry.isType && !entry.isLazy) eager.add(entry.target);

@@ -1,40 +1,64 @@
 import type { Camps } from "../camp/camps.ts";
+import type { Campaigns } from "../campaign/campaigns.ts";
 import type { Environment } from "../environment.ts";
 import { isVxError, VxError } from "../error.ts";
 import type { Project, Projects } from "../project/projects.ts";
 import { isActive, type Task } from "../task/task.ts";
 import type { Tasks } from "../task/tasks.ts";
+import type { Pending } from "../wake/pending.ts";
 
 interface Deps {
   projects: Projects;
   camps: Camps;
   tasks: Tasks;
+  campaigns: Campaigns;
+  pending: Pending;
 }
 
 type Ground = { project: Project; env: Environment };
 
 /** The open tasks of a project that vx is to leave. Throws `unlanded` unless all can be struck with nothing lost. */
 export async function tasksToStrike(deps: Deps, ground: Ground): Promise<string[]> {
-  const open = deps.tasks.open(ground.project.id);
+  const { id: projectId } = ground.project;
+  const open = deps.tasks.open(projectId);
   const ids = open.map(({ id }) => id);
   const held = await Promise.all(open.map((task) => holdsWork(deps, ground, task)));
   const obstacles = [
-    ...open.filter((_, index) => held[index]).map((task) => `task ${task.id} (${task.state.status})`),
-    ...deps.camps.orphans(ground.project.id, ids).map((path) => `the orphaned camp ${path}`),
-  ];
+    {
+      names: deps.campaigns.open(projectId).map(({ id }) => `campaign ${id}`),
+      hint: "Land a campaign with `vx land <id>`, or give it up with `vx campaign abort <id> --discard`.",
+    },
+    {
+      names: open.filter((_, index) => held[index]).map((task) => `task ${task.id} (${task.state.status})`),
+      hint: "Land a task with `vx land <id>`, or give it up with `vx strike <id> --discard`.",
+    },
+    {
+      names: deps.camps.orphans(projectId, ids).map((path) => `the orphaned camp ${path}`),
+      hint: "Save what you want from an orphaned camp, then run `git worktree remove <path>`.",
+    },
+  ].filter(({ names }) => names.length > 0);
   if (obstacles.length === 0) return ids;
-  throw new VxError("unlanded", `Nothing was removed, because work has not landed: ${obstacles.join(", ")}.`, {
-    hint: "Land it with `vx land <id>`, or give it up with `vx strike <id> --discard`. For an orphan, see `vx doctor`.",
+  const names = obstacles.flatMap((obstacle) => obstacle.names).join(", ");
+  throw new VxError("unlanded", `vx stays set up, because work has not landed: ${names}.`, {
+    hint: obstacles.map(({ hint }) => hint).join(" "),
   });
 }
 
-/** Leaves no task, camp or record of the project, and so no trust. Rescue refs stay. */
+/** Leaves the project with no open task, camp or question, and forgets it, and so its trust. Rescue refs stay. */
 export async function leave(deps: Deps, ground: Ground): Promise<string[]> {
+  const { id: projectId } = ground.project;
   const ids = await tasksToStrike(deps, ground);
   for (const id of ids) await deps.tasks.strike(id, { discard: false });
+  await deps.tasks.retire(projectId);
   await deps.camps.clear(ground);
-  // A task may have been dispatched meanwhile.
-  if (deps.tasks.open(ground.project.id).length > 0) return [...ids, ...(await leave(deps, ground))];
+  // Work may have been dispatched meanwhile.
+  if (deps.tasks.open(projectId).length + deps.campaigns.open(projectId).length > 0) {
+    return [...ids, ...(await leave(deps, ground))];
+  }
+  deps.pending.clear(
+    projectId,
+    deps.pending.all(projectId).map(({ id }) => id),
+  );
   deps.projects.forget(ground.project);
   return ids;
 }

@@ -1,7 +1,7 @@
 import { chmodSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { commit, fileWorld, hold, missing, say } from "../support/index.ts";
+import { commit, fileWorld, hold, missing, say, testWorld } from "../support/index.ts";
 import { tree } from "./tree.ts";
 
 const world = await fileWorld({ harnesses: ["opencode"] });
@@ -159,4 +159,21 @@ test("vx uninstall refuses while work has not landed, and then leaves nothing", 
   expect(await project.git("for-each-ref", "refs/vx/rescue")).toContain(task.id);
   expect(project.has(".git/vx-project")).toBe(false);
   expect((await project.vx("uninstall")).stdout).toBe("vx is not set up here.\n");
+});
+
+test("vx uninstall refuses while a campaign is open, and leaves no wake or question behind", async () => {
+  const own = await testWorld({ harnesses: ["opencode"] });
+  const project = await own.project({ init: true });
+  const { id } = await project.json("campaign", "start", "--todo", "-", {
+    input: "- [ ] TASK-001: A\n  - Check: true\n",
+  });
+  await project.json("pending", "add", "Which colour?");
+
+  expect((await project.vx("uninstall", "--yes", "--json")).json.error.message).toContain(`campaign ${id}`);
+  await project.json("campaign", "abort", id, "--discard");
+  await project.json("uninstall", "--yes");
+
+  await own.vx("sentinel", "stop");
+  expect((await own.vx("sentinel", "--json")).json).toMatchObject({ running: true, openTasks: 0, heldWakes: 0 });
+  expect(await project.git("branch", "--format=%(refname:short)")).toBe("main");
 });

@@ -14,7 +14,7 @@ const PATIENCE = 10_000;
 const SILENT: Problem = {
   code: "sentinel_silent",
   message: "It runs, but has not answered for 10 seconds.",
-  hint: "End its process (`ps -ax | grep sentinel.mjs`). It comes back by itself, and loses nothing.",
+  hint: "End its process (`ps -ax | grep sentinel.cjs`). It comes back by itself, and loses nothing.",
 };
 
 export async function doctor(): Promise<void> {
