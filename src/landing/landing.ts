@@ -85,7 +85,7 @@ export class Landing {
     const { tasks } = this.#deps;
     const { landed, undoneBy } = noteOf(task);
     if (task.state.status !== "landed" || !landed || undoneBy) return refusal(nothingToUndo(task, undoneBy));
-    const ground = { ...tasks.setting(task), env: tasks.environment(task) ?? env };
+    const ground = { ...tasks.setting(task), env };
     const outcome = await this.undo(ground, task, landed, { progress });
     if (outcome.result === "landed") this.#missions.note(task.id, { undoneBy: outcome.landed.to });
     this.#queue.journal.remove(undoId(task.id));

@@ -1,9 +1,13 @@
 import { setTimeout as delay } from "node:timers/promises";
+import type { Camp } from "../camp/camp.ts";
 import { type Ground, gitOf } from "../camp/ground.ts";
 import type { Environment } from "../environment.ts";
 import { VxError } from "../error.ts";
+import type { Git } from "../git/git.ts";
+import { branchRef, isAncestor } from "../git/refs.ts";
 import type { Environments } from "../task/environments.ts";
-import { isClosed, type Task } from "../task/task.ts";
+import type { Notice } from "../task/news.ts";
+import { isClosed, type Task, type TaskState } from "../task/task.ts";
 import type { Tasks } from "../task/tasks.ts";
 import { commitsChange } from "./change.ts";
 import { type Failure, type Landed, type LandOptions, type Outcome, refusal } from "./outcome.ts";
@@ -37,6 +41,8 @@ export interface Report {
   outcome: Outcome;
   /** Which repair the soldier has now been asked for, counting from 1. */
   repair?: number;
+  /** It lands by itself once the task that it builds on has been repaired. */
+  waits?: boolean;
   /** It had landed before. */
   already?: boolean;
   /** It landed through its pull request. */
@@ -59,6 +65,8 @@ export class Missions {
   readonly #yolo: Yolo;
   readonly #flights = new Map<string, Flight>();
   readonly #exemptions: ((task: Task) => boolean)[] = [];
+  /** States whose landing failed in a way that could not even be recorded, as on a full disk. */
+  readonly #abandoned = new WeakSet<TaskState>();
   #recovery: Promise<unknown> = Promise.resolve();
   #ready = this.#recovery;
 
@@ -109,6 +117,9 @@ export class Missions {
     flight.report ??= this.#fly(id, flight, options)
       .catch((error) => {
         this.#deps.log.problem(`Could not land task ${id}`, error);
+        const state = this.#deps.tasks.find(id)?.state;
+        if (state) this.#abandoned.add(state);
+        setImmediate(() => this.reconsider());
         return { outcome: refusal(error) };
       })
       .finally(() => this.#flights.delete(id));
@@ -127,7 +138,7 @@ export class Missions {
 
   #isDue(task: Task): boolean {
     if (task.state.status !== "done" || !landsByItself(task, this.#yolo.since(task.projectId))) return false;
-    if (this.#exemptions.some((isExempt) => isExempt(task))) return false;
+    if (this.#abandoned.has(task.state) || this.#exemptions.some((isExempt) => isExempt(task))) return false;
     // Checks may need the dispatcher's keys, which a sentinel that has restarted lacks until their next command.
     return this.#deps.tasks.environment(task) !== undefined && this.#earlier(task).every((other) => this.#isDue(other));
   }
@@ -156,7 +167,7 @@ export class Missions {
     await this.#recovery;
     const task = tasks.get(id);
     if (task.state.status === "landed") return { outcome: landedBefore(task, task.state.commit), already: true };
-    let camp: ReturnType<typeof landableCamp>;
+    let camp: Camp;
     try {
       camp = landableCamp(task);
     } catch (error) {
@@ -164,7 +175,7 @@ export class Missions {
     }
 
     const setting = tasks.setting(task);
-    const ground: Ground = { ...setting, env: tasks.environment(task) ?? flight.askers[0]?.env ?? setting.env };
+    const ground: Ground = { ...setting, env: flight.askers[0]?.env ?? options.env ?? setting.env };
     const readHead = async (): Promise<string> => {
       const facts = await camps.inspect(ground, camp);
       const latest = tasks.get(id);
@@ -201,7 +212,16 @@ export class Missions {
     // If it has moved on meanwhile, whatever comes next tells its own news.
     if (tasks.get(id).state !== task.state) setImmediate(() => this.reconsider());
     if (!flight.repairs || tasks.get(id).state !== task.state) return { outcome };
-    return this.#followUp(task, ground, outcome, isHeard);
+    const isBehind = outcome.result === "refused" && outcome.problem.code === "follows_unlanded";
+    return isBehind ? this.#waitBehind(task, outcome) : this.#followUp(task, ground, outcome, isHeard);
+  }
+
+  /** A task that was landed together with one that is now being repaired follows that one in. */
+  #waitBehind(task: Task, outcome: Failure): Report {
+    const waits = this.#earlier(task).every((other) => noteOf(other).awaited);
+    if (waits) this.note(task.id, { awaited: true });
+    setImmediate(() => this.reconsider());
+    return { outcome, waits };
   }
 
   /** Sends a setback to the soldier, or leaves the task to its commander. */
@@ -218,7 +238,7 @@ export class Missions {
     if (outcome.result !== "refused" && repairs < MAX_REPAIRS && camp) {
       this.note(id, { repairs: repairs + 1, awaited: true });
       try {
-        await tasks.prompt(id, repairPrompt(outcome, camp), "vx");
+        await tasks.prompt(id, repairPrompt(outcome, camp, await carriesOthers(gitOf(ground), camp)), "vx");
         // A quick soldier may be done again before this flight is over.
         setImmediate(() => this.reconsider());
         return { outcome, repair: repairs + 1 };
@@ -232,7 +252,7 @@ export class Missions {
     return { outcome };
   }
 
-  async #record(task: Task, landed: Landed, head: string, notice?: ReturnType<typeof landedNotice>): Promise<void> {
+  async #record(task: Task, landed: Landed, head: string, notice?: Notice): Promise<void> {
     const { tasks, log } = this.#deps;
     this.note(task.id, { landed, awaited: false });
     await tasks.markLanded(task.id, { commit: landed.to, head, notice }).catch((error) => {
@@ -250,6 +270,14 @@ export class Missions {
     const notice = landedNotice(task.id, { result: "landed", landed: intent.landed, checks: [] }, task.result);
     await this.#record(task, intent.landed, intent.head, { ...notice, detail: undefined });
   }
+}
+
+/** Whether a task's branch still holds what it started on top of, which the base does not have in that form. */
+async function carriesOthers(git: Git, { base, baseCommit, branch }: Camp): Promise<boolean> {
+  const [inBranch, inBase] = await Promise.all(
+    [branch, base].map((name) => isAncestor(git, baseCommit, branchRef(name))),
+  );
+  return inBranch === true && !inBase;
 }
 
 function landedBefore(task: Task, commit: string): Outcome {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Environment } from "../environment.ts";
 import { type Problem, toProblem } from "../error.ts";
 
 /** Shell commands by name. */
@@ -28,6 +29,8 @@ export type Outcome = { result: "landed"; landed: Landed; checks: CheckRun[] } |
 export interface LandOptions {
   /** Run after the configured ones. */
   checks?: Checks;
+  /** For the checks, in place of the dispatcher's. */
+  env?: Environment;
   progress?(text: string): void;
   signal?: AbortSignal;
 }

@@ -5,10 +5,13 @@ import { renderTemplate } from "../template.ts";
 import { count, listSome, oneLine, quote } from "../text.ts";
 import type { Failure, Outcome, Setback } from "./outcome.ts";
 
-/** What to tell a soldier whose work did not land. */
-export function repairPrompt(setback: Setback, camp: Pick<Camp, "base" | "baseCommit">): string {
+/** What to tell a soldier whose work did not land. `carriesOthers`: its rebase must leave `baseCommit` behind. */
+export function repairPrompt(setback: Setback, camp: Pick<Camp, "base" | "baseCommit">, carriesOthers = false): string {
   const base = /^[\w./-]+$/.test(camp.base) ? camp.base : `'${camp.base.replaceAll("'", "'\\''")}'`;
-  const view = { name: camp.base, rebase: `git rebase ${base}` };
+  const view = {
+    name: camp.base,
+    rebase: carriesOthers ? `git rebase --onto ${base} ${camp.baseCommit.slice(0, 12)}` : `git rebase ${base}`,
+  };
   if (setback.result === "conflict") {
     return renderTemplate("landing/conflict", { ...view, files: listSome(setback.files, 30) });
   }

@@ -83,26 +83,29 @@ describe("vx land", () => {
     expect(project.has("a.txt")).toBe(false);
   });
 
-  test("a conflict goes back to the soldier, and the task lands once that has resolved it", async () => {
+  test("a conflict goes back to the soldier, and the task and its follower land once that is resolved", async () => {
     const project = await newProject({ checks: CHECKS });
     const gate = hold();
     const resolve = "git rebase main; echo both > a.txt; git add -A; GIT_EDITOR=true git rebase --continue";
     const first = await mission(project, { "a.txt": "first\n" });
     const second = await mission(project, { "a.txt": "second\n" }, [gate, shell(resolve), say("Resolved.")]);
 
-    const landing = await project.vx("land", first.id, second.id, "--json");
+    const third = await mission(project, { "b.txt": "b" }, [], "--after", second.id);
+
+    const landing = await project.vx("land", first.id, second.id, third.id, "--json");
     expect(landing).toMatchObject({
       code: 1,
       errorCode: "conflict",
       json: {
-        tasks: [{ status: "landed" }, { status: "running" }],
-        landings: [{ checks: ["test"] }, { sentBack: true }],
+        tasks: [{ status: "landed" }, { status: "running" }, { status: "done" }],
+        landings: [{ checks: ["test"] }, { sentBack: true }, { landed: false }],
       },
     });
     expect((await gate.reached).latest).toMatch(/conflicts with `main`.* a\.txt\.\s+Run `git rebase main`/);
     gate.release();
-    await reaches(project, second.id, "landed");
+    await reaches(project, third.id, "landed");
     expect(project.read("a.txt")).toBe("both\n");
+    expect(await project.git("log", "--format=%s", "main", "--", "b.txt")).toBe("Add b.txt");
   });
 });
 

@@ -49,7 +49,7 @@ function renderLanding(view: LandingView, undo: boolean): string[] {
     return [
       `${id} ${paint("red", undo ? "was not reverted" : "did not land")}. ${plain(view.problem.message)}`,
       ...(view.output ? [quote(view.output)] : []),
-      view.sentBack ? plain(view.problem.hint) : `${paint("dim", "Next:")} ${plain(view.problem.hint)}`,
+      plain(view.problem.hint),
     ];
   }
   if (view.how === "pull_request")

@@ -1,10 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Asker, Report } from "../../landing/missions.ts";
+import { refusal } from "../../landing/outcome.ts";
 import { MAX_REPAIRS } from "../../landing/policy.ts";
 import { commandersTurn, tail, whyNotLanded } from "../../landing/wording.ts";
 import type { Project } from "../../project/projects.ts";
 import type { LandingView, landingMethods } from "../../protocol/landing.ts";
+import type { Task } from "../../task/task.ts";
 import type { Handlers } from "../call.ts";
 import type { Services } from "../services.ts";
 import { viewTask } from "../views.ts";
@@ -12,7 +14,7 @@ import { findCampaign } from "./campaigns.ts";
 import { resolveSubject } from "./reading.ts";
 
 export function landingHandlers(services: Services): Handlers<typeof landingMethods> {
-  const { tasks, landing, configs, projects } = services;
+  const { tasks, campaigns, landing, configs, projects } = services;
   return {
     async land({ ids, undo }, call) {
       // Every id is resolved first, so that a mistyped one lands nothing.
@@ -27,19 +29,25 @@ export function landingHandlers(services: Services): Handlers<typeof landingMeth
       // The last to land is the first to be reverted, as later work may build on earlier.
       if (undo) chosen.sort((one, other) => other.changedAt - one.changedAt);
 
-      const landings = await Promise.all(
-        chosen.map(async (task) => {
-          const report = undo ? { outcome: await landing.undoTask(task, asker) } : await landing.land(task, asker);
-          const base = task.footing.base;
-          return viewLanding(task.id, base, report, undo ? revertByHand(base) : commandersTurn(task.id));
-        }),
-      );
+      const landTask = async (task: Task): Promise<LandingView> => {
+        const report = undo ? { outcome: await landing.undoTask(task, asker) } : await landing.land(task, asker);
+        const { base } = task.footing;
+        return viewLanding(task.id, base, report, undo ? revertByHand(base) : commandersTurn(task.id));
+      };
+      const landCampaign = async (id: string): Promise<LandingView> => {
+        const { base, branch } = campaigns.get(id);
+        const outcome = await campaigns.land(id, { undo }, asker).catch(refusal);
+        const mend = `Mend ${branch} by hand, or with a task (\`vx dispatch --base ${branch} "<what to fix>"\`); then land it again.`;
+        return viewLanding(id, base, { outcome }, undo ? revertByHand(base) : mend);
+      };
+      const campaignIds = subjects.filter(({ kind }) => kind === "campaign").map(({ id }) => id);
+      const landings = await Promise.all([...chosen.map(landTask), ...campaignIds.map(landCampaign)]);
       const isUnchecked = landings.some((view) => view.landed && view.how === "queue" && view.checks.length === 0);
       const project = chosen[0] ? projects.get(chosen[0].projectId) : call.knownProject;
       const failed = landings.find((view) => !view.landed);
       return {
         tasks: chosen.map(({ id }) => viewTask(services, tasks.get(id))),
-        campaigns: subjects.flatMap(({ kind, id }) => (kind === "campaign" && findCampaign(services, id)) || []),
+        campaigns: campaignIds.flatMap((id) => findCampaign(services, id) ?? []),
         landings,
         warnings: isUnchecked && project && checkNames(project, asker).length === 0 ? [nothingChecked(project)] : [],
         error: failed && { ...failed.problem, message: `${failed.id} did not land. ${failed.problem.message}` },
@@ -62,8 +70,8 @@ export function landingHandlers(services: Services): Handlers<typeof landingMeth
 function viewLanding(
   id: string,
   base: string,
-  { outcome, repair, already, merged }: Report,
-  unaided?: string,
+  { outcome, repair, waits, already, merged }: Report,
+  unaided: string,
 ): LandingView {
   if (outcome.result === "landed") {
     const { landed, checks } = outcome;
@@ -72,7 +80,8 @@ function viewLanding(
   }
   const problem = whyNotLanded(outcome, base);
   const sentBack = `Its soldier is at work on that (repair ${repair} of ${MAX_REPAIRS}), and it lands by itself once that is done.`;
-  const hint = repair ? sentBack : (outcome.result !== "refused" && unaided) || problem.hint;
+  const behind = "It lands by itself once that task is repaired.";
+  const hint = (repair && sentBack) || (waits && behind) || (outcome.result === "refused" ? problem.hint : unaided);
   const output = outcome.result === "check_failed" ? tail(outcome.check.output, 1500) : null;
   return { id, base, landed: false, problem: { ...problem, hint }, output, sentBack: repair !== undefined };
 }
