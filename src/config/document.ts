@@ -26,6 +26,25 @@ export function decode(bytes: Buffer): string {
   return new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, "\n");
 }
 
+/** A file's text with its own line ends, and the way back to its encoding and byte order mark. */
+export function editable(bytes: Buffer): { text: string; encode(text: string): Buffer } {
+  const encoding = encodingOf(bytes);
+  const whole = new TextDecoder(encoding, { ignoreBOM: true }).decode(bytes);
+  const mark = whole.startsWith("\ufeff") ? "\ufeff" : "";
+  return {
+    text: whole.slice(mark.length),
+    encode(text) {
+      const encoded = Buffer.from(mark + text, encoding === "utf-8" ? "utf8" : "utf16le");
+      return encoding === "utf-16be" ? encoded.swap16() : encoded;
+    },
+  };
+}
+
+/** YAML knows neither a no-break space, as in text copied from a web page, nor a lone CR. Offsets stay the same. */
+export function asYaml(text: string): string {
+  return text.replaceAll("\u00a0", " ").replace(/\r(?!\n)/g, "\n");
+}
+
 /** A file that a person wrote, or undefined if there is none. */
 export function readBytes(path: string): Buffer | undefined {
   try {
@@ -66,7 +85,7 @@ export function parseYaml<Value>(
   schema: z.ZodType<Value>,
 ): { value: Value; locate: Locate } {
   const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true, logLevel: "error" });
+  const document = parseDocument(asYaml(text), { lineCounter, prettyErrors: false, merge: true, logLevel: "error" });
   const place = (offset: number): string => `${source}:${lineCounter.linePos(offset).line}`;
   const [fault] = document.errors;
   if (fault) throw invalidConfig(place(fault.pos[0]), `${fault.message}.`, syntaxHint(fault));

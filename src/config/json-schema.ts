@@ -2,9 +2,11 @@ import { z } from "zod";
 import { isMap } from "./fields.ts";
 import { layerSchema } from "./schema.ts";
 
+let schema: object | undefined;
+
 /** For editors. `templates/config.schema.json` is a copy of it. */
 export function jsonSchema(): object {
-  const schema = z.toJSONSchema(layerSchema, { target: "draft-7", override: ({ jsonSchema }) => widen(jsonSchema) });
+  schema ??= z.toJSONSchema(layerSchema, { target: "draft-7", override: ({ jsonSchema }) => widen(jsonSchema) });
   return { title: "vx configuration", ...schema };
 }
 

@@ -5,8 +5,8 @@ import { parseDocument } from "yaml";
 import { z } from "zod";
 import { isVxError, VxError } from "../error.ts";
 import { checked, inOrder } from "./configs.ts";
-import { decode, encodingOf, invalidConfig, MAX_FILE_BYTES, parseYaml, readBytes } from "./document.ts";
-import { type Layer, parseLayer } from "./layer.ts";
+import { decode, editable, invalidConfig, MAX_FILE_BYTES, parseYaml, readBytes } from "./document.ts";
+import { type Layer, parseLayer, valueAt } from "./layer.ts";
 import type { SourceFile } from "./sources.ts";
 import { spliceValue } from "./splice.ts";
 
@@ -15,29 +15,29 @@ export function setValue(file: SourceFile, path: string[], written: string, othe
   const bytes = readBytes(file.path) ?? Buffer.alloc(0);
   // Its keys may be wrong, since this may be their repair, but its YAML must parse.
   parseYaml(decode(bytes), file.path, z.record(z.string(), z.unknown(), "must hold `key: value` lines"));
-  const encoding = encodingOf(bytes);
-  const whole = new TextDecoder(encoding, { ignoreBOM: true }).decode(bytes);
-  if (whole.includes("\ufffd")) throw invalidConfig(file.path, "it is not UTF-8.", "Save it in that encoding.");
-  const mark = whole.startsWith("\ufeff") ? "\ufeff" : "";
+  const { text, encode } = editable(bytes);
+  if (text.includes("\ufffd")) throw invalidConfig(file.path, "it is not UTF-8.", "Save it in that encoding.");
+  const rest = others.filter(({ source }) => source !== file.path);
+  const withValue = (value: unknown): Buffer => {
+    const changed = encode(spliceValue(text, path, value));
+    if (changed.length > MAX_FILE_BYTES) throw invalidConfig(file.path, "it would pass 256 KB.", "Shorten it.");
+    const layer = parseLayer(file.layer, file.path, decode(changed));
+    checked(inOrder([layer, ...rest]));
+    const understood = valueAt(layer.settings, path);
+    return Array.isArray(understood) && !Array.isArray(value) ? withValue(understood) : changed;
+  };
 
   const faults: VxError[] = [];
   for (const value of readings(written)) {
-    const text = spliceValue(whole.slice(mark.length), path, value);
     try {
-      if (Buffer.byteLength(text) > MAX_FILE_BYTES)
-        throw invalidConfig(file.path, "it would pass 256 KB.", "Shorten it.");
-      checked(
-        inOrder([parseLayer(file.layer, file.path, text), ...others.filter(({ source }) => source !== file.path)]),
-      );
+      const changed = withValue(value);
+      mkdirSync(dirname(file.path), { recursive: true });
+      writeFileAtomic.sync(file.path, changed);
+      return;
     } catch (error) {
       if (!isVxError(error)) throw error;
       faults.push(error);
-      continue;
     }
-    const changed = Buffer.from(mark + text, encoding === "utf-8" ? "utf8" : "utf16le");
-    mkdirSync(dirname(file.path), { recursive: true });
-    writeFileAtomic.sync(file.path, encoding === "utf-16be" ? changed.swap16() : changed);
-    return;
   }
   throw new VxError("invalid_config", `Nothing was changed, because of this: ${faults[0]?.message}`, {
     hint: faults[0]?.hint ?? "",
@@ -52,12 +52,6 @@ function readings(written: string): unknown[] {
     return document.errors.length > 0 ? [written] : [document.toJS(), written];
   } catch {
     // A pattern in a list, such as [*sonnet*], reads as an alias.
-    return [
-      written
-        .trim()
-        .slice(1, -1)
-        .split(",")
-        .map((item) => item.trim()),
-    ];
+    return [written.trim().slice(1, -1)];
   }
 }

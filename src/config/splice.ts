@@ -1,19 +1,21 @@
 // Printing a parsed document again would keep its comments but not its spacing, so only the one entry is rewritten.
 import { isMap, isNode, isScalar, type Node, parseDocument, stringify, type YAMLMap } from "yaml";
-import { findEntry } from "./document.ts";
+import { asYaml, findEntry } from "./document.ts";
 
 /** The YAML text with one key set, and every other byte as it was. The text must parse. */
-export function spliceValue(text: string, path: string[], value: unknown): string {
+export function spliceValue(original: string, path: string[], value: unknown): string {
+  const text = asYaml(original);
   const document = parseDocument(text);
-  const newline = text.includes("\r\n") ? "\r\n" : "\n";
-  const put = (start: number, end: number, part: string): string => text.slice(0, start) + part + text.slice(end);
+  const newline = /\r\n?|\n/.exec(original)?.[0] ?? "\n";
+  const put = (start: number, end: number, part: string): string =>
+    original.slice(0, start) + part + original.slice(end);
   const addLines = (after: number, column: number, keys: string[]): string => {
     const lines = stringify(nest(keys, PLACEHOLDER))
       .trimEnd()
       .replace(PLACEHOLDER, () => inline(value));
     const indented = lines.replace(/^/gm, " ".repeat(column)).replaceAll("\n", newline);
     const end = after + (/^[^\r\n]*/.exec(text.slice(after))?.[0].length ?? 0);
-    return end === 0 ? `${indented}${newline}${text}` : put(end, end, newline + indented);
+    return end === 0 ? `${indented}${newline}${original}` : put(end, end, newline + indented);
   };
   const columnOf = (node: Node): number => startOf(node) - text.lastIndexOf("\n", startOf(node) - 1) - 1;
   const endOf = (node: unknown): number => text.slice(0, (isNode(node) && node.range?.[1]) || 0).trimEnd().length;

@@ -35,8 +35,18 @@ export function formatModel({ harness, model, effort }: Omit<ModelChoice, "why">
   return `${harness}:${model ?? "default"}${effort ? `#${effort}` : ""}`;
 }
 
+/** A router offers hundreds of models, and an adapter hands out the same list until it changes. */
+const searches = new WeakMap<ModelOffer[], Map<string, ModelOffer[]>>();
+
 /** What a name, pattern or family stands for: each provider's newest match, the default model's provider first. */
 export function findOffers(name: string, { offers }: ModelCatalogue): ModelOffer[] {
+  const known = searches.get(offers) ?? new Map<string, ModelOffer[]>();
+  const found = known.get(name) ?? search(name, offers);
+  searches.set(offers, known.set(name, found));
+  return found;
+}
+
+function search(name: string, offers: ModelOffer[]): ModelOffer[] {
   const wanted = name.toLowerCase();
   const exact = offers.find((offer) => offer.name === name) ?? offers.find((o) => o.name.toLowerCase() === wanted);
   if (exact) return [exact];
@@ -44,7 +54,7 @@ export function findOffers(name: string, { offers }: ModelCatalogue): ModelOffer
   const isAskedFor = (offer: ModelOffer): boolean =>
     !isVague || !mustBeNamed(offer) || wanted.startsWith(`${offer.provider.toLowerCase()}/`);
   const fits = (model: string): boolean =>
-    inFamily(wanted, model) || matches(wanted, model) || matches(`*/${wanted}`, model);
+    FAMILY_NAMES.includes(wanted) ? inFamily(wanted, model) : matches(wanted, model) || matches(`*/${wanted}`, model);
   const usual = offers.find((offer) => offer.isDefault)?.provider;
   const found = offers
     .filter((offer) => fits(offer.name.toLowerCase()) && isAskedFor(offer))
@@ -65,6 +75,7 @@ export function withoutGatewayKeys(catalogue: ModelCatalogue, env: Environment):
   const usual = catalogue.offers.find((offer) => offer.isDefault)?.provider;
   const isBorrowed = ({ provider }: ModelOffer): boolean =>
     usual !== undefined && provider !== usual && Boolean(env[`${provider.toUpperCase()}_BASE_URL`]);
+  if (!catalogue.offers.some(isBorrowed)) return catalogue;
   const offers = catalogue.offers.map((offer) => (isBorrowed(offer) ? { ...offer, connected: false } : offer));
   return { ...catalogue, offers };
 }

@@ -86,6 +86,7 @@ function ownChain({ wishes, role, profile }: Request, market: Market): ModelChoi
   };
   const isOnWishedHarness = ({ harness }: ModelChoice): boolean => !wishes.harness || harness === wishes.harness;
   if (wishes.model !== undefined) {
+    if (wishes.model.trim() === "") throw new VxError("usage", "--model is empty.", { hint: "See `vx models --all`." });
     const flag = entry(wishes.model, "--model");
     if (isOnWishedHarness(flag)) return [flag];
     throw new VxError("conflicting_flags", `--model names ${flag.harness}, but --harness names ${wishes.harness}.`, {
@@ -111,15 +112,15 @@ async function builtInChain({ wishes, role, profile }: Request, market: Market):
     const model = await market.commanderModel(harness);
     return model ? offered(model, "the commander's model") : [];
   };
-  const connected = { ...catalogue, offers: catalogue.offers.filter((offer) => !mustBeNamed(offer)) };
+  const reserved = new Set(catalogue.offers.filter(mustBeNamed).map((offer) => offer.name));
   const preferred = ({ name, models }: Pick<Role, "name" | "models">): ModelChoice[] =>
     models
       .flatMap((text) => offered(text, `the built-in chain of ${name}`))
-      .filter(({ model }) => connected.offers.some((offer) => offer.name === model));
+      .filter(({ model }) => !reserved.has(model ?? ""));
 
   const followed = role.mode === "primary" ? await commanders() : [];
   const chain = [...followed, ...(profile ? preferred(profile) : []), ...preferred(role)];
-  if (role.requires && chain.length === 0 && findOffers(role.requires, connected).length === 0) {
+  if (role.requires && chain.length === 0 && findOffers(role.requires, catalogue).length === 0) {
     throw new VxError(
       "role_unavailable",
       `The role ${role.name} needs a ${role.requires} model; ${harness} has none.`,
@@ -129,11 +130,10 @@ async function builtInChain({ wishes, role, profile }: Request, market: Market):
     );
   }
   const usual = catalogue.offers.find((offer) => offer.isDefault);
-  const mayBeFree = usual ? mustBeNamed(usual) : connected.offers.length < catalogue.offers.length;
+  const mayBeFree = usual ? mustBeNamed(usual) : reserved.size > 0;
   if (!mayBeFree) chain.push(...offered("default", `the default of ${harness}`));
   if (chain.length === 0) chain.push(...(await commanders()));
-  const [any] = findOffers("*", connected);
-  if (chain.length === 0 && any) chain.push(...offered(any.name, `a connected provider of ${harness}`));
+  if (chain.length === 0) chain.push(...offered("*", `a connected provider of ${harness}`).slice(0, 1));
   if (chain.length > 0) return chain.filter((a, index) => chain.findIndex((b) => a.model === b.model) === index);
   throw new VxError("no_model", `${harness} offers only free hosted models, and vx sends your code to none unasked.`, {
     hint: `Connect a provider in ${harness}, or choose one: --model ${(usual ?? catalogue.offers[0])?.name}`,

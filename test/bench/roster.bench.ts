@@ -1,5 +1,5 @@
 import { Configs } from "../../src/config/configs.ts";
-import { Harnesses } from "../../src/harness/registry.ts";
+import { createDriver } from "../../src/harness/opencode/driver.ts";
 import { Roster } from "../../src/roster/roster.ts";
 import { benchmark } from "./bench.ts";
 
@@ -21,11 +21,12 @@ benchmark("roster", async (b) => {
   });
 
   const base = { home: world.vxHome, log: { info() {}, problem() {} } };
+  const driver = createDriver(base);
   const configs = new Configs(base, world.folder("managed").path);
   const roster = new Roster({
     ...base,
     configs,
-    harnesses: new Harnesses(base),
+    harnesses: { driver: async () => driver },
     commanders: { model: async () => undefined },
   });
   const setting = { project: { id: "p", root: path, gitDir: "", commonDir: "", trusted: true }, env: world.env };
@@ -54,7 +55,7 @@ benchmark("roster", async (b) => {
       value: vx.median,
       unit: "ms",
       baseline,
-      maxRatio: command === "roles" ? 2.5 : 1.75,
+      maxRatio: 1.75,
     });
   }
 });

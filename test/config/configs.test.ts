@@ -167,6 +167,7 @@ describe("files read the same however an editor saved them", () => {
     Object.entries({
       CRLF: (text) => text.replaceAll("\n", "\r\n"),
       CR: (text) => text.replaceAll("\n", "\r"),
+      "no-break spaces": (text) => text.replaceAll(": ", ":\u00a0").replaceAll("\n  ", "\n\u00a0\u00a0"),
       BOM: (text) => `\ufeff${text}`,
       "UTF-16 LE": utf16,
       "UTF-16 BE": (text) => utf16(text).swap16(),

@@ -36,6 +36,7 @@ test.each([
     'permissions:\n  shell: { "*": ask, ls *: allow }\n',
   ],
   ["", "roles.oracle.models", "[*opus*, gpt#high]", 'roles:\n  oracle:\n    models: [ "*opus*", gpt#high ]\n'],
+  ["# a\rponytail: full\r", "camp.copy", ".env, *.{a,b}", '# a\rponytail: full\rcamp:\r  copy: [ .env, "*.{a,b}" ]\r'],
   ["maxSoldiers: many\n", "maxSoldiers", "2", "maxSoldiers: 2\n"],
 ])("in %j, setting %s to %s changes nothing else", (before, key, value, after) => {
   expect(afterSetting(before, key, value).toString()).toBe(after);

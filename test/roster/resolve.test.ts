@@ -137,6 +137,7 @@ test.each([
   [{ model: "a/on" }, "", "unknown_model", "It offers: a/one, a/two."],
   [{}, "roles: { engineer: { models: [b/*] } }", "unknown_model", "a/one"],
   [{ model: "a/one#huge" }, "", "unknown_effort", "medium, high"],
+  [{ model: " " }, "", "usage", "vx models"],
   [{ effort: "huge" }, "", "unknown_effort", "medium, high"],
   [{ model: "claude:opus", harness: "opencode" }, "", "conflicting_flags", ""],
   [{ role: "deep-worker" }, "", "role_unavailable", "--model"],
