@@ -33,7 +33,7 @@ export class Projects {
   readonly #camps: string;
 
   constructor({ home, log }: { home: string; log: Log }) {
-    this.#records = new Records(join(home, "projects"), projectSchema, log);
+    this.#records = new Records(join(home, "projects"), projectSchema, log, { spare: true });
     this.#camps = join(home, "camps") + sep;
   }
 

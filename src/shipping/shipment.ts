@@ -44,7 +44,7 @@ export class Shipments {
   readonly #known: Map<string, Shipment>;
 
   constructor({ home, log }: { home: string; log: Log }) {
-    this.#records = new Records(join(home, "shipments"), shipmentSchema, log);
+    this.#records = new Records(join(home, "shipments"), shipmentSchema, log, { spare: true });
     this.#known = new Map(this.#records.readAll().map((shipment) => [shipment.id, shipment]));
   }
 

@@ -1,4 +1,14 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import {
+  closeSync,
+  fsyncSync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import type { z } from "zod";
@@ -10,6 +20,7 @@ import { unlessMissing } from "./files.ts";
 export const FORMAT = 1;
 
 const SUFFIX = ".json";
+const SPARE = ".spare";
 /** A record that could not be read is renamed to `<id>.json.damaged-<time>`, beside where it was. */
 export const DAMAGED_MARK = ".json.damaged-";
 
@@ -21,8 +32,12 @@ export class Records<Value extends object> {
   readonly directory: string;
   readonly #schema: z.ZodType<Value>;
   readonly #log: Log;
+  /** The spare copies that are still to be written, by path. */
+  readonly #spares: Map<string, string> | undefined;
 
-  constructor(directory: string, schema: z.ZodType<Value>, log: Log) {
+  /** `spare` keeps a second copy of each record to go on from, for those whose loss would leave work unwatched. */
+  constructor(directory: string, schema: z.ZodType<Value>, log: Log, { spare = false } = {}) {
+    this.#spares = spare ? new Map() : undefined;
     this.directory = directory;
     this.#schema = schema;
     this.#log = log;
@@ -33,22 +48,16 @@ export class Records<Value extends object> {
     const path = this.#path(id);
     const text = unlessMissing(() => readFileSync(path, "utf8"));
     if (text === undefined) return undefined;
-    let format: unknown;
-    try {
-      const { format: stored, ...value } = JSON.parse(text);
-      format = stored;
-      if (format === FORMAT) return this.#schema.parse(value);
-    } catch (error) {
-      this.#log.problem(`${path} is not a valid record`, error);
-    }
-    if (typeof format === "number" && format > FORMAT) {
-      throw new VxError("newer_format", `${path} was written by a newer vx.`, {
-        hint: "Update vx: npm install -g vexillary",
-      });
-    }
-    renameSync(path, `${path.slice(0, -SUFFIX.length)}${DAMAGED_MARK}${Date.now()}`);
-    this.#log.problem(`Set the damaged record ${path} aside`);
-    return undefined;
+    const value = this.#parse(text, path);
+    if (value) return value;
+    // A link, so that the record's own name never stands empty while its spare takes over.
+    linkSync(path, `${path.slice(0, -SUFFIX.length)}${DAMAGED_MARK}${Date.now()}`);
+    const spareText = this.#spares && unlessMissing(() => readFileSync(path + SPARE, "utf8"));
+    const spare = spareText ? this.#parse(spareText, path + SPARE) : undefined;
+    if (spare) this.write(id, spare);
+    else rmSync(path);
+    this.#log.problem(`Set the damaged record ${path} aside${spare ? ", and went on from its spare copy" : ""}`);
+    return spare;
   }
 
   readAll(): Value[] {
@@ -71,7 +80,11 @@ export class Records<Value extends object> {
   /** Without `syncFolder` the record outlasts any crash of vx, but a power cut may bring back the one before it. */
   write(id: string, value: Value, { syncFolder = true } = {}): void {
     mkdirSync(this.directory, { recursive: true, mode: 0o700 });
-    writeFileAtomic.sync(this.#path(id), `${JSON.stringify({ format: FORMAT, ...value })}\n`, { mode: 0o600 });
+    const text = `${JSON.stringify({ format: FORMAT, ...value })}\n`;
+    writeFileAtomic.sync(this.#path(id), text, { mode: 0o600 });
+    // Off the way to a wake.
+    if (this.#spares?.size === 0) setImmediate(() => this.#writeSpares());
+    this.#spares?.set(this.#path(id) + SPARE, text);
     if (!syncFolder) return;
     // The rename is only durable once the folder is synced too.
     const folder = openSync(this.directory, "r");
@@ -83,7 +96,37 @@ export class Records<Value extends object> {
   }
 
   remove(id: string): void {
+    this.#spares?.delete(this.#path(id) + SPARE);
+    if (this.#spares) rmSync(this.#path(id) + SPARE, { force: true });
     rmSync(this.#path(id), { force: true });
+  }
+
+  #parse(text: string, path: string): Value | undefined {
+    let format: unknown;
+    try {
+      const { format: stored, ...value } = JSON.parse(text);
+      format = stored;
+      if (format === FORMAT) return this.#schema.parse(value);
+    } catch (error) {
+      this.#log.problem(`${path} is not a valid record`, error);
+    }
+    if (typeof format !== "number" || format <= FORMAT) return undefined;
+    throw new VxError("newer_format", `${path} was written by a newer vx.`, {
+      hint: "Update vx: npm install -g vexillary",
+    });
+  }
+
+  #writeSpares(): void {
+    for (const [path, text] of this.#spares ?? []) {
+      try {
+        // Removed first: a stale spare would be worse than none, and truncating a file makes ext4 flush it.
+        rmSync(path, { force: true });
+        writeFileSync(path, text, { mode: 0o600 });
+      } catch (error) {
+        this.#log.problem(`Could not write ${path}`, error);
+      }
+    }
+    this.#spares?.clear();
   }
 
   #names(): string[] {

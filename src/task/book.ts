@@ -22,7 +22,7 @@ export class TaskBook {
 
   constructor(deps: { home: string; log: Log; projects: Projects }) {
     this.#deps = deps;
-    this.#records = new Records(join(deps.home, "tasks"), taskSchema, deps.log);
+    this.#records = new Records(join(deps.home, "tasks"), taskSchema, deps.log, { spare: true });
     this.#logs = new Records(join(deps.home, "logs"), logSchema, deps.log);
     for (const task of this.#records.readAll().sort(byAge)) this.#open.set(task.id, task);
   }

@@ -42,7 +42,12 @@ function obstacle(engine: Engine, task: Task): Question | undefined {
 }
 
 export function budgetQuestion(engine: Engine, task: Task): Question | undefined {
-  const overrun: Overrun | undefined = engine.ledger.overrun(usageOf(task), task.allowance, settingOf(engine, task));
+  const overrun: Overrun | undefined = engine.ledger.overrun(
+    usageOf(task),
+    task.allowance,
+    settingOf(engine, task),
+    task.id,
+  );
   return overrun && { kind: "budget", text: overrun.text, options: ["continue", "stop"], overrun };
 }
 

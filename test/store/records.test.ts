@@ -1,14 +1,14 @@
-import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
 import { Records } from "../../src/store/records.ts";
 
-function open() {
+function open(options?) {
   const directory = mkdtempSync(join(tmpdir(), "vx-records-"));
   onTestFinished(() => rmSync(directory, { recursive: true }));
-  return new Records(directory, z.object({ name: z.string() }), { info() {}, problem() {} });
+  return new Records(directory, z.object({ name: z.string() }), { info() {}, problem() {} }, options);
 }
 
 test("a record comes back whatever its id, and only its owner can read it", () => {
@@ -38,4 +38,19 @@ test("a record of a newer vx is refused and left where it is", () => {
 
   expect(() => records.read("a")).toThrow(/newer vx/);
   expect(records.ids()).toEqual(["a"]);
+});
+
+test("a damaged record goes on from its spare copy, and a removed one leaves none", async () => {
+  const records = open({ spare: true });
+  records.write("a", { name: "old" });
+  records.write("a", { name: "new" });
+  records.write("b", { name: "b" });
+  records.remove("b");
+  await new Promise(setImmediate);
+  writeFileSync(join(records.directory, "a.json"), "{");
+
+  expect(records.readAll()).toEqual([{ name: "new" }]);
+  expect(records.damaged().map((path) => readFileSync(path, "utf8"))).toEqual(["{"]);
+  expect(readdirSync(records.directory).filter((name) => name.startsWith("b"))).toEqual([]);
+  await new Promise(setImmediate);
 });

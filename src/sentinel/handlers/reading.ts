@@ -109,7 +109,7 @@ function overview(services: Services, project: Project | undefined, cwd: string,
   const { tasks, wakes, pending } = services;
   const damaged = [...tasks.damagedRecords(), ...services.campaigns.damagedRecords()];
   const warnings = damaged.map(
-    (path) => `A damaged record was set aside: ${path}. Its camp and branch are untouched; see \`vx doctor\`.`,
+    (path) => `A damaged record was set aside: ${path}. No work was touched; \`vx doctor\` says what is left to do.`,
   );
   // Outside any repository there is no project to mean, so it shows them all.
   const isShown = project !== undefined || findCheckout(cwd) === undefined;
