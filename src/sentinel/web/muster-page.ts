@@ -1,0 +1,114 @@
+import { z } from "zod";
+import { VxError } from "../../error.ts";
+import { textParam } from "../../protocol/method.ts";
+import type { MusterPush } from "../../protocol/pages.ts";
+import type { Caller } from "../../protocol/wire.ts";
+import type { Origin } from "../../task/environments.ts";
+import type { Invoke } from "../call.ts";
+import type { Services } from "../services.ts";
+import { boardTask, boardTasks, readBoard, readSpending } from "./board.ts";
+import { type Channel, type PageMethods, parse } from "./channel.ts";
+import { paced } from "./pace.ts";
+import { projectOfWork } from "./subjects.ts";
+
+/** The CLI's methods that the muster may call. */
+const READS = ["task", "logs"];
+const ACTIONS = ["decide", "prompt", "stop", "redispatch", "strike", "land", "ship", "campaignAbort", "campaignResume"];
+
+/** Spending is read from the ledger's files, and nobody needs it by the millisecond. */
+const SPENDING_DELAY = 1000;
+
+const targetSchema = z.object({ id: z.string().optional(), ids: z.array(z.string()).optional() });
+
+interface Options {
+  projectId: string;
+  invoke: Invoke;
+  musterOrigin(projectId: string): Origin | undefined;
+}
+
+/** Pushes a project's state to one open page as it changes, and runs the person's actions. */
+export function serveMuster(services: Services, channel: Channel<MusterPush>, options: Options): void {
+  const { tasks, ledger, pending, campaigns, wakes, landing, shipping } = services;
+  const { projectId, musterOrigin } = options;
+  const changed = new Set<string>();
+  let spending = readSpending(services, projectId, musterOrigin(projectId));
+  let spendingTimer: NodeJS.Timeout | undefined;
+
+  const first = readBoard(services, projectId, spending);
+  let shownBoard = JSON.stringify(first);
+  channel.push({
+    isWhole: true,
+    board: first,
+    tasks: boardTasks(services, projectId).map((task) => boardTask(services, task)),
+  });
+
+  const soon = paced(() => {
+    const records = [...changed].flatMap((id) => tasks.find(id) ?? []).filter((task) => task.projectId === projectId);
+    const removed = [...changed].filter((id) => !tasks.find(id));
+    changed.clear();
+    const board = readBoard(services, projectId, spending);
+    const text = JSON.stringify(board);
+    if (records.length + removed.length === 0 && text === shownBoard) return;
+    const views = records.map((task) => boardTask(services, task));
+    channel.push({ isWhole: false, tasks: views, removed, ...(text !== shownBoard && { board }) });
+    shownBoard = text;
+  }, channel.closed);
+
+  channel.onClose(
+    tasks.changed.add((task, before) => {
+      if (task.projectId !== projectId) return;
+      changed.add(task.id);
+      soon(task.state.status !== before?.state.status);
+    }),
+    tasks.activityChanged.add((id) => {
+      changed.add(id);
+      soon();
+    }),
+    ledger.changed.add(() => {
+      spendingTimer ??= setTimeout(async () => {
+        spendingTimer = undefined;
+        spending = readSpending(services, projectId, musterOrigin(projectId));
+        soon();
+      }, SPENDING_DELAY);
+    }),
+    () => clearTimeout(spendingTimer),
+    ...[pending, campaigns, wakes, landing, shipping].map((service) => service.changed.add(() => soon())),
+  );
+
+  channel.serve({
+    ...commands(services, options),
+    answer(params) {
+      const { id, answer } = parse(z.object({ id: z.string(), answer: textParam }), params);
+      if (pending.list(projectId).some((item) => item.id === id)) return pending.answer(id, answer);
+      throw new VxError("not_pending", "That question is no longer open.", {
+        hint: "It was answered or withdrawn meanwhile.",
+      });
+    },
+  });
+}
+
+function commands(services: Services, { projectId, invoke, musterOrigin }: Options): PageMethods {
+  const caller = (): Caller => {
+    const origin = musterOrigin(projectId);
+    const env = origin && services.environments.lookUp(origin);
+    // After a restart the environment is unknown. From outside the project, no task takes the remains of it for its own.
+    return env
+      ? { pid: process.pid, cwd: services.projects.get(projectId).root, env }
+      : { pid: process.pid, cwd: "/", env: origin?.places ?? {} };
+  };
+  const command =
+    (method: string): PageMethods[string] =>
+    (params, { signal, emit }) => {
+      const { id, ids = [] } = parse(targetSchema, params);
+      const named = id === undefined ? ids : [id, ...ids];
+      if (named.length === 0 || named.some((each) => projectOfWork(services, each) !== projectId)) {
+        throw new VxError("unknown_task", "This project has no such task.", { hint: "Reload the page." });
+      }
+      // Closing the tab must not cancel a landing.
+      return invoke(
+        { method, params, caller: caller() },
+        { signal: READS.includes(method) ? signal : new AbortController().signal, emit },
+      );
+    };
+  return Object.fromEntries([...READS, ...ACTIONS].map((method) => [method, command(method)]));
+}

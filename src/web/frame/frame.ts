@@ -1,0 +1,45 @@
+// Runs inside a reviewed page. It has no more rights than that page, and can only post messages to the one around it.
+import { startAnswering } from "./forms.ts";
+import { remember } from "./memory.ts";
+import { type ToFrame, tellPage } from "./messages.ts";
+import { locate } from "./places.ts";
+import { startPointing } from "./pointing.ts";
+
+/** After `/frame/<id>/<key>/`. */
+const path = decodeURIComponent(location.pathname.split("/").slice(4).join("/"));
+const loaded = new Promise((resolve) => addEventListener("load", resolve));
+
+startAnswering();
+addEventListener("DOMContentLoaded", async () => {
+  if (!document.querySelector("style, link[rel~=stylesheet]:not([data-vx])"))
+    document.documentElement.classList.add("vx");
+  if (document.querySelector("#vx-markdown, .mermaid")) await (await import("./render.ts")).render();
+  await loaded;
+
+  let isCommenting = true;
+  const overlay = startPointing(() => isCommenting);
+  addEventListener("message", ({ source, data }: MessageEvent<ToFrame>) => {
+    if (source !== parent) return;
+    if (data.type === "restore") {
+      remember(path, data.state);
+      tellPage({ type: "restored" });
+    } else if (data.type === "marks") {
+      isCommenting = data.marks.isCommenting;
+      overlay.show(data.marks);
+    } else if (data.type === "reveal") {
+      const element = locate(data.anchor);
+      element?.scrollIntoView({ block: "center", behavior: "smooth" });
+      overlay.hover(element);
+    }
+  });
+  tellPage({ type: "ready", path });
+});
+
+// The frame may not leave its folder, so the page around it offers other addresses to the person.
+addEventListener("click", (event) => {
+  const link = event.target instanceof Element ? event.target.closest("a[href]") : null;
+  if (!(link instanceof HTMLAnchorElement) || link.host === location.host || event.defaultPrevented) return;
+  if (link.protocol === "javascript:") return;
+  event.preventDefault();
+  tellPage({ type: "link", href: link.href });
+});

@@ -1,0 +1,48 @@
+import type { Anchor } from "../../forum/forum.ts";
+
+export interface Box {
+  left: number;
+  top: number;
+  bottom: number;
+}
+
+/** What a frame needs to be put back as it was. The page around it only keeps this. */
+export interface FrameState {
+  path: string;
+  x: number;
+  y: number;
+  /** The text at the top of the window, and how far down it was. */
+  landmark?: { text: string; top: number };
+  /** By selector: other things that were scrolled. */
+  scrolled: Record<string, [number, number]>;
+  /** What the person has entered, by field. */
+  fields: Record<string, string[] | boolean>;
+  focus?: string;
+}
+
+/** The reviewed page can forge any of these, so none of them sends anything. */
+export type FromFrame =
+  | { type: "ready"; path: string }
+  | { type: "restored" }
+  | { type: "state"; state: FrameState }
+  | { type: "pick"; anchor: Anchor; box: Box }
+  | { type: "answer"; anchor: Anchor; text: string }
+  | { type: "link"; href: string };
+
+export interface Marks {
+  /** The places of the queued notes, without the person's words. */
+  pins: { number: number; anchor: Anchor }[];
+  /** The place of the note being written. */
+  active: Anchor | null;
+  changedLines: number[];
+  isCommenting: boolean;
+}
+
+export type ToFrame =
+  | { type: "restore"; state: FrameState | undefined }
+  | { type: "marks"; marks: Marks }
+  | { type: "reveal"; anchor: Anchor };
+
+export function tellPage(message: FromFrame): void {
+  parent.postMessage(message, location.origin);
+}

@@ -1,0 +1,120 @@
+import type { ComponentChildren } from "preact";
+import type { Board } from "../../protocol/pages.ts";
+import { Ticks } from "../ui/chrome.tsx";
+import { age, compact, dollars, spent } from "../ui/format.ts";
+import { Few, Section } from "./list.tsx";
+import { tasks } from "./state.ts";
+
+/** What the person only keeps an eye on. */
+export function Side({ board }: { board: Board }) {
+  const titleOf = (id: string): string =>
+    tasks.value.get(id)?.title ?? board.campaigns.find((each) => each.id === id)?.title ?? id;
+  return (
+    <aside class="side">
+      <Section title="Spending">
+        <Spending board={board} />
+      </Section>
+      <Notices
+        title="Merge queue"
+        items={board.mergeQueue}
+        render={({ id, step }) => <Notice key={id} status="running" title={titleOf(id)} detail={step} />}
+      />
+      <Notices
+        title="Pull requests"
+        items={board.pullRequests}
+        render={({ id, url, summary, tone }) => (
+          <Notice
+            key={id}
+            status={{ ok: "done", waiting: "shipped", bad: "failed" }[tone]}
+            title={
+              url?.match(/^https?:\/\//) ? (
+                <a href={url} target="_blank" rel="noreferrer">
+                  {titleOf(id)}
+                </a>
+              ) : (
+                titleOf(id)
+              )
+            }
+            detail={[url?.match(/\/(\d+)$/)?.[0].replace("/", "#"), summary].filter(Boolean).join(" · ")}
+          />
+        )}
+      />
+      <Notices
+        title="Held wakes"
+        items={board.heldWakes}
+        render={({ id, headline, reason, createdAt }) => (
+          <Notice key={id} status="blocked" title={headline} detail={`${reason} · ${age(createdAt)}`} />
+        )}
+      />
+    </aside>
+  );
+}
+
+function Notices<Item>({
+  title,
+  items,
+  render,
+}: {
+  title: string;
+  items: Item[];
+  render(item: Item): ComponentChildren;
+}) {
+  return (
+    <Section title={title} count={items.length}>
+      <div class="card rows">
+        <Few items={items} first={6} render={render} />
+      </div>
+    </Section>
+  );
+}
+
+function Notice({ status, title, detail }: { status: string; title: ComponentChildren; detail: string }) {
+  return (
+    <div class={`notice status-${status}`}>
+      <span class="dot" />
+      <p>
+        <b>{title}</b>
+        <small>
+          <Ticks text={detail} />
+        </small>
+      </p>
+    </div>
+  );
+}
+
+/** In dollars, or in tokens where no model has a price. */
+function Spending({ board: { spending, dayBudget } }: { board: Board }) {
+  const isPriced = spending.some(({ cost }) => cost) || spending.every(({ tokens }) => tokens === 0);
+  const amounts = spending.map(({ cost, tokens }) => (isPriced ? (cost ?? 0) : tokens));
+  const format = isPriced ? dollars : compact;
+  const today = amounts.at(-1) ?? 0;
+  const most = Math.max(...amounts);
+  const dayName = (day: string): string =>
+    new Date(`${day}T12:00`).toLocaleDateString("en-US", { month: "short", day: "numeric" });
+  return (
+    <div class="card spending">
+      <p class="spending-today">
+        <b>{format(today)}</b>
+        <span>
+          {!isPriced && "tokens "}today{isPriced && dayBudget !== null && `, of ${dollars(dayBudget)}`}
+        </span>
+      </p>
+      <div class="plot" role="img" aria-label={`Spending on each of the last ${spending.length} days`}>
+        {spending.map((day, index) => (
+          <span key={day.day} title={`${dayName(day.day)}: ${spent(day) || "nothing"}`}>
+            <i
+              class={amounts[index] ? "" : "none"}
+              style={{ height: `${most > 0 ? ((amounts[index] ?? 0) / most) * 100 : 0}%` }}
+            />
+          </span>
+        ))}
+      </div>
+      <p class="plot-axis">
+        <span>{spending[0] && dayName(spending[0].day)}</span>
+        <span>
+          {format(amounts.reduce((sum, amount) => sum + amount, 0))} in {spending.length} days
+        </span>
+      </p>
+    </div>
+  );
+}

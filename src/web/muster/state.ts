@@ -1,0 +1,56 @@
+import { batch, computed, signal } from "@preact/signals";
+import { VxError } from "../../error.ts";
+import type { LandResult } from "../../protocol/landing.ts";
+import type { Board, MusterPush } from "../../protocol/pages.ts";
+import type { TaskView } from "../../protocol/tasks.ts";
+import { Connection } from "../connection.ts";
+import { tell, tellProblem } from "../ui/chrome.tsx";
+import { sortTasks } from "./sections.ts";
+
+export const board = signal<Board | undefined>(undefined);
+export const tasks = signal(new Map<string, TaskView>());
+export const filter = signal("");
+/** The task whose details are open. */
+export const opened = signal<string | undefined>(undefined);
+/** What has an action under way, by id. */
+export const acting = signal(new Set<string>());
+
+export const connection = new Connection<MusterPush>((push) =>
+  batch(() => {
+    if (push.board) board.value = push.board;
+    const next = new Map(push.isWhole ? [] : tasks.value);
+    for (const task of push.tasks) next.set(task.id, task);
+    for (const id of push.removed ?? []) next.delete(id);
+    tasks.value = next;
+  }),
+);
+
+export const sections = computed(() => sortTasks([...tasks.value.values()], board.value?.mergeQueue ?? []));
+
+export function matches(...texts: (string | null)[]): boolean {
+  const words = filter.value.toLowerCase().split(/\s+/).filter(Boolean);
+  return words.length === 0 || words.every((word) => texts.some((text) => text?.toLowerCase().includes(word)));
+}
+
+export function open(id: string | undefined): void {
+  opened.value = id;
+}
+
+/** Runs one of the CLI's methods. A refusal is shown as the CLI would print it, and gives undefined. */
+export async function act<Result>(ids: string[], method: string, params: object): Promise<Result | undefined> {
+  acting.value = new Set([...acting.value, ...ids]);
+  try {
+    return await connection.call<Result>(method, params);
+  } catch (error) {
+    tellProblem(error);
+    return undefined;
+  } finally {
+    acting.value = new Set([...acting.value].filter((id) => !ids.includes(id)));
+  }
+}
+
+export async function land(ids: string[]): Promise<void> {
+  const result = await act<LandResult>(ids, "land", { ids, undo: false });
+  if (result?.error) tellProblem(new VxError(result.error.code, result.error.message, result.error));
+  else if (result) tell({ text: `Landed on ${result.landings[0]?.base}.`, hint: result.warnings[0] });
+}
