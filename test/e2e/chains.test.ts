@@ -1,5 +1,6 @@
 import { afterEach, expect, test } from "vitest";
 import { commit, fileWorld, hold, httpError, say, shell, tool, truncated, write } from "../support/index.ts";
+import { killSentinel } from "../support/sentinel.ts";
 
 const world = await fileWorld({ harnesses: ["opencode", "claude"] });
 const project = await world.project({ init: true, config: { harness: "opencode", camp: { spares: 0 } } });
@@ -17,12 +18,6 @@ async function settle(script, ...flags) {
 
 async function settled(id: string) {
   return (await project.json("wait", id)).tasks[0];
-}
-
-async function restartSentinel() {
-  const { pid } = await project.json("sentinel", "status");
-  process.kill(pid, "SIGKILL");
-  await expect.poll(async () => (await project.json("sentinel", "status")).pid ?? pid).not.toBe(pid);
 }
 
 test("a task limited on OpenCode finishes on Claude Code with its half-done work", async () => {
@@ -53,7 +48,7 @@ test("a task limited on OpenCode finishes on Claude Code with its half-done work
   expect(script.requests[5].latest).not.toContain("does not appear to be a git repository");
   expect(await project.git("ls-tree", "--name-only", task.camp.branch)).toMatch(/first\.txt\nhalf\.txt\nlast\.txt/);
 
-  await restartSentinel();
+  await killSentinel(world);
   const next = world.model.script([commit({ "b.txt": "b" })]);
   expect(await settle(next, models)).toMatchObject({ status: "done", harness: "claude" });
   expect(next.requests.map(({ dialect }) => dialect)).not.toContain("opencode");
@@ -97,13 +92,16 @@ test.each(["opencode", "claude"])(
   "on %s, a cut-off answer comes back whole, and an empty one fails",
   async (harness) => {
     const flags = ["--role", "explorer", "--harness", harness];
+    const cutOff = world.model.script().otherwise(truncated());
     const [whole, endless, empty] = await Promise.all([
       settle(world.model.script([truncated("One,"), truncated("two,"), say("three.")]), ...flags),
-      settle(world.model.script().otherwise(truncated()), ...flags),
+      settle(cutOff, ...flags),
       settle(world.model.script().otherwise(say("")), ...flags),
     ]);
     expect(whole).toMatchObject({ status: "done", result: expect.stringMatching(/^One,\s*two,\s*three\.$/) });
     expect(endless).toMatchObject({ status: "failed", cause: "truncation" });
+    // Claude Code continues three times by itself.
+    expect(cutOff.requests).toHaveLength(harness === "claude" ? 4 : 3);
     expect(empty.status).toBe("failed");
   },
 );
@@ -116,7 +114,7 @@ test("a task's budget pauses it with its work kept, across a restart, until it i
     status: "blocked",
     question: { kind: "budget", text: expect.stringContaining("$2.00") },
   });
-  await restartSentinel();
+  await killSentinel(world);
   expect((await project.json("status", paused.id)).status).toBe("blocked");
 
   script.add(commit({ "rest.txt": "rest\n" }), say("Finished."));
