@@ -3,7 +3,7 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { encodingOf, readBytes } from "../config/document.ts";
+import { editable, readBytes } from "../config/document.ts";
 import { errorMessage, VxError } from "../error.ts";
 import { oneLine } from "../text.ts";
 import type { Campaign, Item } from "./campaign.ts";
@@ -26,17 +26,9 @@ export function readPaper(path: string): Paper | undefined {
     throw refuse(errorMessage(error));
   }
   if (!bytes) return undefined;
-  const encoding = encodingOf(bytes);
-  const whole = new TextDecoder(encoding, { ignoreBOM: true }).decode(bytes);
-  if (/[\0\ufffd]/.test(whole)) throw refuse(`${path}: it is not UTF-8 text.`);
-  const mark = whole.startsWith("\ufeff") ? "\ufeff" : "";
-  return {
-    text: whole.slice(mark.length),
-    save(text) {
-      const encoded = Buffer.from(mark + text, encoding === "utf-8" ? "utf8" : "utf16le");
-      writeFileAtomic.sync(path, encoding === "utf-16be" ? encoded.swap16() : encoded);
-    },
-  };
+  const { text, encode } = editable(bytes);
+  if (/[\0\ufffd]/.test(text)) throw refuse(`${path}: it is not UTF-8 text.`);
+  return { text, save: (next) => writeFileAtomic.sync(path, encode(next)) };
 }
 
 /** Where the todo is read from, up to the gate. */

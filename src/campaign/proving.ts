@@ -55,7 +55,8 @@ export async function merge(item: Item, commit: string, recheck: boolean, tools:
     if (now.id === task.id && now.state.status !== "landed" && !standsAt(now, commit)) moved.abort();
   });
   const signal = AbortSignal.any([tools.signal, moved.signal]);
-  const outcome = await landing.landTask(task.id, { checks: recheck ? { [item.id]: item.check } : {}, signal });
+  const checks = recheck ? { [item.id]: item.check } : {};
+  const outcome = await landing.landTask(task.id, { checks, signal, env: groundOf(tools.deps, tools.campaign).env });
   stop();
   if (outcome.result === "landed") return { result: "merged", tip: outcome.landed.to };
   if (moved.signal.aborted) return { result: "moved" };
