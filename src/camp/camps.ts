@@ -75,13 +75,7 @@ export class Camps {
   async pitch(ground: Ground, { taskId, title, footing, onTopOf, warm, progress, signal }: PitchOrder): Promise<Camp> {
     const { project } = ground;
     const config = this.#deps.configs.lastGood(project, ground.env);
-    const describe = ({ path, port }: Slot, branch: string, baseCommit: string): Camp => {
-      return { path, branch, base: footing.base, baseCommit, gitDir: worktreeGitDir(project, path), port };
-    };
-    const branch = branchName(taskId, title);
-    const unfinished = this.#slots.of(project.id).find((slot) => slot.holder === taskId);
-    if (unfinished) await this.strike(ground, taskId, describe(unfinished, branch, unfinished.commit ?? "HEAD"));
-
+    await this.abandon(ground, { taskId, title, footing });
     if (this.#pool.isPreparing(project.id)) progress("Waiting for a spare camp's set-up");
     const slot = await this.#pool.take(project.id, signal);
     try {
@@ -90,9 +84,9 @@ export class Camps {
       const start = await starting;
       signal.throwIfAborted();
       this.#slots.update(slot, { holder: taskId });
-      const camp = describe(slot, await branchOff(gitOf(ground).at(slot.path), branch), start);
+      const branch = await branchOff(gitOf(ground).at(slot.path), branchName(taskId, title));
       this.#pool.expect({ ground, base: footing.base, warm });
-      return camp;
+      return describe(project, slot, { branch, base: footing.base, baseCommit: start });
     } catch (error) {
       // A spare that was only read is as good as before.
       if (slot.holder || !isClean(slot)) await this.#pool.discard(ground, slot);
@@ -102,9 +96,20 @@ export class Camps {
     }
   }
 
+  /** Gives back a camp that was pitched for a task, if a crash kept the task from recording it. */
+  async abandon(
+    ground: Ground,
+    { taskId, title, footing }: Pick<PitchOrder, "taskId" | "title" | "footing">,
+  ): Promise<void> {
+    const slot = this.#slots.of(ground.project.id).find(({ holder }) => holder === taskId);
+    if (!slot?.commit) return;
+    const start = { branch: branchName(taskId, title), base: footing.base, baseCommit: slot.commit };
+    await this.strike(ground, taskId, describe(ground.project, slot, start));
+  }
+
   /** The facts for a task's proof. It is on the way to a wake, and takes no lock. */
   async inspect(ground: Ground, camp: Camp): Promise<CampFacts> {
-    if (!(await mend(ground, camp))) return { exists: false };
+    if (this.#slots.at(camp.path)?.holder === null || !(await mend(ground, camp))) return { exists: false };
     const git = gitOf(ground).at(camp.path);
     const [{ head, branch, dirty }, { changedPaths, stat }] = await Promise.all([
       readStatus(git),
@@ -289,4 +294,8 @@ export class Camps {
       commit: baseCommit,
     });
   }
+}
+
+function describe(project: Project, { path, port }: Slot, start: Pick<Camp, "branch" | "base" | "baseCommit">): Camp {
+  return { path, ...start, gitDir: worktreeGitDir(project, path), port };
 }

@@ -18,7 +18,7 @@ export async function findCopies(checkout: Git, globs: string[]): Promise<string
   const includes = readText(join(checkout.directory, ".worktreeinclude")) ?? "";
   const rules = [...parseIncludes(includes), ...globs.map(parseGlob)];
   // Plain paths, the usual case, need no search of the checkout.
-  if (rules.every(({ glob, include }) => include && !picomatch.scan(glob).isGlob)) {
+  if (rules.every(({ glob, include }) => include && !/[*?[{\\]/.test(glob))) {
     const paths = [...new Set(rules.map(({ glob }) => glob))].filter((path) => !/^\.\.?(\/|$)/.test(path));
     const stats = paths.map((path) => unlessMissing(() => lstatSync(join(checkout.directory, path))));
     if (!stats.some((stat) => stat?.isDirectory())) return paths.filter((_, index) => stats[index]);
@@ -80,7 +80,12 @@ export function pathMatcher(globs: string[]): (path: string) => boolean {
 }
 
 function toRule(pattern: string, include: boolean): Rule {
-  const glob = posix.normalize(pattern).replace(/^\/|\/$/g, "") || ".";
+  // Folders such as `(auth)` are common, and picomatch would take the brackets for a group.
+  const glob =
+    posix
+      .normalize(pattern)
+      .replace(/^\/|\/$/g, "")
+      .replace(/(?<!\\)[()|]/g, "\\$&") || ".";
   const matches = picomatch([glob, `${glob}/**`], { dot: true, nonegate: true });
   return { glob, include, matches: (path) => matches(path) };
 }

@@ -25,7 +25,7 @@ const MAX_LEAVINGS = 1000;
 /** Ignored files that only save time. Any other, outside an ignored folder, was the last task's own. */
 const CACHE_FILE = /cache[^/]*$|\.(tsbuildinfo|pyc|o|class)$/i;
 /** All else in a worktree's git folder is the state of some command, such as a rebase, or a lock that it left. */
-const LASTING = new Set(["HEAD", "commondir", "gitdir", "index", "info", "config.worktree"]);
+const LASTING = new Set(["HEAD", "commondir", "gitdir", "index", "info", "config.worktree", "reftable"]);
 
 /** Brings one slot's worktree to a commit, ready for work. Whoever uses this has the slot to itself. */
 export class Outfit {
@@ -59,6 +59,8 @@ export class Outfit {
     await checkOutSubmodules(this.#camp, this.#checkout.directory, others);
     const isKnown = wasReady && wanted.every((entry) => slot.copied.includes(entry));
     const copied = isKnown ? wanted : await ignoredIn(this.#camp, wanted);
+    const exposed = wanted.filter((entry) => !copied.includes(entry));
+    if (exposed.length > 0) this.#options.progress?.(`Not copied, as git does not ignore it: ${listSome(exposed)}`);
     await copyInto(this.#camp, this.#checkout.directory, copied, slot.copied);
     this.#slots.update(slot, { copied });
 

@@ -64,7 +64,7 @@ export function forgetWorktree(checkout: Checkout, path: string): Promise<void> 
 /** Removes a folder of any size off the sentinel's threads, even with read-only folders inside, as Go's cache has. */
 export async function removeFolder(path: string): Promise<void> {
   if (!existsSync(path)) return;
-  const script = 'rm -rf "$1" 2>/dev/null || { chmod -R u+rwx "$1"; rm -rf "$1"; }';
+  const script = 'PATH=/bin:/usr/bin:$PATH; rm -rf "$1" 2>/dev/null || { chmod -R u+rwx "$1"; rm -rf "$1"; }';
   const removal = promisify(execFile)("/bin/sh", ["-c", script, "sh", path]);
   lowerPriority(removal.child.pid);
   await removal;

@@ -68,10 +68,20 @@ export async function moveBase(ground: Ground, base: Base, to: string, env: Envi
     if (tip !== base.tip) return false;
     // The person's merge settings must not turn this into a stash, a squash or a merge commit.
     const args = git
-      ? ["-c", `branch.${base.name}.mergeOptions=`, "merge", "--quiet", "--ff-only", ...LEAVE_ALONE, to]
+      ? [
+          `--config-env=branch.${base.name}.mergeOptions=VX_NOTHING`,
+          "merge",
+          "--quiet",
+          "--ff-only",
+          ...LEAVE_ALONE,
+          to,
+        ]
       : ["update-ref", "-m", "vx land", branchRef(base.name), to, tip];
     const runner = git ?? gitOf(ground);
-    const result = await runner.attempt(args, { hooks: true, env: { ...env, GIT_REFLOG_ACTION: "vx land" } });
+    const result = await runner.attempt(args, {
+      hooks: true,
+      env: { ...env, VX_NOTHING: "", GIT_REFLOG_ACTION: "vx land" },
+    });
     const now = (await requireBranch(runner, base.name)).tip;
     if (await isAncestor(runner, to, now)) return true;
     if (now !== tip) return false;

@@ -57,6 +57,8 @@ export class Landing {
       const hint = `See where that stands with \`vx status\`, and land all of it with \`vx land ${id}\`.`;
       return { outcome: refusal(new VxError("task_owned", `It belongs to ${kind} ${id}.`, { hint })) };
     }
+    const { undoneBy } = noteOf(task);
+    if (undoneBy) return { outcome: refusal(nothingToUndo(task, undoneBy)) };
     const merging = task.state.status === "shipped" ? this.#landShipped?.(task) : undefined;
     if (merging) {
       asker.progress?.("Merging its pull request");
@@ -168,7 +170,7 @@ function landedOutcome(landed: Landed): Outcome {
 
 function nothingToUndo({ id, state }: Task, undoneBy: string | undefined): VxError {
   if (undoneBy) {
-    return new VxError("already_undone", `Its landing was reverted already, by ${undoneBy.slice(0, 7)}.`, {
+    return new VxError("already_undone", `Its landing has been reverted, by ${undoneBy.slice(0, 7)}.`, {
       hint: `\`git revert ${undoneBy.slice(0, 7)}\` brings the work back.`,
     });
   }

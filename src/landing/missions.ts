@@ -177,6 +177,8 @@ export class Missions {
     const setting = tasks.setting(task);
     const ground: Ground = { ...setting, env: flight.askers[0]?.env ?? options.env ?? setting.env };
     const readHead = async (): Promise<string> => {
+      // Asked before and after, as a camp that is struck may serve another task at once.
+      landableCamp(tasks.get(id));
       const facts = await camps.inspect(ground, camp);
       const latest = tasks.get(id);
       const head = landableHead(latest, landableCamp(latest), facts);

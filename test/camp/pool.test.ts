@@ -113,9 +113,9 @@ describe("copies", () => {
     const include = encode(".env*\n# a comment\n!.env.prod\n/secrets/\n!secrets/root.key\nuntracked\nREADME.md\n");
     const field = await newField(world, {
       files: { ...IGNORE, ".worktreeinclude": include, "README.md": "committed", "app/a": "" },
-      config: { camp: { copy: ["./deps/x/*.json", "only/é.local", "../outside", "absent"] } },
+      config: { camp: { copy: ["./deps/x/*.json", "only/é.local", "../outside", "absent", "app/(auth)/*.log"] } },
     });
-    const wanted = [".env", "app/.env.test", "deps/x/a.json", "only/é.local", "secrets/a/key"];
+    const wanted = [".env", "app/(auth)/a.log", "app/.env.test", "deps/x/a.json", "only/é.local", "secrets/a/key"];
     const unwanted = [".env.prod", "deps/y/.env", "deps/x/b.txt", "only/b.local", "secrets/root.key", "untracked"];
     field.checkout.write(Object.fromEntries([...wanted, ...unwanted, "README.md"].map((name) => [name, name])));
 

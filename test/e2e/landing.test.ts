@@ -48,6 +48,7 @@ describe("vx land", () => {
     expect(await project.git("rev-parse", "HEAD^")).toBe(before);
     expect([project.has("a.txt"), project.has("b.txt")]).toEqual([false, true]);
     expect((await project.vx("land", first.id, "--undo", "--json")).errorCode).toBe("already_undone");
+    expect((await project.vx("land", first.id, "--json")).errorCode).toBe("already_undone");
   });
 
   test("refuses what is not done, has uncommitted work or is closed, and leaves it as it is", async () => {
