@@ -22,7 +22,14 @@ function totalMegabytes(processes: { pid: number }[]) {
     process.platform === "linux"
       ? Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))?.[1]) / 1024
       : residentMegabytes(pid);
-  return processes.reduce((sum, { pid }) => sum + share(pid), 0);
+  return processes.reduce((sum, { pid }) => {
+    try {
+      return sum + (share(pid) || 0);
+    } catch {
+      // It has just ended.
+      return sum;
+    }
+  }, 0);
 }
 
 function processorMilliseconds(pid: number) {

@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { oneLine } from "../../src/text.ts";
 import { MODEL_KEY } from "../support/harnesses.ts";
 import type { Ground } from "./ground.ts";
 
@@ -18,7 +19,7 @@ export async function audit(ground: Ground) {
   await ground.project.json("sentinel", "stop");
   await ground.world.opencode.stop();
   const survivors = await eventually(async () =>
-    ground.world.processes().map(({ command }) => `process left over: ${command.slice(0, 200)}`),
+    ground.world.processes().map(({ command }) => `process left over: ${oneLine(command, 200)}`),
   );
   return [...findings, ...survivors];
 }
@@ -32,7 +33,7 @@ async function eventually(look: () => Promise<string[]>) {
   }
 }
 
-async function leftovers({ project, world, jobs }: Ground) {
+async function leftovers({ project, world }: Ground) {
   const { tasks, heldWakes } = await project.json("status");
   // A branch is what a person would find; the pool's spare camps have none.
   const branches = (await project.git("for-each-ref", "--format=%(refname:short) %(worktreepath)", "refs/heads")).split(
@@ -40,16 +41,12 @@ async function leftovers({ project, world, jobs }: Ground) {
   );
   const worktrees = (await project.git("worktree", "list")).split("\n").slice(1);
   const { pool } = await project.json("status", "--all");
-  const damaged = jobs.filter((job) => job.suffered.has("record damaged"));
   return [
     ...tasks.map((task: { id: string; status: string }) => `task left open: ${task.id} (${task.status})`),
     ...heldWakes.map(
       (wake: { headline: string; reason: string }) => `wake left held: ${wake.headline} (${wake.reason})`,
     ),
-    // With no record to tell whether its work has landed, a branch has to stay.
-    ...branches
-      .filter((line) => !line.startsWith("main ") && !damaged.some(({ id }) => line.includes(`${id}`)))
-      .map((line) => `branch left over: ${line}`),
+    ...branches.filter((line) => !line.startsWith("main ")).map((line) => `branch left over: ${line}`),
     ...(worktrees.length > pool.spares
       ? [`worktrees left over, beside ${pool.spares} spare: ${worktrees.join("; ")}`]
       : []),
@@ -68,7 +65,7 @@ async function lostWork({ project, jobs }: Ground) {
   return jobs.flatMap((job) => {
     // Deleting a camp takes its uncommitted files with it; nothing could save those.
     const owed = job.suffered.has("camp deleted") ? job.committed : job.written;
-    const place = job.fate === "land" && !job.suffered.has("record damaged") ? onMain : anywhere;
+    const place = job.fate === "land" ? onMain : anywhere;
     return [...owed].filter((file) => !place.has(file)).map((file) => `work lost: ${file} of ${job}`);
   });
 }

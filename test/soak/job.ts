@@ -6,7 +6,7 @@ import type { Ground } from "./ground.ts";
 import type { Random } from "./random.ts";
 
 /** A task that makes no progress for this long is stuck. */
-const STUCK_AFTER = 150_000;
+const STUCK_AFTER = 90_000;
 const MAX_ROUNDS = 12;
 
 /** One task, taken from dispatch to its end as a patient commander would: it acts only once it has been woken. */
@@ -46,8 +46,7 @@ export class Job {
         if (this.rounds === MAX_ROUNDS) throw new Error(`was not finished after ${MAX_ROUNDS} rounds`);
       }
     } catch (error) {
-      const isForgotten = this.suffered.has("record damaged") && error instanceof UnknownTask;
-      if (!isForgotten) this.ground.violations.push(`${this} ${(error as Error).message}`);
+      this.ground.violations.push(`${this} ${(error as Error).message}`);
     }
     this.isOver = true;
     this.camp = undefined;
@@ -112,7 +111,7 @@ export class Job {
     const command = isDone ? closing : task.status === "blocked" ? ["decide", id, "1"] : ["redispatch", id];
     return this.#persist(`would not take vx ${command[0]}`, async (note) => {
       const reply = await this.#vx(...command);
-      note(JSON.stringify(reply).slice(0, 900));
+      note(JSON.stringify(reply.error ?? reply).slice(0, 900));
       const after = await this.#insist("status", id);
       if (after.status === "landed" || after.status === "struck") return "closed";
       // Landing has nothing to go on until the camp is made again.
@@ -130,10 +129,8 @@ export class Job {
     const code = reply.error?.code ?? (result.stdout ? undefined : "unexpected");
     const wasReplaced = installs % 2 === 1 || installs !== ground.installs;
     if (code && !wasReplaced && code !== "timeout") ground.refusals.count(`${args[0]} ${code}`);
-    if (code && process.env.VX_TEST_KEEP && code !== "timeout")
-      console.log(`${this}: vx ${args[0]}: ${result.text.trim()}`);
     if (code === "unexpected" && !wasReplaced) ground.violations.push(`${this}: vx ${args[0]} broke: ${result.text}`);
-    if (code === "unknown_task") throw new UnknownTask(`is unknown to vx ${args[0]}`);
+    if (code === "unknown_task") throw new Error(`is unknown to vx ${args[0]}`);
     return reply;
   }
 
@@ -158,5 +155,3 @@ export class Job {
     throw new Error(`${complaint}: ${last}`);
   }
 }
-
-class UnknownTask extends Error {}

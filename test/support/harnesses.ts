@@ -28,6 +28,8 @@ const OPENCODE_OFFLINE = {
   OPENCODE_DISABLE_FREE_MODELS: "1",
 };
 
+const PLUGIN_PACKAGE = { dependencies: { "@opencode-ai/plugin": "1.19.5" } };
+
 export const harnessSetups: Record<HarnessName, (url: string) => HarnessSetup | Promise<HarnessSetup>> = {
   opencode: async (url) => ({
     program: { link: pinned("@opencode/cli/bin/opencode.exe") },
@@ -70,6 +72,10 @@ exec ${quote(pinned("opencode-ai/bin/opencode.exe"))} "$@"`,
     },
     env: { ...OPENCODE_OFFLINE, OPENCODE_DISABLE_DEFAULT_PLUGINS: "1", OPENCODE_DISABLE_LSP_DOWNLOAD: "1" },
     files: {
+      // Without these it tries to install its plugin package at each start.
+      ".opencode1/config/opencode/node_modules/.keep": "",
+      ".opencode1/config/opencode/package.json": json(PLUGIN_PACKAGE),
+      ".opencode1/config/opencode/package-lock.json": json({ lockfileVersion: 3, packages: { "": PLUGIN_PACKAGE } }),
       ".opencode1/config/opencode/opencode.json": json({
         model: "mock/m1",
         enabled_providers: ["mock"],
