@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { afterEach, describe, expect, test } from "vitest";
+import { afterEach, beforeAll, describe, expect, test } from "vitest";
 import { Herdr } from "../support/herdr.ts";
 import { fileWorld, missing, say, shell } from "../support/index.ts";
 import { heldReason, heldSoldier, TerminalCommander } from "../support/terminal-commander.ts";
@@ -19,14 +19,27 @@ configure(".config/opencode/opencode.json", {
 });
 configure(".opencode1/config/opencode/opencode.json", { permission: { bash: { "echo ask*": "ask" } } });
 
-await world.opencode.start();
-
 afterEach(() => expect(herdr.faults).toEqual([]));
 
+test.skipIf(missing("tmux"))(
+  "a standalone commander whose dispatch starts the service is told that it went through",
+  async () => {
+    const { pane, script } = await TerminalCommander.open(project, "standalone");
+    script.add(shell(`vx dispatch --kind scout ${world.model.script([say("A report.")]).marker}`));
+    await pane.submit(script.marker);
+    const { users } = await script.request("[vx] Scout");
+    expect(users.filter((text) => text.startsWith("[vx] Nothing was interrupted."))).toHaveLength(1);
+    await pane.close();
+  },
+);
+
 describe.skipIf(missing("tmux")).concurrent("typed wakes", () => {
+  beforeAll(() => world.opencode.start());
+
   test.for(["opencode1", "standalone"] as const)(
     "%s in tmux gets the wake, and not while a draft, a dialog or a permission ask stands",
-    async (ui) => {
+    async (ui, { expect }) => {
+      const held = (id: string) => expect.poll(() => heldReason(project, id));
       const commander = await TerminalCommander.open(project, ui);
       const { pane, script } = commander;
       const task = await commander.dispatch("Done.\x1b[201~\r!touch hacked\r\x03 /exit @README.md");
@@ -106,6 +119,7 @@ describe.skipIf(missing("tmux"))("herdr", () => {
   });
 
   test("with no session variable, the pane's session is the commander, but not for a caller outside the pane", async () => {
+    await world.opencode.start();
     const session = await world.opencode.session(project.path);
     const script = world.model.script();
     await session.prompt(script.marker);

@@ -54,7 +54,8 @@ export class Herdr {
   async open(cwd: string, command = "sh -i", variables: Record<string, string> = {}) {
     const id = `w1:p${++this.#count}`;
     const env = { ...variables, HERDR_ENV: "1", HERDR_PANE_ID: id, HERDR_SOCKET_PATH: this.socket };
-    const tmux = await this.world.tmux.open(`exec env -u TMUX -u TMUX_PANE ${command}`, { cwd, env });
+    const settings = Object.entries(env).map((entry) => quote(entry.join("=")));
+    const tmux = await this.world.tmux.open(`exec env -u TMUX -u TMUX_PANE ${settings.join(" ")} ${command}`, { cwd });
     const pane: HerdrPane = { id, terminal: `term_${this.#count}`, tmux };
     this.panes.set(id, pane);
     return pane;

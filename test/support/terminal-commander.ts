@@ -1,8 +1,12 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { HarnessName } from "./harnesses.ts";
 import type { Script } from "./model.ts";
 import type { Project } from "./project.ts";
 import { commit, hold, say, shell } from "./steps.ts";
 import type { Pane } from "./tmux.ts";
+import { until } from "./until.ts";
+import type { World } from "./world.ts";
 
 /** How each terminal UI is started, and what it shows once it takes a prompt. */
 export const TERMINAL_UIS = {
@@ -10,7 +14,7 @@ export const TERMINAL_UIS = {
   standalone: { command: "opencode --standalone", ready: /Build · m1/ },
   opencode1: { command: "opencode1", ready: /Build · m1/ },
   claude: { command: "claude --permission-mode default --allowedTools Bash", ready: /for shortcuts/ },
-  codex: { command: "codex --no-daemon", ready: /scripted default/ },
+  codex: { command: "codex --remote unix://", ready: /scripted default/ },
   pi: { command: "pi --approve", ready: /\(mock\) scripted/ },
 } satisfies Record<HarnessName | "standalone", unknown>;
 
@@ -22,6 +26,13 @@ export function heldSoldier({ world }: Project, answer = "Added the file.") {
   return { prompt: `Add a file ${script.marker}`, reached: gate.reached, finish: () => gate.release() };
 }
 
+/** The shared server that Codex's UI would start as a daemon, without that daemon's updater and copy of Codex. */
+async function serveCodex(world: World) {
+  const socket = join(world.home, ".codex/app-server-control/app-server-control.sock");
+  if (!existsSync(socket)) void world.run("codex", ["app-server", "--listen", "unix://"]);
+  await until(() => existsSync(socket));
+}
+
 /** A commander in its real terminal UI, started from a shell in a tmux pane. */
 export class TerminalCommander {
   constructor(
@@ -30,9 +41,10 @@ export class TerminalCommander {
     readonly script: Script,
   ) {}
 
-  static async open(project: Project, ui: keyof typeof TERMINAL_UIS, options: { pane?: Pane; prefix?: string } = {}) {
+  static async open(project: Project, ui: keyof typeof TERMINAL_UIS, options: { pane?: Pane } = {}) {
+    if (ui === "codex") await serveCodex(project.world);
     const pane = options.pane ?? (await project.world.tmux.open("sh -i", { cwd: project.path }));
-    await pane.type(`${options.prefix ?? ""}${TERMINAL_UIS[ui].command}`);
+    await pane.type(TERMINAL_UIS[ui].command);
     await pane.press("Enter");
     await pane.shows(TERMINAL_UIS[ui].ready);
     return new TerminalCommander(project, pane, project.world.model.script());
@@ -48,7 +60,7 @@ export class TerminalCommander {
     return results.at(-1) ?? "";
   }
 
-  /** Codex takes an Enter that follows fast typing for part of a paste, so this pastes. */
+  /** Codex takes an Enter that follows fast typing for part of a paste, so this pastes. Returns when it pressed Enter. */
   async prompt(text: string) {
     await this.pane.tmux.command(
       "set-buffer",
@@ -65,6 +77,7 @@ export class TerminalCommander {
     );
     await this.pane.shows(text);
     await this.pane.press("Enter");
+    return performance.now();
   }
 
   /** Dispatches a mission from the commander's own shell tool, and waits until only its last answer is missing. */

@@ -10,7 +10,7 @@ import { readReply, serviceFor } from "./service.ts";
 const inboxSchema = z.object({
   data: z.array(z.object({ id: z.string(), payload: z.object({ text: z.string().optional() }).optional() })),
 });
-const activeSchema = z.object({ data: z.record(z.string(), z.unknown()) });
+export const activeSchema = z.object({ data: z.record(z.string(), z.unknown()) });
 
 /** The session's own queue in the OpenCode service. */
 export class ServiceInbox implements Inbox {

@@ -7,6 +7,7 @@ import type { DriverDeps } from "../soldier.ts";
 import { callService } from "./commander-api.ts";
 import { isMissing, ServiceInbox, sessionPath } from "./commander-inbox.ts";
 import { readScreen } from "./commander-screen.ts";
+import { TakeoverGuard } from "./commander-takeover.ts";
 import { readReply, serviceFor } from "./service.ts";
 import { sessionSchema } from "./wire.ts";
 
@@ -22,11 +23,13 @@ class OpenCodeCommander implements CommanderAdapter {
   readonly inbox: ServiceInbox;
   readonly readScreen = readScreen;
   readonly #log: Log;
+  readonly #takeovers: TakeoverGuard;
   /** By session, the terminal title that last matched it. While that stays, the service need not be asked. */
   readonly #titles = new Map<string | null, string>();
 
   constructor(log: Log) {
     this.#log = log;
+    this.#takeovers = new TakeoverGuard(log);
     this.inbox = new ServiceInbox(log);
   }
 
@@ -34,6 +37,7 @@ class OpenCodeCommander implements CommanderAdapter {
     const isService =
       !host || host.commandLine.includes(" --service") || host.pid === serviceFor(places, this.#log).address()?.pid;
     if (isService) return { session: session && (await this.#root(session, places)), isShared: true, noInbox: null };
+    if (session) this.#takeovers.guard(serviceFor(places, this.#log), session, host.pid);
     // A private server shares the service's database, so a post would succeed and run where the person never sees it.
     const noInbox = "it runs outside the OpenCode service (1.x, --standalone or --server)";
     return { session, isShared: false, noInbox };
