@@ -23,3 +23,8 @@ export function formatDuration(milliseconds: number): string {
 export function formatAge(since: string): string {
   return formatDuration(Date.now() - Date.parse(since));
 }
+
+/** A cost, marked where part of the work had no price. */
+export function formatCost({ cost, unpricedTokens = 0 }: { cost: number | null; unpricedTokens?: number }): string {
+  return cost !== null && unpricedTokens > 0 ? `${formatDollars(cost)} + unknown` : formatDollars(cost);
+}

@@ -1,7 +1,7 @@
 import type { CampaignSummary } from "../protocol/campaigns.ts";
 import type { LogLine, Overview, TaskDetail, TaskView } from "../protocol/tasks.ts";
 import { clip, count, describeStat, oneLine, plain, quote } from "../text.ts";
-import { formatAge, formatBytes, formatDollars, formatTokens } from "./format.ts";
+import { formatAge, formatBytes, formatCost, formatTokens } from "./format.ts";
 import { columns, paint, type Style, table } from "./output.ts";
 
 const STATUS_STYLES: Record<string, Style> = {
@@ -46,7 +46,7 @@ export function renderTask(task: TaskDetail): string {
     ["camp", camp && task.status !== "landed" && task.status !== "struck" && camp.path],
     ["branch", camp && `${camp.branch}, from ${camp.base}`],
     ["now", task.status === "running" && task.activity],
-    ["usage", usage.tokens > 0 && `${formatTokens(usage.tokens)} tokens, cost ${formatDollars(usage.cost)}`],
+    ["usage", usage.tokens > 0 && `${formatTokens(usage.tokens)} tokens, cost ${formatCost(usage)}`],
     ["age", formatAge(task.createdAt)],
     ["landed as", task.landedAs?.slice(0, 12)],
     ["pull request", task.pullRequest],
@@ -135,7 +135,7 @@ function renderTable(tasks: TaskView[]): string {
   const heading = ["ID", "STATUS", "ROLE", "MODEL", "AGE", "SPENT"];
   const rows = tasks.map((task) => {
     const { cost, tokens } = task.usage;
-    const spent = cost === null ? (tokens > 0 ? `${formatTokens(tokens)} tok` : "-") : formatDollars(cost);
+    const spent = cost === null ? (tokens > 0 ? `${formatTokens(tokens)} tok` : "-") : formatCost(task.usage);
     const model = clip(oneLine(task.model?.split("/").at(-1) ?? task.harness, 60), 20);
     return [task.id, paintStatus(task.status), oneLine(task.role, 16), model, formatAge(task.createdAt), spent];
   });

@@ -22,6 +22,8 @@ export interface UsageView {
   tokens: number;
   /** US dollars, or null where the price is unknown. */
   cost: number | null;
+  /** The tokens that `cost` leaves out, as their price is unknown. */
+  unpricedTokens?: number;
 }
 
 /** A task, as `--json` prints it. Times are ISO 8601. */

@@ -10,6 +10,7 @@ export function viewUsage(usage: Usage): UsageView {
 export function viewTask({ tasks, landing }: Pick<Services, "tasks" | "landing">, task: Task): TaskView {
   const { state, assignment, camp, work } = task;
   const question = questionOf(task);
+  const unpriced = task.soldiers.filter(({ usage }) => usage.cost === null);
   return {
     id: task.id,
     title: task.title,
@@ -27,7 +28,10 @@ export function viewTask({ tasks, landing }: Pick<Services, "tasks" | "landing">
         : null,
     result: task.result,
     question: question ? { kind: question.kind, text: question.text, options: question.options } : null,
-    usage: viewUsage(usageOf(task)),
+    usage: {
+      ...viewUsage(usageOf(task)),
+      unpricedTokens: unpriced.reduce((sum, { usage }) => sum + totalTokens(usage), 0),
+    },
     reason: "reason" in state ? state.reason : null,
     cause: state.status === "failed" ? state.cause : null,
     activity: landing.queue(task.projectId).find(({ id }) => id === task.id)?.step ?? tasks.activity(task),

@@ -5,7 +5,7 @@ import { rule } from "./answer.ts";
 import { driverOf, type Engine, settingOf } from "./context.ts";
 import type { Dispatcher } from "./order.ts";
 import { type Runner, resumeOnModel } from "./runner.ts";
-import { isActive, isClosed, questionOf, type Task } from "./task.ts";
+import { isActive, isClosed, isThrowaway, questionOf, type Task } from "./task.ts";
 
 /** What a command works with, once it is the task's turn in its runner. */
 export interface Turn {
@@ -94,8 +94,7 @@ export async function strike({ engine, task }: Turn, discard: boolean): Promise<
       hint: `Run \`vx stop ${task.id}\` first, or \`vx strike ${task.id} --discard\` to give it up.`,
     });
   }
-  if (!discard && task.camp && !task.assignment.throwaway)
-    await engine.camps.assertLanded(settingOf(engine, task), task.camp);
+  if (!discard && task.camp && !isThrowaway(task)) await engine.camps.assertLanded(settingOf(engine, task), task.camp);
   engine.book.apply(task.id, { type: "struck" });
 }
 

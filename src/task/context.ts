@@ -65,3 +65,14 @@ export function taskDirectory(home: string, taskId: string): string {
 export function soldierKey(task: Task, number = task.soldiers.length): string {
   return `${task.id}-${number}`;
 }
+
+/** Tells the ledger the latest soldier's total, which is harmless to repeat. */
+export function recordSpending({ ledger }: TaskDeps, task: Task): void {
+  const soldier = task.soldiers.at(-1);
+  if (!soldier) return;
+  const model = `${soldier.choice.harness}:${soldier.choice.model ?? soldier.model ?? "default"}`;
+  ledger.record(
+    { projectId: task.projectId, taskId: task.id, soldier: soldierKey(task), role: task.assignment.role, model },
+    soldier.usage,
+  );
+}

@@ -1,8 +1,10 @@
 import { Listeners } from "../listeners.ts";
-import { configOf, type Engine } from "./context.ts";
+import { configOf, type Engine, recordSpending } from "./context.ts";
 import { Runner } from "./runner.ts";
 import { budgetQuestion } from "./steps.ts";
 import { isActive, isClosed, questionOf, type Task } from "./task.ts";
+
+const DAY = 24 * 60 * 60_000;
 
 /** Keeps a runner for each open task, starts queued tasks in their turn, and hands the wakes that they owe over. */
 export class Field {
@@ -20,6 +22,8 @@ export class Field {
   start(): void {
     for (const task of this.#engine.book.working()) {
       this.offerWake(task);
+      // The ledger writes a moment after the task does, so a crash can come between them.
+      if (Date.now() - task.changedAt < DAY) recordSpending(this.#engine, task);
       this.runner(task.id).catchUp();
     }
     this.reconsider();

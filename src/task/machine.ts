@@ -39,7 +39,7 @@ export type TaskEvent =
   | { type: "detached"; facts: CampFacts }
   | { type: "restarted" }
   | { type: "shipped"; url: string | null }
-  | { type: "landed"; commit: string; head: string; notice?: Notice }
+  | { type: "landed"; commit: string; from?: string; head: string; notice?: Notice }
   | { type: "struck" }
   | { type: "chore_done"; rescueRef?: string | null }
   | { type: "announced"; notice: Notice }
@@ -114,7 +114,7 @@ function apply(task: Task, event: Change, now: number): Task {
     case "landed":
       return {
         ...task,
-        state: { status: "landed", commit: event.commit },
+        state: { status: "landed", commit: event.commit, from: event.from },
         chore: { kind: "close", landedHead: event.head },
       };
     case "struck":

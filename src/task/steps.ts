@@ -5,7 +5,7 @@ import { closePane, openPane } from "../terminal/panes.ts";
 import { campOf, configOf, driverOf, type Engine, settingOf, soldierKey, taskDirectory } from "./context.ts";
 import { handoverText } from "./handover.ts";
 import type { Post } from "./post.ts";
-import { type Question, type Task, usageOf } from "./task.ts";
+import { isThrowaway, type Question, type Task, usageOf } from "./task.ts";
 
 /** The next thing to do for a task. It follows from the record alone, so a restart needs no path of its own. */
 export type Step = "chore" | "pitch" | "enlist" | "send";
@@ -119,8 +119,11 @@ async function chore(task: Task, { engine, post }: StepTools): Promise<void> {
   else {
     await post.retire(task);
     const landedHead = task.chore?.kind === "close" ? task.chore.landedHead : undefined;
-    const options = { landedHead, throwaway: task.assignment.throwaway };
-    if (task.camp) ({ rescueRef } = await engine.camps.strike(settingOf(engine, task), task.id, task.camp, options));
+    const options = { landedHead, throwaway: isThrowaway(task) };
+    const setting = settingOf(engine, task);
+    if (task.camp) ({ rescueRef } = await engine.camps.strike(setting, task.id, task.camp, options));
+    // A crash can have kept a finished camp off the record.
+    else await engine.camps.abandon(setting, { taskId: task.id, title: task.title, footing: task.footing });
   }
   if (task.chore?.kind === "close") {
     const shown = task.pane?.shown;

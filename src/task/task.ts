@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { campSchema, diffStatSchema, footingSchema } from "../camp/camp.ts";
 import { addUsage, NO_USAGE, type Usage, usageSchema } from "../harness/events.ts";
+import { deniesAll } from "../harness/policy.ts";
 import { assignmentSchema, kindSchema, modelChoiceSchema } from "../roster/assignment.ts";
 import { allowanceSchema, overrunSchema } from "../roster/ledger.ts";
 import { paneSchema } from "../terminal/panes.ts";
@@ -28,7 +29,8 @@ const stateSchema = z.discriminatedUnion("status", [
   /** `stopped`: someone asked for it, so nothing should resume it unasked. */
   z.object({ status: z.literal("interrupted"), reason: z.string(), stopped: z.boolean() }),
   z.object({ status: z.literal("shipped"), url: z.string().nullable() }),
-  z.object({ status: z.literal("landed"), commit: z.string() }),
+  /** `from` is where the base stood before, if the merge queue moved it. */
+  z.object({ status: z.literal("landed"), commit: z.string(), from: z.string().optional() }),
   z.object({ status: z.literal("struck") }),
 ]);
 export type TaskState = z.infer<typeof stateSchema>;
@@ -147,4 +149,9 @@ export function usageOf(task: Task): Usage {
 export function modelOf(task: Task): string | null {
   const soldier = task.soldiers.at(-1);
   return task.assignment.choice.model ?? (soldier?.relieved === null ? soldier.model : null);
+}
+
+/** Whether what is left in the camp is no work: a shell's leftovers, or files that the task's owner has already read. */
+export function isThrowaway({ assignment, owner }: Task): boolean {
+  return assignment.throwaway && (!deniesAll(assignment.policy.shell) || owner !== null);
 }

@@ -188,7 +188,10 @@ export class Tasks {
    * Records a landing before it returns, and resolves once the camp is struck. `head` is the task's own head that
    * landed: anything else in the camp is rescued. `notice` is a wake to owe for it.
    */
-  async markLanded(id: string, landing: { commit: string; head: string; notice?: Notice }): Promise<Task> {
+  async markLanded(
+    id: string,
+    landing: { commit: string; from?: string; head: string; notice?: Notice },
+  ): Promise<Task> {
     const task = this.#book.apply(id, { type: "landed", ...landing });
     return task.chore ? this.#command(id, {}, () => undefined) : task;
   }
@@ -225,7 +228,9 @@ export class Tasks {
     const task = this.get(id);
     const { camps } = this.#engine;
     if (!isClosed(task)) return camps.diff(this.setting(task), campOf(task));
-    const end = (task.state.status === "struck" ? task.rescueRefs.at(-1) : undefined) ?? task.work?.head;
+    const { state } = task;
+    if (state.status === "landed" && state.from) return camps.diffCommits(this.setting(task), state.from, state.commit);
+    const end = (state.status === "struck" ? task.rescueRefs.at(-1) : undefined) ?? task.work?.head;
     return end && task.camp ? camps.diffCommits(this.setting(task), task.camp.baseCommit, end) : "";
   }
 

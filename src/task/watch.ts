@@ -1,7 +1,7 @@
 import type { CampFacts } from "../camp/camp.ts";
 import type { Ask, Failure, SoldierEvent, Usage } from "../harness/events.ts";
 import { oneLine } from "../text.ts";
-import { campOf, configOf, type Engine, settingOf, soldierKey } from "./context.ts";
+import { campOf, configOf, type Engine, recordSpending, settingOf, soldierKey } from "./context.ts";
 import type { TaskEvent } from "./machine.ts";
 import { budgetQuestion } from "./steps.ts";
 import { isMidTurn, lastMessageId, modelOf, openAskId, questionOf, type SoldierRecord, type Task } from "./task.ts";
@@ -141,14 +141,7 @@ export class Watch {
 
   #spend(task: Task, usage: Usage): void {
     this.#jot({ usage });
-    const { choice, model } = task.soldiers.at(-1) ?? { ...task.assignment, model: null };
-    const spender = {
-      projectId: task.projectId,
-      taskId: task.id,
-      soldier: soldierKey(task),
-      role: task.assignment.role,
-    };
-    this.#engine.ledger.record({ ...spender, model: `${choice.harness}:${choice.model ?? model ?? "default"}` }, usage);
+    recordSpending(this.#engine, this.#engine.book.require(task.id));
     // A turn that is ending spends no more, and pausing it would only hide its result. So its end goes first.
     setImmediate(() =>
       this.#host.enqueue((latest) => {
