@@ -46,7 +46,7 @@ export class Activity {
     return this.#running.size + this.#shells.size > 0;
   }
 
-  get #hasBackground(): boolean {
+  get hasBackground(): boolean {
     return this.#shells.size > 0 || [...this.#running].some((id) => id !== this.#root);
   }
 
@@ -67,7 +67,7 @@ export class Activity {
     this.inbox = new Set(inbox);
     this.delivered = delivered;
     this.#isWhole = false;
-    this.hadBackground ||= this.#hasBackground;
+    this.hadBackground ||= this.hasBackground;
     const before = new Map(this.holds);
     this.holds.clear();
     for (const hold of holds) this.holds.set(sourceOf(hold).id, before.get(sourceOf(hold).id) ?? hold);
@@ -111,7 +111,9 @@ export class Activity {
     switch (event.type) {
       case "session.execution.started":
         this.#running.add(session);
-        return [this.working()];
+        // Not yet a sign of work: a prompt that is sent twice starts a turn in which nothing happens.
+        return [];
+      case "session.inbox.delivered":
       case "session.step.started":
       case "session.text.delta":
       case "session.reasoning.delta":
@@ -160,7 +162,7 @@ export class Activity {
         this.#step = { texts: [], hasTools: false };
         this.#toolNames.clear();
         // Not judged at a step's end: a foreground shell's exit may be told after that.
-        this.hadBackground ||= this.#hasBackground;
+        this.hadBackground ||= this.hasBackground;
         const model = modelName(event.data.model);
         if (model === this.#model) return [];
         this.#model = model;

@@ -40,6 +40,7 @@ export class OpenCodeSoldier implements Soldier {
   readonly #path: string;
   readonly #tracker: Tracker;
   #isSetUp = false;
+  #accepted: string | undefined;
 
   constructor(spec: SoldierSpec, garrison: Garrison, report: (event: SoldierEvent) => void) {
     this.#spec = spec;
@@ -66,6 +67,8 @@ export class OpenCodeSoldier implements Soldier {
   async prompt({ id, text, attachments }: Message): Promise<void> {
     const { service, stops } = this.#garrison;
     const files = attachments.map((path) => ({ uri: pathToFileURL(path).href, name: basename(path) }));
+    // While the disk is full it is sent again on each report, and each repeat would bring another report.
+    if (id === this.#accepted) return;
     await stops.cancel(this.#ref.id);
     await withService(service, this.#environment(), async () => {
       this.#tracker.start();
@@ -78,6 +81,7 @@ export class OpenCodeSoldier implements Soldier {
       await service.send("POST", `${this.#path}/prompt`, body);
       if (isResumed) void this.#tracker.reread();
     });
+    this.#accepted = id;
   }
 
   async answer(askId: string, answer: Answer): Promise<void> {
@@ -94,6 +98,8 @@ export class OpenCodeSoldier implements Soldier {
   }
 
   async interrupt(): Promise<void> {
+    // An interrupt parks a message that is still waiting, and sending it again releases it.
+    this.#accepted = undefined;
     if (!this.#tracker.isIdle) await this.#garrison.stops.stop(this.#ref, this.#spec.places);
   }
 

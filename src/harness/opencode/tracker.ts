@@ -185,8 +185,9 @@ export class Tracker implements Follower {
     this.#report(activity.usage());
     this.showAsk();
     this.#lastSign.text = "";
-    if (activity.isBusy) this.#showWork(activity.working());
-    else this.#judgeQuiet(snapshot);
+    if (!activity.isBusy) this.#judgeQuiet(snapshot);
+    // A turn that has taken no message yet may be an empty one. Its events will tell.
+    else if (activity.hasBackground || !lastTurnEnd(snapshot.newest)) this.#showWork(activity.working());
   }
 
   #judgeQuiet({ newest, inbox, delivered }: Snapshot): void {

@@ -124,6 +124,8 @@ describe("a turn", () => {
     expect(ended.outcome).toMatchObject({ kind: "failed", failure: { cause: "auth" } });
     expect(await again.next("ended")).toEqual(ended);
     expect(run.script.requests).toHaveLength(1);
+    // Taken for work, the empty turn would make a finished task run and wake its commander again.
+    expect(again.all("working")).toEqual([]);
   });
 
   test("takes a prompt in mid-turn, and ends once", async () => {
