@@ -47,7 +47,7 @@ export class Forums {
 
   constructor(deps: Deps) {
     this.#deps = deps;
-    this.#records = new Records(join(deps.home, "forums"), forumSchema, deps.log);
+    this.#records = new Records(join(deps.home, "forums"), forumSchema, deps.log, { spare: true });
     this.#known = new Map(this.#records.readAll().map((forum) => [forum.id, forum]));
     deps.tasks.changed.add((task, before) => this.#hear(task, before));
   }

@@ -11,7 +11,10 @@ export type PageRequest = { id: number; method: string; params: unknown } | { ca
 export type PageReply<Push> =
   { id: number; event: unknown } | { id: number; result: unknown } | { id: number; error: Problem } | { push: Push };
 
-export type GraphItem = Pick<ItemView, "id" | "title" | "status" | "detail" | "after" | "wave" | "task">;
+export type GraphItem = Pick<
+  ItemView,
+  "id" | "title" | "status" | "detail" | "after" | "wave" | "task" | "check" | "model" | "needsApproval"
+>;
 
 export interface Audience {
   /** Who acts on Send. */

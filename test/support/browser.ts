@@ -24,7 +24,7 @@ export async function launchBrowser(world: World) {
     async open(url: string, options: Parameters<typeof browser.newPage>[0] = {}) {
       const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...options });
       const errors: Error[] = [];
-      page.setDefaultTimeout(90_000);
+      page.setDefaultTimeout(Number(process.env.VX_TEST_PATIENCE ?? 90_000));
       page.on("pageerror", (error) => errors.push(error));
       await page.goto(url);
       return Object.assign(page, { errors });

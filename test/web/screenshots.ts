@@ -134,7 +134,9 @@ try {
     world.model.script(draft(items.join("")), { marker: "Plan the goal above" });
     const campaign = await project.json("campaign", "start", goal, "--quick");
     await project.json("wait", campaign.id);
-    await shoot(await open("forum", campaign.id), "campaign");
+    const gate = await open("forum", campaign.id);
+    await reviewed(gate).getByText("Items and their checks").waitFor();
+    await shoot(gate, "campaign");
     await project.json(
       "pending",
       "add",
@@ -147,7 +149,15 @@ try {
     await shoot(board, "muster-gate", 1400);
     await press(board, "Proceed");
     await press(board, "Friday");
-    await board.locator(".node.status-done").nth(1).waitFor();
+    await board
+      .locator(".node.status-done")
+      .nth(1)
+      .waitFor()
+      .catch(async (e) => {
+        await shoot(board, "DEBUG", 1400);
+        console.log(world.model.requests.at(-1)?.users[0]);
+        throw e;
+      });
 
     const projectId = project.read(".git/vx-project").trim();
     for (const [index, cost] of [3.1, 7.4, 5.2, 0, 0, 9.8, 12.6, 6.9, 14.2, 8.1, 1.2, 0, 10.4].entries()) {
@@ -169,7 +179,9 @@ try {
     await diff.getByText("await db.sessions.delete").click();
     await comment(diff, "A read should not write. Leave this to the nightly job.");
     await shoot(diff, "diff");
-    await shoot(await open("forum", scout), "report");
+    const report = await open("forum", scout);
+    await reviewed(report).getByText("Cause").waitFor();
+    await shoot(report, "report");
     await project.json("sentinel", "stop");
     await shoot(board, "muster-lost");
   }

@@ -56,7 +56,7 @@ export class Frames {
       ? { text: readSource(file), format: formatOf(file), name: path }
       : readDocument(this.#services, subject);
     if (name !== path) return sendText(response, 404, "Not found.");
-    const head = `<link rel="stylesheet" href="${base}${OWN}prose.css" data-vx><script src="${base}${OWN}frame.js"></script>`;
+    const head = `<link rel="stylesheet" href="${base}${OWN}prose.css" data-vx><script crossorigin src="${base}${OWN}frame.js"></script>`;
     const html =
       format === "html"
         ? (await import("../../forum/markup.ts")).prepareMarkup(text, head)

@@ -1,9 +1,11 @@
 import { z } from "zod";
+import { questionsOf } from "../../campaign/standing.ts";
 import { VxError } from "../../error.ts";
 import { textParam } from "../../protocol/method.ts";
 import type { MusterPush } from "../../protocol/pages.ts";
 import type { Caller } from "../../protocol/wire.ts";
 import type { Origin } from "../../task/environments.ts";
+import { questionOf } from "../../task/task.ts";
 import type { Invoke } from "../call.ts";
 import type { Services } from "../services.ts";
 import { boardTask, boardTasks, readBoard, readSpending } from "./board.ts";
@@ -18,7 +20,11 @@ const ACTIONS = ["decide", "prompt", "stop", "redispatch", "strike", "land", "sh
 /** Spending is read from the ledger's files, and nobody needs it by the millisecond. */
 const SPENDING_DELAY = 1000;
 
-const targetSchema = z.object({ id: z.string().optional(), ids: z.array(z.string()).optional() });
+const targetSchema = z.object({
+  id: z.string().optional(),
+  ids: z.array(z.string()).optional(),
+  asked: z.string().optional(),
+});
 
 interface Options {
   projectId: string;
@@ -87,6 +93,11 @@ export function serveMuster(services: Services, channel: Channel<MusterPush>, op
   });
 }
 
+function openQuestion({ tasks, campaigns }: Services, id: string): string | undefined {
+  const campaign = campaigns.find(id);
+  return (campaign ? questionsOf(campaign)[0] : questionOf(tasks.get(id)))?.text;
+}
+
 function commands(services: Services, { projectId, invoke, musterOrigin }: Options): PageMethods {
   const caller = (): Caller => {
     const origin = musterOrigin(projectId);
@@ -99,10 +110,15 @@ function commands(services: Services, { projectId, invoke, musterOrigin }: Optio
   const command =
     (method: string): PageMethods[string] =>
     (params, { signal, emit }) => {
-      const { id, ids = [] } = parse(targetSchema, params);
+      const { id, ids = [], asked } = parse(targetSchema, params);
       const named = id === undefined ? ids : [id, ...ids];
       if (named.length === 0 || named.some((each) => projectOfWork(services, each) !== projectId)) {
         throw new VxError("unknown_task", "This project has no such task.", { hint: "Reload the page." });
+      }
+      if (id !== undefined && asked !== undefined && asked !== openQuestion(services, id)) {
+        throw new VxError("question_changed", "That question is no longer the open one.", {
+          hint: "Read the new one, if there is any.",
+        });
       }
       // Closing the tab must not cancel a landing.
       return invoke(

@@ -74,14 +74,6 @@ function codeCell(text: string): string {
 }
 
 export function boardCampaign({ id, title, status, progress, question, todo }: CampaignView): BoardCampaign {
-  const graph = todo.map(({ id, title, status, detail, after, wave, task }) => ({
-    id,
-    title,
-    status,
-    detail,
-    after,
-    wave,
-    task,
-  }));
+  const graph = todo.map(({ evidence, audits, diagnosis, ...item }) => item);
   return { id, title, status, progress, question, graph };
 }

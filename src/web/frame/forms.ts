@@ -23,16 +23,20 @@ export function startAnswering(): void {
   addEventListener("click", ({ target }) => {
     const button = target instanceof Element ? target.closest<HTMLButtonElement>("button[name]") : null;
     if (!button) return;
-    const group = button.form ?? button.name;
-    pressed.get(group)?.setAttribute("aria-pressed", "false");
-    pressed.set(group, button);
-    button.setAttribute("aria-pressed", "true");
+    markPressed(button);
     answer(button);
   });
   addEventListener("submit", (event) => {
     event.preventDefault();
     if (event.target instanceof HTMLFormElement) answer(event.target);
   });
+}
+
+export function markPressed(button: HTMLButtonElement): void {
+  const group = button.form ?? button.name;
+  pressed.get(group)?.setAttribute("aria-pressed", "false");
+  pressed.set(group, button);
+  button.setAttribute("aria-pressed", "true");
 }
 
 export function isField(target: unknown): target is Field {

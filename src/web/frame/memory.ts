@@ -1,4 +1,4 @@
-import { FIELDS, type Field, isField, isTick, valuesOf } from "./forms.ts";
+import { FIELDS, type Field, isField, isTick, markPressed, valuesOf } from "./forms.ts";
 import { type FrameState, tellPage } from "./messages.ts";
 import { find, LINES, selectorOf, textOf } from "./places.ts";
 
@@ -27,6 +27,13 @@ export function remember(path: string, earlier: FrameState | undefined): void {
     },
     { capture: true },
   );
+  addEventListener("click", () => {
+    const chosen = document.querySelectorAll<HTMLButtonElement>("button[name][aria-pressed=true]");
+    state.pressed = [...chosen].map(
+      ({ name, value }) => `button[name="${CSS.escape(name)}"][value="${CSS.escape(value)}"]`,
+    );
+    report();
+  });
   addEventListener("focusin", ({ target }) => {
     state.focus = isField(target) ? keyOf(target) : undefined;
     report();
@@ -52,6 +59,7 @@ function restore(state: FrameState): void {
     // For the page's own scripts.
     if (value !== false) field.dispatchEvent(new Event("input", { bubbles: true }));
   }
+  for (const button of state.pressed?.map(find) ?? []) if (button instanceof HTMLButtonElement) markPressed(button);
   for (const [selector, [left, top]] of Object.entries(state.scrolled))
     find(selector)?.scrollTo({ left, top, behavior: "instant" });
   scrollTo({ left: state.x, top: state.y, behavior: "instant" });

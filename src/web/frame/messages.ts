@@ -17,6 +17,8 @@ export interface FrameState {
   scrolled: Record<string, [number, number]>;
   /** What the person has entered, by field. */
   fields: Record<string, string[] | boolean>;
+  /** Selectors of the buttons that were chosen. */
+  pressed?: string[];
   focus?: string;
 }
 

@@ -73,6 +73,7 @@ export function locate({ kind, selector, quote }: Anchor): Element | undefined {
   const words = quote.slice(0, 40);
   const holds = (element: Element): boolean =>
     textOf(element).startsWith(words) || (element.textContent ?? "").replace(/\s+/g, " ").includes(words);
-  if (kind === "answer" || !words || (named && holds(named))) return named;
+  if (kind === "answer") return find(`${selector}[aria-pressed=true]`) ?? named;
+  if (!words || (named && holds(named))) return named;
   return [...document.body.querySelectorAll(LINES)].findLast(holds) ?? named;
 }

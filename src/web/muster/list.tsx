@@ -66,8 +66,8 @@ export function TaskList({ tasks, first = 20 }: { tasks: TaskView[]; first?: num
 
 function Row({ task }: { task: TaskView }) {
   const { id, status, work } = task;
-  const isBrief = status === "landed" || status === "struck";
-  const detail = task.reason ?? task.activity ?? (status === "done" ? task.result?.replace(/^#+ /gm, "") : null);
+  const detail =
+    task.reason ?? task.activity ?? (status === "done" ? task.result?.replace(/^#+ .*\n+(?=\S)|\*\*|`/gm, "") : null);
   return (
     <div class={`row status-${status}`} data-task={id} data-status={status}>
       <span class="dot" />
@@ -76,11 +76,10 @@ function Row({ task }: { task: TaskView }) {
           <b>{task.title}</b>
           {status !== "running" && status !== "done" && status !== "queued" && <Status status={status} />}
         </span>
-        {!isBrief && (
-          <span class={status === "running" ? "row-detail code" : "row-detail"}>
-            {detail ?? (status === "queued" ? "Waiting for its turn" : "Working")}
-          </span>
-        )}
+
+        <span class={status === "running" ? "row-detail code" : "row-detail"}>
+          {detail ?? (status === "queued" ? "Waiting for its turn" : "Working")}
+        </span>
       </button>
       <span class="row-facts">
         <span>

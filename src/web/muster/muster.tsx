@@ -1,6 +1,5 @@
 import { useEffect } from "preact/hooks";
 import type { Board, BoardCampaign } from "../../protocol/pages.ts";
-import type { TaskView } from "../../protocol/tasks.ts";
 import { isShortcut, neighbour } from "../keys.ts";
 import { Empty, LinkBanner, Status, Toasts, TopBar } from "../ui/chrome.tsx";
 import { Graph } from "../ui/graph.tsx";
@@ -10,10 +9,13 @@ import { Drawer } from "./drawer.tsx";
 import { Few, Section, TaskList } from "./list.tsx";
 import { CampaignQuestion, PendingQuestion, TaskQuestion } from "./question.tsx";
 import { Side } from "./side.tsx";
-import { act, acting, board, connection, filter, land, matches, open, opened, sections } from "./state.ts";
+import { act, acting, board, connection, filter, filtered, land, matches, open, opened, sections } from "./state.ts";
 
 export function Muster() {
-  useEffect(() => addEventListener("keydown", onKey), []);
+  useEffect(() => {
+    addEventListener("keydown", onKey);
+    addEventListener("click", ignoreSecondClick, { capture: true });
+  }, []);
   const link = connection.link.value;
   return (
     <div class="app muster">
@@ -48,6 +50,11 @@ export function Muster() {
   );
 }
 
+/** An answered card makes way for the next, whose button the rest of a double click would press. */
+function ignoreSecondClick(event: MouseEvent): void {
+  if (event.detail > 1) event.stopPropagation();
+}
+
 function onKey(event: KeyboardEvent): void {
   if (!isShortcut(event) || opened.value) return;
   const step = { j: 1, k: -1 }[event.key];
@@ -64,20 +71,13 @@ function onKey(event: KeyboardEvent): void {
 
 function Work({ board }: { board: Board }) {
   const all = sections.value;
-  const shown = (tasks: TaskView[]): TaskView[] =>
-    tasks.filter(({ title, id, status, role, model }) => matches(title, id, status, role, model));
-  const [asking = [], troubled = [], ready = [], running = [], queued = [], finished = []] = [
-    all.asking,
-    all.troubled,
-    all.ready,
-    all.running,
-    all.queued,
-    all.finished,
-  ].map(shown);
+  const [asking, troubled, ready] = [filtered(all.asking), filtered(all.troubled), filtered(all.ready)];
+  const [running, queued] = [filtered(all.running), filtered(all.queued)];
   const pending = board.pending.filter(({ text }) => matches(text));
   const campaigns = board.campaigns.filter(({ title, id, status }) => matches(title, id, status));
   const gates = campaigns.filter(({ question }) => question);
-  const landable = ready.filter(({ kind }) => kind === "mission").map(({ id }) => id);
+  const missions = ready.filter(({ kind }) => kind === "mission");
+  const reports = ready.filter(({ kind }) => kind === "scout");
   const needs = asking.length + pending.length + gates.length + troubled.length;
   const isEmpty = needs + ready.length + running.length + queued.length + campaigns.length === 0;
 
@@ -121,11 +121,14 @@ function Work({ board }: { board: Board }) {
         <TaskList tasks={troubled} first={8} />
       </Section>
       <Section
-        title={landable.length > 0 ? "Ready to land" : "Ready to read"}
-        count={ready.length}
-        action={landable.length > 1 && <LandAll ids={landable} />}
+        title="Ready to land"
+        count={missions.length}
+        action={missions.length > 1 && <LandAll ids={missions.map(({ id }) => id)} />}
       >
-        <TaskList tasks={ready} first={8} />
+        <TaskList tasks={missions} first={8} />
+      </Section>
+      <Section title="Reports" count={reports.length}>
+        <TaskList tasks={reports} first={4} />
       </Section>
       <Section title="Running" count={running.length}>
         <TaskList tasks={running} first={32} />
@@ -138,9 +141,6 @@ function Work({ board }: { board: Board }) {
       <Section title="Queued" count={queued.length}>
         <TaskList tasks={queued} first={5} />
       </Section>
-      <Section title="Finished" count={finished.length}>
-        <TaskList tasks={finished} first={5} />
-      </Section>
     </main>
   );
 }
@@ -149,7 +149,7 @@ function LandAll({ ids }: { ids: string[] }) {
   return <Confirm label="Land all" question={`Land all ${ids.length}?`} kind="quiet" onConfirm={() => land(ids)} />;
 }
 
-function Campaign({ campaign: { id, title, status, progress, graph } }: { campaign: BoardCampaign }) {
+function Campaign({ campaign: { id, title, status, progress, question, graph } }: { campaign: BoardCampaign }) {
   const run = (method: string) => () => act([id], method, { id, discard: false });
   return (
     <article class="card campaign">
@@ -159,7 +159,7 @@ function Campaign({ campaign: { id, title, status, progress, graph } }: { campai
             <b>{title}</b>
             <Status status={status} />
           </span>
-          <span class="row-detail">{progress}</span>
+          <span class="row-detail">{question ? "Waiting for your answer" : progress}</span>
         </p>
         <fieldset class="actions" disabled={acting.value.has(id)}>
           {(status === "running" || status === "blocked") && (

@@ -20,7 +20,7 @@ export function TaskQuestion({ task, isBare }: { task: TaskView; isBare?: boolea
   const { id, question } = task;
   if (!question) return null;
   const { kind, text, options } = question;
-  const decide = (answer: string | null) => act([id], "decide", { id, answer });
+  const decide = (answer: string | null) => act([id], "decide", { id, answer, asked: text });
   return (
     <Question
       id={id}
@@ -74,7 +74,7 @@ export function PendingQuestion({ item }: { item: Board["pending"][number] }) {
   );
 }
 
-export function CampaignQuestion({ campaign: { id, title, question } }: { campaign: BoardCampaign }) {
+export function CampaignQuestion({ campaign: { id, title, question, graph } }: { campaign: BoardCampaign }) {
   if (!question) return null;
   const { kind, text, quoted, options } = question;
   const prefix = { gate: "modify: ", stuck: "retry: " }[kind] ?? "";
@@ -86,10 +86,26 @@ export function CampaignQuestion({ campaign: { id, title, question } }: { campai
       source={<span>{title}</span>}
       options={options.filter((option) => option !== "modify")}
       placeholder={CLOSED_KINDS.includes(kind) ? undefined : (placeholder ?? "Answer in your own words")}
-      onAnswer={(answer, isOwn) => act([id], "decide", { id, answer: isOwn ? prefix + answer : answer })}
+      onAnswer={(answer, isOwn) => act([id], "decide", { id, answer: isOwn ? prefix + answer : answer, asked: text })}
       extra={kind === "gate" && <Review id={id} label="Read the plan" />}
     >
       <Words text={text} />
+      {kind === "gate" && (
+        <table class="checks">
+          <tbody>
+            {graph.map((item) => (
+              <tr key={item.id}>
+                <td>{item.title}</td>
+                <td>
+                  <code>{item.check}</code>{" "}
+                  {item.needsApproval && <span class="badge status-blocked">needs approval</span>}
+                </td>
+                <td>{item.model}</td>
+              </tr>
+            ))}
+          </tbody>
+        </table>
+      )}
       {quoted && <blockquote class="plain">{quoted}</blockquote>}
     </Question>
   );

@@ -3,7 +3,7 @@ import type { Board } from "../../protocol/pages.ts";
 import { Ticks } from "../ui/chrome.tsx";
 import { age, compact, dollars, spent } from "../ui/format.ts";
 import { Few, Section } from "./list.tsx";
-import { tasks } from "./state.ts";
+import { filtered, open, sections, tasks } from "./state.ts";
 
 /** What the person only keeps an eye on. */
 export function Side({ board }: { board: Board }) {
@@ -44,6 +44,24 @@ export function Side({ board }: { board: Board }) {
         items={board.heldWakes}
         render={({ id, headline, reason, createdAt }) => (
           <Notice key={id} status="blocked" title={headline} detail={`${reason} · ${age(createdAt)}`} />
+        )}
+      />
+      <Notices
+        title="Finished"
+        items={filtered(sections.value.finished)}
+        render={({ id, title, status, usage, changedAt }) => (
+          <Notice
+            key={id}
+            status={status}
+            title={
+              <button type="button" class="link" data-row onClick={() => open(id)}>
+                {title}
+              </button>
+            }
+            detail={[status === "landed" ? "Landed" : "Struck", spent(usage), age(changedAt)]
+              .filter(Boolean)
+              .join(" · ")}
+          />
         )}
       />
     </aside>

@@ -32,6 +32,10 @@ export function matches(...texts: (string | null)[]): boolean {
   return words.length === 0 || words.every((word) => texts.some((text) => text?.toLowerCase().includes(word)));
 }
 
+export function filtered(list: TaskView[]): TaskView[] {
+  return list.filter(({ title, id, status, role, model }) => matches(title, id, status, role, model));
+}
+
 export function open(id: string | undefined): void {
   opened.value = id;
 }
