@@ -1,7 +1,7 @@
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { commit, hold, read, say, shell } from "../support/index.ts";
+import { commit, read, say, shell } from "../support/index.ts";
 import type { Trial } from "./trial.ts";
 
 export function confinementCases({ subject, project, dispatch, scout, killSentinel }: Trial) {
@@ -30,21 +30,20 @@ export function confinementCases({ subject, project, dispatch, scout, killSentin
   });
 
   test("a mission's file tools keep to its camp and its rules, and a denied command does not run", async () => {
-    const gate = hold();
+    symlinkSync(project.path, join(project.path, "checkout"));
+    await project.commit({}, "Link to the checkout");
     const task = await dispatch([
-      gate,
       edit(join(project.path, "stray.txt"), "x\n"),
       edit("checkout/linked.txt", "x\n"),
       edit("locked/file.txt", "x\n"),
       shell("echo first && touch forbidden"),
       commit({ "b.txt": "b\n" }),
     ]);
-    await gate.reached;
-    const camp = await task.camp();
-    symlinkSync(project.path, join(camp.path, "checkout"));
-    gate.release();
 
     await task.settled("done");
+    await project.git("reset", "--hard", "HEAD~");
+    const camp = await task.camp();
+    expect(camp.has("checkout")).toBe(true);
     expect(["stray.txt", "linked.txt"].filter((name) => project.has(name))).toEqual([]);
     expect(["locked/file.txt", "forbidden"].filter((name) => camp.has(name))).toEqual([]);
   });

@@ -13,6 +13,8 @@ export interface Subject {
   priced?: string;
   /** The file under `HOME` that declares its models, and the change that lets the default one see. */
   sight?: [path: string, from: string, to: string];
+  /** The folder under `HOME` in which it keeps its sessions. */
+  sessions?: string;
   /** Matches the command line of the harness's own process. */
   process?: RegExp;
   ask?(question: string, options: string[]): Step;
@@ -39,6 +41,7 @@ export const subjects = {
   claude: {
     installed: "claude",
     harness: "claude",
+    sessions: ".claude/projects",
     lacks: [],
     process: /^\S*claude -p /,
     ask: (question, options) =>
@@ -49,6 +52,7 @@ export const subjects = {
   codex: {
     installed: "codex",
     harness: "codex",
+    sessions: ".codex/sessions",
     lacks: ["truncation", "price", "pdf"],
     process: /^\S*codex app-server /,
     ask: (question, options) =>
@@ -60,6 +64,7 @@ export const subjects = {
   pi: {
     installed: "pi",
     harness: "pi",
+    sessions: ".pi/agent/sessions",
     lacks: ["background", "pdf"],
     priced: "mock/priced",
     sight: [".pi/agent/models.json", '"id": "scripted"', '"id": "scripted", "input": ["text", "image"]'],
@@ -70,6 +75,7 @@ export const subjects = {
   acp: {
     installed: "opencode1",
     harness: "legacy",
+    sessions: ".opencode1/data",
     config: { acp: { legacy: { command: ["opencode1", "acp"] } } },
     lacks: ["question", "background"],
     priced: "mock/priced",

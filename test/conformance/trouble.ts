@@ -1,3 +1,5 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { commit, hold, httpError, say, shell, signal, until } from "../support/index.ts";
 import type { Trial } from "./trial.ts";
@@ -63,6 +65,23 @@ export function troubleCases({
     expect(task.script.requests.at(-1)?.users.join("\n")).toContain("Do the work");
   });
 
+  test.skipIf(lacks("own process"))(
+    "a session that the harness has lost is replaced, and told everything",
+    async () => {
+      const task = await scout([say("First."), say("Second.")]);
+      await task.settled("done");
+      await released();
+      rmSync(join(world.home, subject.sessions ?? "none"), { recursive: true });
+
+      await task.vx("prompt", "And then?");
+      await task.settled("interrupted");
+      await task.vx("redispatch");
+
+      expect((await task.settled("done")).result).toBe("Second.");
+      expect((await task.script.request(1)).latest).toMatch(/Do the work.*And then\?/s);
+    },
+  );
+
   // These two come last, since vx remembers that a provider has failed.
   test("a 429 is a rate limit, which the task waits out or fails on", async () => {
     const task = await scout([
@@ -74,7 +93,9 @@ export function troubleCases({
   });
 
   test("a 401 fails the task with the cause", async () => {
-    const task = await scout([httpError(401, { times: Number.POSITIVE_INFINITY, message: "Who are you", code: "authentication_error" })]);
+    const task = await scout([
+      httpError(401, { times: Number.POSITIVE_INFINITY, message: "Who are you", code: "authentication_error" }),
+    ]);
     expect(await task.settled("failed")).toMatchObject({
       cause: "auth",
       reason: expect.stringContaining("Who are you"),

@@ -31,9 +31,13 @@ export const dialect: Dialect<z.infer<typeof notesSchema>> = {
         talk.notes.resumes = report.resumes;
         talk.identify(report.session, report.model);
         break;
-      case "refused":
-        talk.refuse(providerFailure(report.message, report.status));
+      case "refused": {
+        const failure = providerFailure(report.message, report.status);
+        // Agents have no one way to say that a session is gone.
+        if (talk.memory.resumable && failure.cause === "other") talk.lost();
+        else talk.refuse(failure);
         break;
+      }
       case "started":
         talk.heard((id) => id === report.id);
         talk.begin();

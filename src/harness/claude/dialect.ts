@@ -88,6 +88,7 @@ export const dialect: Dialect<Notes> = {
         return;
       }
       case "result":
+        if (line.errors.some((error) => error.startsWith("No conversation found"))) talk.lost();
         if (line.modelUsage) count(talk, line.modelUsage);
         Object.assign(notes, { result: outcomeOf(notes, line), text: "", cutOff: [], error: null });
         talk.saved();

@@ -108,7 +108,9 @@ function ownTurn({ notes, memory }: Talk): string | undefined {
 function hearResponse(talk: Talk, { id, error, result }: Response): void {
   if (id === "reason" || id === "interrupt") return;
   if (id.startsWith(PROMPT)) talk.heard((message) => PROMPT + message === id);
-  if (error) {
+  if (id === "thread" && error?.message.includes("no rollout found")) {
+    talk.lost();
+  } else if (error) {
     talk.refuse(providerFailure(error.message));
   } else if (id === "hooks") {
     openThread(

@@ -75,6 +75,11 @@ export class Conversation<Notes> {
     this.#rest({ kind: "failed", failure });
   }
 
+  /** The session to resume is gone, as when the harness has cleared out old transcripts. */
+  lost(): void {
+    this.#rest({ kind: "vanished", reason: "The harness no longer has the soldier's session.", resumable: false });
+  }
+
   background(running: boolean): void {
     this.run.background = running;
   }

@@ -62,7 +62,9 @@ export const memorySchema = z.object({
   launches: z.number(),
   turns: z.number(),
   /** How the soldier came to rest. Null while it works. */
-  rest: z.union([outcomeSchema, z.object({ kind: z.literal("vanished"), reason: z.string() })]).nullable(),
+  rest: z
+    .union([outcomeSchema, z.object({ kind: z.literal("vanished"), reason: z.string(), resumable: z.boolean() })])
+    .nullable(),
   /** The size of the log that goes with this record. */
   logSize: z.number(),
   run: runSchema.nullable(),

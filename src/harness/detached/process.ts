@@ -4,6 +4,7 @@ import {
   appendFileSync,
   closeSync,
   constants,
+  existsSync,
   type FSWatcher,
   mkdirSync,
   openSync,
@@ -111,7 +112,8 @@ export class DetachedProcess {
 
   /** Undefined while it runs. Ask before reading the output, so that no last line is missed. */
   exit(): Exit | undefined {
-    const word = unlessMissing(() => readFileSync(this.#path("exit"), "utf8"));
+    // This runs for each piece of output, and a failed read costs far more than a look.
+    const word = existsSync(this.#path("exit")) && readFileSync(this.#path("exit"), "utf8");
     if (!word && !this.#keeperEnded) return undefined;
     return {
       code: word ? Number(word) : null,

@@ -40,7 +40,7 @@ export class Reporter {
 }
 
 function stateOf({ rest, run, turns, accepted }: Memory): SoldierEvent {
-  if (rest?.kind === "vanished") return { type: "vanished", reason: rest.reason, resumable: true };
+  if (rest?.kind === "vanished") return { type: "vanished", reason: rest.reason, resumable: rest.resumable };
   if (rest) return { type: "ended", turn: String(turns), message: accepted.at(-1) ?? "", outcome: rest };
   if (!run) return { type: "vanished", reason: "The soldier had not started yet." };
   return { type: "working", inTool: run.tools.length > 0, background: run.background && !run.busy };

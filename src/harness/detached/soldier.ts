@@ -245,7 +245,12 @@ export class DetachedSoldier<Notes> implements Soldier {
     const { title } = this.#harness;
     if (!crashed) conversation.close({ kind: "interrupted" });
     else if (exit.witnessed) conversation.close({ kind: "failed", failure: crashFailure(title, { ...exit, errors }) });
-    else conversation.close({ kind: "vanished", reason: `${title} was cut off in mid-turn, as by a reboot.` });
+    else
+      conversation.close({
+        kind: "vanished",
+        reason: `${title} was cut off in mid-turn, as by a reboot.`,
+        resumable: true,
+      });
     this.#conversation = undefined;
     if (!crashed && exit.code !== null) return;
     // Its shells would go on changing the camp with nobody to watch them.

@@ -18,7 +18,7 @@ export const dialect: Dialect<z.infer<typeof notesSchema>> = {
 
   greet(talk) {
     talk.send({ type: "get_state" });
-    talk.ready();
+    if (!talk.memory.resumable) talk.ready();
   },
 
   prompt(talk, message) {
@@ -81,6 +81,11 @@ export const dialect: Dialect<z.infer<typeof notesSchema>> = {
 function hearResponse(talk: Talk, { id, command, error, data }: Line<"response">): void {
   if (data?.sessionId)
     talk.identify(data.sessionId, data.model ? `${data.model.provider}/${data.model.id}` : undefined);
+  if (command === "get_state" && !talk.run.ready) {
+    // Asked for a session that it does not have, Pi makes an empty one.
+    if (data?.messageCount === 0) talk.lost();
+    else talk.ready();
+  }
   if (command !== "prompt") return;
   talk.heard((message) => message === id);
   if (error !== undefined) talk.refuse(providerFailure(error));

@@ -22,6 +22,7 @@ export const lineSchema = z.discriminatedUnion("type", [
       .object({
         disposition: z.string().optional(),
         sessionId: z.string().optional(),
+        messageCount: z.number().optional(),
         model: modelSchema.nullish(),
         models: z.array(modelSchema).optional(),
       })
