@@ -60,7 +60,7 @@ export async function prepareTrial(subject: Subject) {
     scout: (steps: Step[], ...flags: string[]) => dispatch(steps, ["--kind", "scout", ...flags]),
     lacks: (capability: Capability) => subject.lacks.includes(capability),
     /** Waits until no finished soldier holds a process. */
-    released: () => until(() => running(subject.process).length === 0),
+    released: () => until(() => running(subject.process).length + running(/ vx-keeper /).length === 0),
 
     /** Kills the sentinel and what would restart it. The next command starts another. */
     async killSentinel() {

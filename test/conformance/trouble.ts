@@ -20,6 +20,7 @@ export function troubleCases({
     const daemon = `node -e "require('child_process').spawn('sleep', ['7001'], { detached: true, stdio: 'ignore' }).unref()"`;
     const task = await dispatch([shell(`${daemon}; echo b > b.txt; sleep 7002`)]);
     await until(() => running(/^sleep 700[12]$/).length === 2);
+    await task.vx("prompt", "Mind the gap.");
 
     expect((await task.vx("stop")).status).toBe("interrupted");
     expect(running(/^sleep 700\d$/).map(({ command }) => command)).toEqual(["sleep 7000"]);
@@ -31,6 +32,8 @@ export function troubleCases({
     const done = await task.settled("done");
     expect(done).toMatchObject({ result: "Went on.", work: { files: 1 }, soldiers: [{ relieved: null }] });
     expect(JSON.stringify(task.script.requests.at(-1)?.body.messages)).toContain("sleep 7002");
+    // It was still waiting behind the command when the soldier was stopped.
+    expect(task.script.requests.at(-1)?.users.join().split("Mind the gap.")).toHaveLength(2);
   });
 
   test("a turn goes on without the sentinel, and the next one hears of it once", async () => {

@@ -39,7 +39,7 @@ export const dialect: Dialect<z.infer<typeof notesSchema>> = {
         break;
       }
       case "started":
-        talk.heard((id) => id === report.id);
+        talk.heard(report.id);
         talk.begin();
         break;
       case "text":

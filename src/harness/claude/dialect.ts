@@ -63,7 +63,8 @@ export const dialect: Dialect<Notes> = {
         return;
       case "command_lifecycle":
         if (line.state === "queued") return;
-        talk.heard((id) => id === notes.messages[line.command_uuid]);
+        if (line.state === "cancelled") talk.held(notes.messages[line.command_uuid]);
+        else talk.heard(notes.messages[line.command_uuid]);
         delete notes.messages[line.command_uuid];
         return;
       case "assistant":

@@ -63,7 +63,7 @@ export const dialect: Dialect<Notes> = {
     const { text, files } = unpack(message, isImage);
     const input = [{ type: "text", text }, ...files.map(({ path }) => ({ type: "localImage", path }))];
     // During a turn, this joins it.
-    const params = { threadId: talk.memory.session, input, effort: talk.spec.effort };
+    const params = { threadId: talk.memory.session, clientUserMessageId: message.id, input, effort: talk.spec.effort };
     talk.send({ id: PROMPT + message.id, method: "turn/start", params });
   },
 
@@ -107,7 +107,8 @@ function ownTurn({ notes, memory }: Talk): string | undefined {
 
 function hearResponse(talk: Talk, { id, error, result }: Response): void {
   if (id === "reason" || id === "interrupt") return;
-  if (id.startsWith(PROMPT)) talk.heard((message) => PROMPT + message === id);
+  // A prompt that Codex rejects would only be rejected again.
+  if (id.startsWith(PROMPT)) talk[error ? "heard" : "held"](id.slice(PROMPT.length));
   if (id === "thread" && error?.message.includes("no rollout found")) {
     talk.lost();
   } else if (error) {
@@ -226,6 +227,7 @@ function endItem(talk: Talk, item: Item, own: boolean): void {
   notes.commands = notes.commands.filter((id) => id !== item.id);
   delete notes.patches[item.id];
   talk.toolEnded(item.id);
+  if (item.clientId) talk.heard(item.clientId);
   if (item.kind !== "started" && notes.turns[item.agentThreadId ?? ""] === "")
     delete notes.turns[item.agentThreadId ?? ""];
   if (!own || item.type !== "agentMessage" || !item.text) return;

@@ -22,6 +22,7 @@ const itemSchema = z.object({
   type: z.string(),
   id: z.string(),
   text: z.string().optional(),
+  clientId: z.string().nullish(),
   command: z.string().optional(),
   commandActions: z.array(z.object({ command: z.string() })).catch([]),
   changes: z.array(z.object({ path: z.string(), kind: z.object({ move_path: z.string().nullish() }) })).catch([]),

@@ -42,11 +42,16 @@ export class Conversation<Notes> {
     this.memory.model = model ?? this.memory.model;
   }
 
-  /** The harness has taken up this message, or all that were sent, and will not end a turn without dealing with it. */
-  heard(matches: (id: string) => boolean = () => true): void {
-    for (const message of this.memory.unsaved) {
-      if (message.stage === "sent" && matches(message.id)) message.stage = "heard";
-    }
+  /** The harness has this message, and will come to it before it is idle unless its turn is cut short. */
+  held(id: string | undefined): void {
+    const message = this.memory.unsaved.find((one) => one.id === id);
+    if (message?.stage === "sent") message.stage = "held";
+  }
+
+  /** This message is now part of the conversation. */
+  heard(id: string | undefined): void {
+    const message = this.memory.unsaved.find((one) => one.id === id);
+    if (message) message.stage = "heard";
     if (this.memory.resumable) this.saved();
   }
 
@@ -142,7 +147,7 @@ export class Conversation<Notes> {
   /** Lets the soldier rest if nothing is left to wait for. A failure is news at once, whatever runs in the background. */
   settle(): void {
     const { busy, background, outcome } = this.run;
-    if (busy || !outcome || this.memory.unsaved.some(({ stage }) => stage !== "heard")) return;
+    if (busy || !outcome || this.memory.unsaved.some(({ stage }) => stage === "queued" || stage === "sent")) return;
     if (!background || outcome.kind !== "finished") this.#rest(outcome);
   }
 

@@ -56,7 +56,8 @@ export const memorySchema = z.object({
       id: z.string(),
       text: z.string(),
       attachments: z.array(z.string()),
-      stage: z.enum(["queued", "sent", "heard"]),
+      /** `held`: the harness has it in a queue of its own. `heard`: it is part of the conversation. */
+      stage: z.enum(["queued", "sent", "held", "heard"]),
     }),
   ),
   launches: z.number(),

@@ -87,7 +87,8 @@ function hearResponse(talk: Talk, { id, command, error, data }: Line<"response">
     else talk.ready();
   }
   if (command !== "prompt") return;
-  talk.heard((message) => message === id);
+  if (data?.disposition === "handled") talk.heard(id);
+  else talk.held(id);
   if (error !== undefined) talk.refuse(providerFailure(error));
   else if (data?.disposition === "started") talk.begin();
   // An extension took the prompt for one of its commands.
@@ -99,6 +100,7 @@ function hearMessage(
   { role, content, usage, stopReason, errorMessage }: Line<"message_end">["message"],
 ): void {
   if (usage) count(talk, usage);
+  if (role === "user") talk.heard(talk.memory.unsaved.find(({ stage }) => stage === "held")?.id);
   if (role !== "assistant") return;
   // Pi writes the session's file once it has an answer to put in it.
   talk.saved();

@@ -24,7 +24,7 @@ const echo = {
     greet: (talk) => talk.ready(),
     prompt: (talk, message) => talk.send(message),
     hear(talk, line) {
-      talk.heard((id) => id === line.id);
+      talk.heard(line.id);
       talk.saved();
       talk.begin();
       talk.log("text", line.text);
