@@ -16,7 +16,7 @@ export class CampaignBook {
 
   constructor(deps: CampaignDeps) {
     this.#deps = deps;
-    this.#records = new Records(join(deps.home, "campaigns"), campaignSchema, deps.log);
+    this.#records = new Records(join(deps.home, "campaigns"), campaignSchema, deps.log, { spare: true });
     this.#archive = new Records(join(deps.home, "campaigns", "closed"), campaignSchema, deps.log);
     for (const campaign of this.#records.readAll().sort((a, b) => a.createdAt - b.createdAt))
       this.#open.set(campaign.id, campaign);

@@ -48,8 +48,8 @@ export function advanceItems(campaign: Campaign, tip: string, { automation, maxS
     }
   }
 
-  const isHeld = (item: Item): boolean => Boolean(findMember(campaign, awaitedBy(item))?.hold);
-  const moving = items.filter((item) => isUnderWay(item) && !isHeld(item));
+  const holdOn = (item: Item): string | undefined => findMember(campaign, awaitedBy(item))?.hold?.kind;
+  const moving = items.filter((item) => isUnderWay(item) && !holdOn(item));
   for (const item of moving) {
     // Siblings that rebase over the same file at once would only conflict again, each with the next to get in.
     const isRival = (other: Item): boolean =>
@@ -61,7 +61,11 @@ export function advanceItems(campaign: Campaign, tip: string, { automation, maxS
   const ready = items.filter(
     ({ stage, after }) => stage.name === "pending" && after.every((id) => stageOf(id) === "done"),
   );
-  for (const item of ready.slice(0, Math.max(0, maxSoldiers - moving.length))) {
+  // What holds one item up from outside, such as a spent quota, would hold up the next too, so it keeps its place.
+  const stalled = items.filter((item) =>
+    item.stage.name === "stuck" ? item.setback?.kind === "outside" : ["budget", "model"].includes(holdOn(item) ?? ""),
+  );
+  for (const item of ready.slice(0, Math.max(0, maxSoldiers - moving.length - stalled.length))) {
     if (item.claimed && item.engineer === null) item.stage = { name: "checking", commit: tip };
     else build(campaign, item);
   }

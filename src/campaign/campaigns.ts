@@ -7,7 +7,7 @@ import type { Dispatcher } from "../task/order.ts";
 import type { Task } from "../task/task.ts";
 import { CampaignBook } from "./book.ts";
 import type { Campaign } from "./campaign.ts";
-import { cargoOf, landCampaign, recoverLanding, undoCampaign } from "./closing.ts";
+import { cargoOf, diffCampaign, landCampaign, recoverLanding, undoCampaign } from "./closing.ts";
 import { type CampaignDeps, liveUsage, OWNER_KIND } from "./context.ts";
 import { jobsOf } from "./jobs.ts";
 import { rule } from "./ruling.ts";
@@ -92,6 +92,10 @@ export class Campaigns {
 
   usage(campaign: Campaign): Usage {
     return liveUsage(this.#deps, campaign);
+  }
+
+  diff(id: string): Promise<string> {
+    return diffCampaign(this.#deps, this.get(id));
   }
 
   async begin(order: CampaignOrder, by: Dispatcher): Promise<Campaign> {

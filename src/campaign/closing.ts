@@ -1,7 +1,9 @@
 // How a campaign's branch reaches its base: through the merge queue, or as cargo for a pull request.
 
 import { gitOf } from "../camp/ground.ts";
+import { readWork } from "../camp/work.ts";
 import { VxError } from "../error.ts";
+import { unifiedDiff } from "../git/commits.ts";
 import { requireBranch } from "../git/refs.ts";
 import type { Asker } from "../landing/missions.ts";
 import type { Outcome } from "../landing/outcome.ts";
@@ -49,6 +51,18 @@ export async function undoCampaign(deps: CampaignDeps, book: CampaignBook, id: s
     deps.landing.forget(id);
   }
   return outcome;
+}
+
+/** What its branch adds to the base: before it has landed, or as it landed. */
+export async function diffCampaign(deps: CampaignDeps, campaign: Campaign): Promise<string> {
+  const { phase, landed, closure, base } = campaign;
+  if (phase.name !== "building") return "";
+  const git = gitOf(groundOf(deps, campaign));
+  if (landed?.from) return unifiedDiff(git, landed.from, landed.to);
+  if (closure) return unifiedDiff(git, phase.baseCommit, landed?.head ?? campaign.rescueRef ?? phase.tip);
+  const { tip } = await requireBranch(git, campaign.branch);
+  const { start } = await readWork(git, tip, { base, baseCommit: phase.baseCommit });
+  return unifiedDiff(git, start ?? tip, tip);
 }
 
 /** Records a landing that went through just before a crash. */

@@ -90,7 +90,9 @@ async function validate(
     }
   }
 
-  const texts = faults.map(({ line, text }) => `${name}${line === undefined ? "" : `:${line + 1}`}: ${text}`);
+  const texts = faults
+    .sort((a, b) => (a.line ?? -1) - (b.line ?? -1))
+    .map(({ line, text }) => `${name}${line === undefined ? "" : `:${line + 1}`}: ${text}`);
   if (Buffer.byteLength(plan) > MAX_PLAN_BYTES) texts.unshift(`${campaign.files.plan}: it is larger than 64 KB`);
   if (texts.length > 0) {
     const rest = texts.length > SHOWN_FAULTS ? [`And ${count(texts.length - SHOWN_FAULTS, "more fault")}`] : [];

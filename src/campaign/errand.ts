@@ -2,6 +2,7 @@
 
 import { toProblem } from "../error.ts";
 import { NO_USAGE } from "../harness/events.ts";
+import type { Notice } from "../task/news.ts";
 import { isClosed, questionOf, type Task, usageOf } from "../task/task.ts";
 import { followUpFor, orderFor } from "./briefs.ts";
 import type { Campaign, Hold, Member, Report } from "./campaign.ts";
@@ -101,11 +102,21 @@ function outcome(member: Member, { deps, campaign, signal, emit }: Tools): Promi
       if (lacksKeys) await tasks.redispatch(task.id, { fresh: false }, dispatcherOf(deps, campaign));
     };
     stop = tasks.changed.add((task, before) => {
-      if (task.id === member.task && task.state !== before?.state) look().catch(reject);
+      if (task.id !== member.task) return;
+      if (task.state !== before?.state) look().catch(reject);
+      else if (task.round.silent && !before.round.silent)
+        emit({ type: "announced", notice: silenceNotice(campaign, member) });
     });
     signal.addEventListener("abort", () => reject(signal.reason));
     look().catch(reject);
   }).finally(() => stop());
+}
+
+function silenceNotice({ id }: Campaign, { task, role, item }: Member): Notice {
+  return {
+    what: `is still running, but its ${role}${item ? ` for ${item}` : ""} has long been silent.`,
+    next: `look with \`vx logs ${task}\`. If it is stuck: \`vx stop ${task}\`, then \`vx campaign resume ${id}\`.`,
+  };
 }
 
 function reportOf({ id, state, changedAt: at, result, work, camp }: Task): Report | undefined {

@@ -39,6 +39,7 @@ export type JobEvent =
   /** `at` is the task's `changedAt`, if it is now stopped. */
   | { type: "halted"; task: string; at: number | null }
   | { type: "retired"; task: string; usage?: Usage }
+  | { type: "announced"; notice: Notice }
   | { type: "published" }
   | { type: "branched"; branch: string; commit: string }
   | { type: "checked"; item: string; commit: string; check: CheckResult }
@@ -60,8 +61,7 @@ export type Command =
   | { type: "adopted"; origin: Campaign["origin"]; commander: Campaign["commander"] }
   | { type: "shipped"; url: string | null }
   | { type: "landed"; from: string | null; to: string; head?: string; notice?: Notice }
-  | { type: "undone" }
-  | { type: "announced"; notice: Notice };
+  | { type: "undone" };
 
 export type CampaignEvent = JobEvent | Command | { type: "heard"; news: string } | { type: "reconsidered" };
 
@@ -253,6 +253,8 @@ function resume(campaign: Campaign): void {
   for (const member of campaign.crew)
     if (member.hold?.kind === "stopped") Object.assign(member, { seen: member.hold.since, hold: null });
   if (campaign.pause?.kind === "stopped") campaign.pause = null;
+  for (const item of campaign.items)
+    if (item.stage.name === "stuck" && item.setback?.kind === "outside") retry(campaign, item, "");
   if (!ending || ending.status === "done") return;
   campaign.ending = null;
   if (phase.name === "drafting" && !findMember(campaign, phase.architect))

@@ -9,12 +9,14 @@ const QUOTE_BYTES = 560;
 const LIST_BYTES = 520;
 
 /** The campaign, owing a wake for a notice, or else for its first question or its end, unless that was told already. */
-export function withNews(campaign: Campaign, notice: Notice | undefined, now: number): Campaign {
+export function withNews(campaign: Campaign, offered: Notice | undefined, now: number): Campaign {
   const { id, ending, closure, shipped } = campaign;
   const [question, ...later] = questionsOf(campaign).filter(({ kind }) => kind !== "stopped");
   const hasEnded = ending && ending.status !== "aborted" && !closure && !shipped;
   const asked = question && `${question.kind} ${question.item} ${question.task} ${question.since}`;
   const topic = hasEnded ? `end ${ending.at}` : (asked ?? (closure && "closed"));
+  // A notice never takes the place of a question that has yet to be heard.
+  const notice = question && (campaign.news || topic !== campaign.topic) ? undefined : offered;
   if (!notice && topic === campaign.topic) return campaign;
   if (!notice && !hasEnded && !question) return { ...campaign, topic, news: null };
   const [what, ...lines] = notice

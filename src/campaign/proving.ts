@@ -51,8 +51,13 @@ export async function merge(item: Item, commit: string, recheck: boolean, tools:
 
   // The queue lands whatever head the task has proved, and only this one has evidence.
   const moved = new AbortController();
-  const stop = tasks.changed.add((now) => {
-    if (now.id === task.id && now.state.status !== "landed" && !standsAt(now, commit)) moved.abort();
+  const isAwaited = tools.campaign.items.some(({ stage }) => stage.name === "pending");
+  const stop = tasks.changed.add(({ id, state, work }) => {
+    if (id !== task.id || (state.status === "done" && work?.head === commit)) return;
+    if (state.status !== "landed") moved.abort();
+    // The next items need not wait for its camp to be struck.
+    else if (isAwaited && work?.head === commit)
+      tools.emit({ type: "merged", item: item.id, commit, merge: { result: "merged", tip: state.commit } });
   });
   const signal = AbortSignal.any([tools.signal, moved.signal]);
   const checks = recheck ? { [item.id]: item.check } : {};

@@ -3,7 +3,6 @@ import { keep } from "../camp/rescue.ts";
 import { dropBranch } from "../camp/strike.ts";
 import { hasLanded } from "../camp/work.ts";
 import { branchRef, createRef, readBranch, requireBranch } from "../git/refs.ts";
-import { isClosed } from "../task/task.ts";
 import { groundOf } from "./context.ts";
 import { haltMember, reasonOf, retire, serve, type Tools } from "./errand.ts";
 import type { Job } from "./jobs.ts";
@@ -60,14 +59,13 @@ async function branchOff(tools: Tools): Promise<JobEvent> {
   return { type: "branched", branch, commit: (made ?? base).tip };
 }
 
-/** Deletes the branch, once its work is on the base or under a rescue ref, unless a failed item's task stands on it. */
+/** Deletes the branch, once its work is on the base or under a rescue ref. */
 async function tidy({ deps, campaign }: Tools): Promise<JobEvent> {
-  const { id, phase, base, crew, landed } = campaign;
+  const { id, phase, base, landed } = campaign;
   const ground = groundOf(deps, campaign);
   const git = gitOf(ground);
   const branch = await readBranch(git, campaign.branch);
-  const isInUse = crew.map(({ task }) => deps.tasks.find(task)).some((task) => task && !isClosed(task));
-  if (!branch || isInUse) return { type: "tidied", rescueRef: null };
+  if (!branch) return { type: "tidied", rescueRef: null };
   const baseCommit = phase.name === "building" ? phase.baseCommit : branch.tip;
   const isSafe = branch.tip === landed?.head || (await hasLanded(git, branch.tip, { base, baseCommit }));
   const rescueRef = isSafe ? null : await keep(git, id, branch.tip);

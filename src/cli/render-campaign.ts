@@ -47,7 +47,11 @@ function facts(campaign: CampaignView): string[][] {
     ["todo", near(files.todo)],
     ...models.map(({ role, profile, model }) => [profile ? `${role}, ${profile}` : role, phase === "gate" && model]),
     ["usage", spent],
-    ["budget", budget !== null && formatDollars(budget)],
+    [
+      "budget",
+      budget !== null &&
+        `${formatDollars(budget)}${spent && usage.cost === null ? ", which cannot count these models: they have no price" : ""}`,
+    ],
     ["time", phase !== "gate" && formatDuration((endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(createdAt))],
     ["landed as", campaign.landedAs?.slice(0, 12)],
     ["pull request", campaign.pullRequest],
@@ -98,8 +102,14 @@ function progressLines({ status, detail, evidence, audits, diagnosis, task }: It
   return [state, ...(diagnosis && !isAsked ? [quote(oneLine(diagnosis, 600))] : [])];
 }
 
-function nextCommand({ id, status, question, todo, closed }: CampaignView, whileRunning?: string): string | undefined {
-  if (closed) return undefined;
+function nextCommand(
+  { id, status, question, todo, closed, tasks }: CampaignView,
+  whileRunning?: string,
+): string | undefined {
+  if (closed)
+    return (
+      tasks.map((task) => `vx strike ${task.id} --discard gives up the camp of ${task.item}`).join("; ") || undefined
+    );
   if (question?.kind === "gate")
     return `vx decide ${id} proceed | "modify: <what to change>" | cancel. You can edit the todo first.`;
   if (question) return `vx decide ${id} ${question.kind === "soldier" ? "<answer>" : question.options.join(" | ")}`;
@@ -107,6 +117,6 @@ function nextCommand({ id, status, question, todo, closed }: CampaignView, while
   const hasWork = todo.some((item) => item.status === "done");
   const discard = `vx campaign abort ${id} --discard`;
   if (status === "shipped") return `vx land ${id}`;
-  if (status === "done") return hasWork ? `vx land ${id}, or vx ship ${id}` : discard;
+  if (status === "done") return hasWork ? `vx diff ${id}, then vx land ${id} or vx ship ${id}` : discard;
   return `vx campaign resume ${id}, ${hasWork ? `vx land ${id} for what is done, ` : ""}or ${discard}`;
 }

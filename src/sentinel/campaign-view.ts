@@ -3,6 +3,7 @@ import type { Campaign, Item } from "../campaign/campaign.ts";
 import { itemDetail, itemStatus, progressOf, questionsOf, statusOf } from "../campaign/standing.ts";
 import { wavesOf } from "../campaign/todo/graph.ts";
 import type { CampaignSummary, CampaignView, EvidenceView } from "../protocol/campaigns.ts";
+import { isClosed, type Task } from "../task/task.ts";
 import type { Services } from "./services.ts";
 import { viewUsage } from "./views.ts";
 
@@ -10,7 +11,7 @@ export function summarizeCampaign(campaign: Campaign): CampaignSummary {
   return { id: campaign.id, status: statusOf(campaign), title: campaign.title, progress: progressOf(campaign) };
 }
 
-export function describeCampaign({ campaigns, projects }: Services, campaign: Campaign): CampaignView {
+export function describeCampaign({ campaigns, projects, tasks }: Services, campaign: Campaign): CampaignView {
   const { phase, files, draft, items, ending } = campaign;
   const { root } = projects.get(campaign.projectId);
   const [question] = questionsOf(campaign);
@@ -61,7 +62,9 @@ export function describeCampaign({ campaigns, projects }: Services, campaign: Ca
       : null,
     models,
     notes: [...campaign.notes, ...(ending?.quoted ? ending.quoted.split("\n") : [])],
-    tasks: campaign.crew.map(({ task, role, item }) => ({ id: task, role, item })),
+    tasks: campaign.crew
+      .filter(({ task }) => isOpen(tasks.find(task)))
+      .map(({ task, role, item }) => ({ id: task, role, item })),
     usage: viewUsage(campaigns.usage(campaign)),
     budget: campaign.budget,
     landedAs: campaign.landed?.to ?? null,
@@ -71,6 +74,10 @@ export function describeCampaign({ campaigns, projects }: Services, campaign: Ca
     createdAt: new Date(campaign.createdAt).toISOString(),
     endedAt: ending && new Date(ending.at).toISOString(),
   };
+}
+
+function isOpen(task: Task | undefined): boolean {
+  return task !== undefined && !isClosed(task);
 }
 
 function viewEvidence({ stage }: Item): EvidenceView | null {

@@ -34,7 +34,7 @@ export function parseTodo(text: string): { items: ParsedItem[]; faults: Fault[] 
     const line = items.find(({ id }) => id === cycle[0])?.line;
     faults.push({ line, text: `the dependencies form a cycle: ${oneLine(cycle.join(" after "), 300)}` });
   }
-  return { items, faults: faults.sort((a, b) => (a.line ?? -1) - (b.line ?? -1)) };
+  return { items, faults };
 }
 
 function readItem(entry: Entry, id: string, ids: Map<string, string>, faults: Fault[]): ParsedItem {
