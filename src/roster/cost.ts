@@ -37,7 +37,10 @@ export function breakDown(entries: Entry[]): CostBreakdown {
 }
 
 function sum(entries: Entry[]): Spending {
-  const usages = entries.map((entry) => entry.usage);
+  return spendingOf(entries.map((entry) => entry.usage));
+}
+
+export function spendingOf(usages: Usage[]): Spending {
   const usage = usages.reduce(addUsage, NO_USAGE);
   const unpriced = usages.filter(({ cost }) => cost === null).reduce(addUsage, NO_USAGE);
   return { ...usage, tokens: totalTokens(usage), unpricedTokens: totalTokens(unpriced) };

@@ -2,7 +2,7 @@ import { type Command, InvalidArgumentError } from "commander";
 import type { CostView, ModelsView } from "../../protocol/roster.ts";
 import { count, oneLine, plain } from "../../text.ts";
 import { call } from "../client.ts";
-import { formatDollars, formatTokens } from "../format.ts";
+import { formatCost, formatDollars, formatTokens } from "../format.ts";
 import { paint, print, table } from "../output.ts";
 import { addConfigCommands } from "./config.ts";
 
@@ -91,7 +91,7 @@ function renderCost({ since, scope, total, days, roles, models, tasks, budgets }
     ...rows.map((row) => [
       oneLine(row.name, 100),
       formatTokens(row.tokens),
-      dollars(row),
+      formatCost(row),
       oneLine(row.title ?? "", 60),
     ]),
   ];
@@ -102,15 +102,11 @@ function renderCost({ since, scope, total, days, roles, models, tasks, budgets }
     ...group("TASK", tasks.slice(0, LISTED_TASKS)),
   ];
   return [
-    `${count(tasks.length, "task")} ${where}: ${formatTokens(total.tokens)} tokens, cost ${dollars(total)}.`,
+    `${count(tasks.length, "task")} ${where}: ${formatTokens(total.tokens)} tokens, cost ${formatCost(total)}.`,
     ...caps,
     table(rows, ["l", "r", "r", "l"]),
     ...(tasks.length > LISTED_TASKS
       ? [`and ${count(tasks.length - LISTED_TASKS, "cheaper task")}; --json has them all.`]
       : []),
   ].join("\n");
-}
-
-function dollars({ cost, unpricedTokens }: CostView["total"]): string {
-  return cost !== null && unpricedTokens > 0 ? `${formatDollars(cost)} + unknown` : formatDollars(cost);
 }
