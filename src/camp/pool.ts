@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Configs } from "../config/configs.ts";
-import { requireBranch } from "../git/refs.ts";
+import { branchRef, resolveCommit } from "../git/refs.ts";
 import { forgetWorktree, removeFolder } from "../git/worktree.ts";
 import type { Log } from "../log.ts";
 import type { Projects } from "../project/projects.ts";
@@ -154,8 +154,10 @@ export class Pool {
       const ground = { ...demand.ground, project: this.#deps.projects.get(projectId) };
       const config = this.#deps.configs.lastGood(ground.project, ground.env);
       if (index >= config.camp.spares) return this.trim(ground, config.camp.spares + EXTRA_IDLE);
-      const { tip } = await requireBranch(gitOf(ground), demand.base);
-      if (!this.#demands.has(projectId)) return;
+      // A campaign's branch is gone once it has landed.
+      const tip =
+        (await resolveCommit(gitOf(ground), branchRef(demand.base))) ?? (await resolveCommit(gitOf(ground), "HEAD"));
+      if (!tip || !this.#demands.has(projectId)) return;
 
       const slot = this.#idle(projectId)[index] ?? this.#slots.add(projectId, null);
       const stop = new AbortController();

@@ -191,6 +191,17 @@ describe("spares", () => {
     expect(readFileSync(started, "utf8")).toHaveLength(2);
   });
 
+  test("spares follow the checkout once the last task's base is gone", async () => {
+    const field = await newField(world);
+    await field.checkout.git("branch", "brief");
+    await field.pitch({ base: "brief", spares: true });
+    await field.checkout.git("branch", "-D", "brief");
+    await field.checkout.commit({ newer: "" });
+    await field.camps.tend(field.ground.project.id);
+    await field.camps.stop();
+    expect([world.folder(field.warmed[0]).has("newer"), field.problems]).toEqual([true, []]);
+  });
+
   test("a spare that was deleted by hand is made again", async () => {
     const field = await newField(world);
     const first = await field.pitch();
