@@ -22,6 +22,10 @@ import { currentAsk, Reporter } from "./reporter.ts";
 const POLITE_WAIT = 1500;
 /** No more output than this is read again after a restart. */
 const REPLAY_LIMIT = 1024 * 1024;
+const RETRY_PAUSE = 1000;
+
+/** `save`: the caller is about to be told that something was accepted. `exit`: how vx itself ended the process. */
+type StepOptions = { save?: boolean; exit?: Exit };
 
 /**
  * A soldier in a process of its own. Its record is saved before anything is sent, so a later sentinel that reads the
@@ -41,6 +45,7 @@ export class DetachedSoldier<Notes> implements Soldier {
   #savedOffset = 0;
   #secrets: string[] | undefined;
   #stopping = false;
+  #retry: NodeJS.Timeout | undefined;
   #clearing: Promise<void> | undefined;
 
   constructor(harness: DetachedHarness<Notes>, spec: SoldierSpec, report: (event: SoldierEvent) => void, log: Log) {
@@ -108,6 +113,7 @@ export class DetachedSoldier<Notes> implements Soldier {
 
   forget(): void {
     this.#report = undefined;
+    clearTimeout(this.#retry);
     this.#process.unfollow();
   }
 
@@ -195,7 +201,20 @@ export class DetachedSoldier<Notes> implements Soldier {
   }
 
   /** Takes in all that has happened, stores and sends what follows from it, and reports. */
-  #step({ save = false, exit: forced }: { save?: boolean; exit?: Exit } = {}): void {
+  #step(options: StepOptions = {}): void {
+    clearTimeout(this.#retry);
+    try {
+      this.#advance(options);
+    } catch (error) {
+      // The disk is full, say. Start again from what was stored, as a new sentinel would; the harness may say no more.
+      this.#loaded = undefined;
+      this.#conversation = undefined;
+      if (this.#report) this.#retry = setTimeout(() => this.#changed(), RETRY_PAUSE).unref();
+      throw error;
+    }
+  }
+
+  #advance({ save = false, exit: forced }: StepOptions): void {
     const memory = this.#memory();
     const conversation = this.#conversation;
     const before = conversation?.run.offset;
@@ -264,16 +283,9 @@ export class DetachedSoldier<Notes> implements Soldier {
     const text = outgoing.splice(0).map(formatLine).join("");
     if (text) run.outbox = { position: run.outbox.position + Buffer.byteLength(run.outbox.text), text };
     if (!text && !save && run.offset - this.#savedOffset < REPLAY_LIMIT) return;
-    try {
-      this.#journal.save(memory, save);
-      this.#savedOffset = run.offset;
-      if (text) this.#process.send(text, run.outbox.position);
-    } catch (error) {
-      // The disk is full, say. The next step starts again from what was stored, as a new sentinel would.
-      this.#loaded = undefined;
-      this.#conversation = undefined;
-      throw error;
-    }
+    this.#journal.save(memory, save);
+    this.#savedOffset = run.offset;
+    if (text) this.#process.send(text, run.outbox.position);
   }
 
   /** Ends the turn and the process, politely and then by force. */
@@ -284,7 +296,7 @@ export class DetachedSoldier<Notes> implements Soldier {
     this.#stopping = true;
     try {
       const conversation = this.#conversation;
-      const isOver = (): boolean => memory.run === null;
+      const isOver = (): boolean => this.#loaded?.run === null;
       if (conversation?.run.busy) {
         this.#harness.dialect.interrupt(conversation);
         await this.#until(() => !conversation.run.busy || isOver());

@@ -1,4 +1,4 @@
-import { appendFileSync, mkdtempSync, readFileSync, rmSync, truncateSync } from "node:fs";
+import { appendFileSync, mkdtempSync, readFileSync, renameSync, rmSync, symlinkSync, truncateSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, join } from "node:path";
 import fc from "fast-check";
@@ -50,11 +50,14 @@ function enlist() {
   const post = {
     directory,
     events: [],
+    problems: [],
     soldier: undefined,
     restart() {
       post.soldier?.forget();
       post.events.length = 0;
-      post.soldier = new DetachedSoldier(echo, spec, (event) => post.events.push(event), console);
+      post.soldier = new DetachedSoldier(echo, spec, (event) => post.events.push(event), {
+        problem: (text) => post.problems.push(text),
+      });
     },
     say: (id, text) => post.soldier.prompt({ id, text, attachments: [] }),
     reported: (shape) =>
@@ -108,6 +111,19 @@ test("a prompt that was only half written when the sentinel died arrives whole",
   await post.say("m2", text);
 
   expect((await post.reported({ type: "ended", message: "m2" })).outcome.text).toHaveLength(text.length);
+});
+
+test("an end that could not be written down is reported once it can be, though the harness says no more", async () => {
+  const post = enlist();
+  const log = join(post.directory, "log.jsonl");
+  await post.say("m1", "Last words");
+  renameSync(log, `${log}.aside`);
+  symlinkSync(join(post.directory, "absent/log"), log);
+  await until(() => post.problems.length > 0);
+  renameSync(`${log}.aside`, log);
+
+  expect((await post.reported({ type: "ended" })).outcome.text).toBe("Last words");
+  expect((await post.soldier.log()).map(({ kind }) => kind)).toEqual(["prompt", "text"]);
 });
 
 test("the same end is reported as the same turn, and a later one as another", async () => {
