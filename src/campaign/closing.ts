@@ -7,7 +7,9 @@ import { unifiedDiff } from "../git/commits.ts";
 import { requireBranch } from "../git/refs.ts";
 import type { Asker } from "../landing/missions.ts";
 import type { Outcome } from "../landing/outcome.ts";
+import { landedNotice, whyNotLanded } from "../landing/wording.ts";
 import type { Cargo } from "../shipping/cargo.ts";
+import type { Notice } from "../task/news.ts";
 import type { CampaignBook } from "./book.ts";
 import { type Campaign, countItems } from "./campaign.ts";
 import { type CampaignDeps, groundOf } from "./context.ts";
@@ -24,10 +26,12 @@ export async function landCampaign(deps: CampaignDeps, book: CampaignBook, id: s
   const outcome = await deps.landing.landBranch(askersGround(deps, campaign, asker), branch, {
     progress: asker.progress,
   });
+  // A slow check can outlast a commander's shell tool.
+  const notice = asker.signal?.aborted ? landingNotice(campaign, outcome) : undefined;
   if (outcome.result === "landed") {
-    book.apply(id, { type: "landed", ...outcome.landed });
+    book.apply(id, { type: "landed", ...outcome.landed, notice });
     deps.landing.forget(id);
-  }
+  } else if (notice) book.apply(id, { type: "announced", notice });
   return outcome;
 }
 
@@ -69,7 +73,8 @@ export async function diffCampaign(deps: CampaignDeps, campaign: Campaign): Prom
 export async function recoverLanding(deps: CampaignDeps, book: CampaignBook, campaign: Campaign): Promise<void> {
   const landed = campaign.ending && (await deps.landing.recovered(groundOf(deps, campaign), campaign.id));
   if (!landed) return;
-  book.apply(campaign.id, { type: "landed", ...landed });
+  const notice = landingNotice(campaign, { result: "landed", landed, checks: [] });
+  book.apply(campaign.id, { type: "landed", ...landed, notice });
   deps.landing.forget(campaign.id);
 }
 
@@ -103,6 +108,15 @@ function assertFinished(campaign: Campaign): string {
   if (ending && !closure && phase.name === "building" && countItems(campaign, "done") > 0) return phase.baseCommit;
   const why = closure ? "is closed" : ending ? "has no finished item" : `is still ${statusOf(campaign)}`;
   throw new VxError("not_done", `Campaign ${id} ${why}.`, { hint: `See \`vx campaign status ${id}\`.` });
+}
+
+function landingNotice({ id, base }: Campaign, outcome: Outcome): Notice {
+  if (outcome.result === "landed") return { ...landedNotice(id, outcome, null), detail: undefined };
+  return {
+    what: "did not land.",
+    detail: whyNotLanded(outcome, base).message,
+    next: `\`vx land ${id}\` tries again, and says what to do.`,
+  };
 }
 
 function askersGround(deps: CampaignDeps, campaign: Campaign, { env }: Asker): ReturnType<typeof groundOf> {

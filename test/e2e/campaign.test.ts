@@ -83,6 +83,7 @@ test("a goal goes through interview, plan, gate, parallel items on four harnesse
   expect(await commander.messages("Next:")).toHaveLength(4);
   expect(await project.git("rev-parse", "main")).toBe(base);
 
+  await project.commit({ "meanwhile.md": "The base moves on.\n" });
   await project.json("land", id);
 
   expect(await project.git("ls-files", "*.txt")).toBe("1.txt\n2.txt\n3.txt");
