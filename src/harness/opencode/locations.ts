@@ -3,12 +3,19 @@ import { join } from "node:path";
 import { z } from "zod";
 import type { Environment } from "../../environment.ts";
 import { Git } from "../../git/git.ts";
+import { type Configured, permissionRuleSchema } from "./permissions.ts";
 import type { Service } from "./service.ts";
 import { unlessGone } from "./session.ts";
 import { inDirectory } from "./wire.ts";
 
 /** What OpenCode reads from a directory when it loads it. */
 const LOADED_FILES = ["AGENTS.md", "opencode.json", "opencode.jsonc", ".opencode", ".claude/skills", ".agents/skills"];
+
+/** Not the person's default agent, which may be one that only plans. */
+export const AGENT = "build";
+
+const agentsSchema = z.array(z.object({ id: z.string(), permissions: z.array(permissionRuleSchema) }));
+const serversSchema = z.array(z.object({ name: z.string() }));
 
 /**
  * The camps that one service has loaded. Loading takes it 200 ms and keeps 11 MB, so a pooled camp stays loaded from
@@ -30,16 +37,13 @@ export class Locations {
     this.#stamps.set(directory, stamp);
   }
 
-  async load(directory: string): Promise<void> {
-    // Unlike some routes, this one answers only once the directory's configuration has been read.
-    await this.#service.send("GET", `/model/default${inDirectory(directory)}`);
-  }
-
-  /** The names of the MCP servers that are configured there. */
-  async servers(directory: string): Promise<string[]> {
-    await this.load(directory);
-    const servers = await this.#service.get(`/mcp${inDirectory(directory)}`, z.array(z.object({ name: z.string() })));
-    return servers.map(({ name }) => name);
+  /** Has the service load a directory, and returns what its configuration means for a soldier there. */
+  async load(directory: string): Promise<Configured> {
+    const query = inDirectory(directory);
+    // Unlike the list of servers, that of agents is only told once the configuration has been read.
+    const agent = (await this.#service.get(`/agent${query}`, agentsSchema)).find(({ id }) => id === AGENT);
+    const servers = await this.#service.get(`/mcp${query}`, serversSchema);
+    return { servers: servers.map(({ name }) => name), rules: agent?.permissions ?? [] };
   }
 
   /** Notes a camp that an earlier sentinel had the service load. */

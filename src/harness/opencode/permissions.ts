@@ -1,27 +1,33 @@
 import { join } from "node:path";
-import { type Decision, decide, decideShell, deniesAll, type Policy, type Rules } from "../policy.ts";
+import { z } from "zod";
+import { type Decision, decide, decideShell, decisionSchema, deniesAll, type Policy, type Rules } from "../policy.ts";
 import { strictest } from "../rules.ts";
 import type { Permission } from "./wire.ts";
 
 /** OpenCode's form of a rule. The last one that matches wins, and subagents inherit them all. */
-export interface PermissionRule {
-  action: string;
-  resource: string;
-  effect: Decision;
+export const permissionRuleSchema = z.object({ action: z.string(), resource: z.string(), effect: decisionSchema });
+export type PermissionRule = z.infer<typeof permissionRuleSchema>;
+
+/** What the person's own configuration of OpenCode says. */
+export interface Configured {
+  /** The names of its MCP servers. */
+  servers: string[];
+  rules: PermissionRule[];
 }
 
-export interface Bounds {
+export interface Bounds extends Configured {
   /** Folders outside the camp that may be read. */
   readable: string[];
   /** Where OpenCode keeps its data. */
   dataDirectory: string;
   /** Links in the camp that lead out of it. OpenCode judges a path as it is written, and then follows them. */
   exits: string[];
-  /** The names of the MCP servers that the person has configured. */
-  servers: string[];
 }
 
-export function toPermissions(policy: Policy, { readable, dataDirectory, exits, servers }: Bounds): PermissionRule[] {
+export function toPermissions(
+  policy: Policy,
+  { readable, dataDirectory, exits, servers, rules }: Bounds,
+): PermissionRule[] {
   const hasFreeShell = policy.shell[0]?.pattern === "*" && policy.shell[0].decision === "allow";
   const hasFreeHand = hasFreeShell && decide(policy.edit, "*") === "allow";
   // OpenCode sends a model there for output that was too long, or came from a background command.
@@ -44,7 +50,18 @@ export function toPermissions(policy: Policy, { readable, dataDirectory, exits, 
     // OpenCode names a path inside the camp relatively, and any other in full. Editing `.` is removing the worktree.
     ...unlessDenied("edit", policy.edit, on(["edit"], ["/*", "../*", ".", ".git", ".git/*", ...forbidden], "deny")),
     ...(deniesAll(policy.shell) ? on(["shell"], ["*"], "deny") : toShellRules(policy.shell)),
+    ...rules.filter(isBan),
   ];
+}
+
+/**
+ * A session's rules override the person's own, but what they have forbidden by name stays so. Taking a whole file or
+ * shell tool from their own agent says nothing about soldiers, and is how some keep a commander from doing the work.
+ */
+function isBan({ action, resource, effect }: PermissionRule): boolean {
+  return (
+    effect === "deny" && (resource === "*" ? action.startsWith("web") : action !== "skill" || resource !== "browser")
+  );
 }
 
 /** How the policy settles an ask by itself. `ask` leaves it to the commander. */

@@ -10,9 +10,9 @@ import type { Launch, Message, Soldier, SoldierSpec } from "../soldier.ts";
 import { applyAnswer, type Hold, sourceOf, toAsk } from "./asks.ts";
 import { isRefusal, unreachable } from "./connection.ts";
 import { ensureService, findOpenCode, withService } from "./launcher.ts";
-import { findExits, type Locations } from "./locations.ts";
+import { AGENT, findExits, type Locations } from "./locations.ts";
 import type { Models } from "./models.ts";
-import { type PermissionRule, settle, toPermissions } from "./permissions.ts";
+import { type Configured, type PermissionRule, settle, toPermissions } from "./permissions.ts";
 import { readReply, type Service } from "./service.ts";
 import { messagePrefix, readPages, type SessionRef, unlessGone } from "./session.ts";
 import type { Stops } from "./stops.ts";
@@ -149,16 +149,15 @@ export class OpenCodeSoldier implements Soldier {
     const { id, directory } = this.#ref;
     const role = { value: this.#spec.instructions };
     const created = this.#create();
-    const [isResumed, exits, servers] = await Promise.all([
+    const [isResumed, exits, configured] = await Promise.all([
       created,
       findExits(directory, this.#environment()),
-      created.then(() => locations.servers(directory)),
+      created.then(() => locations.load(directory)),
       created.then(() => service.send("PUT", `/experimental${this.#path}/instructions/entries/vx.role`, role)),
       created.then(() => this.#equip([id])),
     ]);
-    if (exits.length + servers.length > 0) {
-      await service.send("PATCH", this.#path, { permissions: this.#permissions(exits, servers) });
-    }
+    const permissions = this.#permissions(exits, configured);
+    if (permissions.length > this.#permissions().length) await service.send("PATCH", this.#path, { permissions });
     return isResumed;
   }
 
@@ -168,10 +167,10 @@ export class OpenCodeSoldier implements Soldier {
     const reply = await service.send("POST", "/session", {
       id,
       title: `vx: ${this.#spec.title}`,
-      agent: "build",
+      agent: AGENT,
       location: { directory },
       model: await models.choose(this.#spec),
-      permissions: this.#permissions([], []),
+      permissions: this.#permissions(),
     });
     const hasRun = readReply("/session", createdSchema, reply).data.time.busy !== undefined;
     this.#report({ type: "session", id });
@@ -180,10 +179,10 @@ export class OpenCodeSoldier implements Soldier {
     return hasRun;
   }
 
-  #permissions(exits: string[], servers: string[]): PermissionRule[] {
+  #permissions(exits: string[] = [], configured: Configured = { servers: [], rules: [] }): PermissionRule[] {
     const { policy, readable, places } = this.#spec;
     const data = places.XDG_DATA_HOME || join(places.HOME ?? homedir(), ".local/share");
-    return toPermissions(policy, { readable, exits, servers, dataDirectory: join(data, "opencode") });
+    return toPermissions(policy, { ...configured, readable, exits, dataDirectory: join(data, "opencode") });
   }
 
   /** A subagent's session does not inherit its parent's environment, and a restart loses them all. */

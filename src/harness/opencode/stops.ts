@@ -22,7 +22,7 @@ export class Stops {
 
   constructor(deps: DriverDeps) {
     this.#deps = deps;
-    this.#records = new Records(join(deps.home, "opencode/stops"), stopSchema, deps.log);
+    this.#records = new Records(join(deps.home, "opencode/stops"), stopSchema, deps.log, { spare: true });
     for (const stop of this.#records.readAll()) this.#owe(stop);
   }
 

@@ -348,6 +348,18 @@ describe("the policy", () => {
     expect((await scout.script.request(1)).latest).not.toContain("found it");
   });
 
+  test("keeps what the person's own configuration forbids by name", async () => {
+    const permissions = [{ action: "shell", resource: "touch banned*", effect: "deny" }];
+    const own = await world.project({ files: { "opencode.json": JSON.stringify({ permissions }) } });
+
+    const run = await start([shell("touch banned"), shell("touch fine")], {
+      camp: { path: own.path, gitDir: "", commonDir: "" },
+    });
+    await run.next("ended");
+
+    expect([own.has("banned"), own.has("fine")]).toEqual([false, true]);
+  });
+
   test("leaves a scout only the tools that read", async () => {
     const run = await start([write("scout.txt", "x"), shell("touch scout.txt"), read("README.md")], { policy: SCOUT });
     await run.next("ended");
