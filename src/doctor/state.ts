@@ -2,6 +2,7 @@ import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs
 import { dirname, join } from "node:path";
 import { type Check, fail, ok, warn } from "../harness/setup.ts";
 import { build } from "../installation.ts";
+import { DAMAGED_MARK } from "../store/records.ts";
 import { count, oneLine } from "../text.ts";
 import { type Patient, reportOf } from "./patient.ts";
 import { damagedRecords, orphanedCamps, storedProject, storedTasks } from "./stored.ts";
@@ -13,7 +14,10 @@ export function checkState({ home }: Patient): Check[] {
   const damaged = existsSync(home) ? damagedRecords(home) : [];
   if (damaged.length === 0) return [folder(home)];
   const detail = `Set aside as unreadable: ${some(damaged)}.`;
-  return [folder(home), warn("Damaged records", detail, "Mend one and give it back its .json name, or delete it.")];
+  const fix = damaged.every((path) => existsSync(`${path.slice(0, path.lastIndexOf(DAMAGED_MARK))}.json`))
+    ? "vx went on from a spare copy, so just delete what was set aside."
+    : "If you miss nothing, delete them. To restore one, stop the sentinel, mend it and give it back its .json name.";
+  return [folder(home), warn("Damaged records", detail, fix)];
 }
 
 function folder(home: string): Check {

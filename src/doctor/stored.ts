@@ -60,14 +60,16 @@ export function damagedRecords(home: string): string[] {
 function readAll<Value>(folder: string, schema: z.ZodType<Value>): Value[] {
   return names(folder)
     .filter((name) => name.endsWith(".json"))
-    .flatMap((name) => {
-      try {
-        return [schema.parse(JSON.parse(readFileSync(join(folder, name), "utf8")))];
-      } catch {
-        // The sentinel sets a damaged record aside when it next reads it.
-        return [];
-      }
-    });
+    .flatMap((name) => read(join(folder, name), schema) ?? read(join(folder, `${name}.spare`), schema) ?? []);
+}
+
+function read<Value>(path: string, schema: z.ZodType<Value>): Value | undefined {
+  try {
+    return schema.parse(JSON.parse(readFileSync(path, "utf8")));
+  } catch {
+    // The sentinel sets a damaged record aside when it next reads it.
+    return undefined;
+  }
 }
 
 function names(folder: string): string[] {

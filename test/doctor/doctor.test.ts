@@ -149,6 +149,12 @@ test("it finds a held wake, a gone commander, an unwatched task, a damaged recor
   await project.json("sentinel", "stop");
   expect((await doctor(project))["Held wakes"]).toContain(`${task.id} (the sentinel is not running)`);
   world.folder(world.vxHome).write({ [`tasks/${task.id}.json`]: "{" });
+  expect((await doctor(project))["Orphaned camps"]).toMatch(/^ok/);
+  await project.json("sentinel");
+  expect((await doctor(project))["Damaged records"]).toContain("went on from a spare copy");
+
+  await project.json("sentinel", "stop");
+  world.folder(world.vxHome).write({ [`tasks/${task.id}.json`]: "{", [`tasks/${task.id}.json.spare`]: "{" });
   await project.json("sentinel");
   expect(await doctor(project)).toMatchObject({
     "Damaged records": expect.stringContaining(`${task.id}.json.damaged-`),
