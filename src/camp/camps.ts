@@ -14,7 +14,7 @@ import type { Camp, CampFacts, Footing } from "./camp.ts";
 import { startingCommit, survey } from "./footing.ts";
 import { type Ground, gitOf } from "./ground.ts";
 import { Outfit, type OutfitOptions } from "./outfit.ts";
-import { diskUse, EXTRA_IDLE, Pool } from "./pool.ts";
+import { diskUse, Pool } from "./pool.ts";
 import { setupFingerprint, setupInputMatcher } from "./setup.ts";
 import { isClean, type Slot, Slots, withoutLeavings } from "./slots.ts";
 import { assess, dropBranch, mend, refuseToLose, type Stake, secure } from "./strike.ts";
@@ -219,6 +219,11 @@ export class Camps {
     return this.#pool.tend(projectId);
   }
 
+  /** Keeps camps ready for `count` tasks that `owner` will soon start at once. 0 withdraws that. */
+  forecast(projectId: string, owner: string, count: number): void {
+    this.#pool.forecast(projectId, owner, count);
+  }
+
   /** Has the spare camps follow a base that has moved, in the background. */
   tendSoon(projectId: string): void {
     this.#pool.tendSoon(projectId);
@@ -269,7 +274,8 @@ export class Camps {
       !dirty.some(setupInputMatcher(config.camp)) &&
       slot.setup === (await setupFingerprint(gitOf(ground), unsaved.head, slot.copied, config.camp));
     const idle = this.#slots.of(slot.project).filter(({ holder }) => holder === null);
-    if (!unsaved || idle.length >= config.camp.spares + EXTRA_IDLE) return this.#pool.discard(ground, slot);
+    if (!unsaved || idle.length >= this.#pool.bounds(slot.project, config).kept)
+      return this.#pool.discard(ground, slot);
     this.#pool.reserve(slot);
     try {
       this.#slots.update(slot, {

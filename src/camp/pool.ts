@@ -3,6 +3,7 @@ import { mkdirSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Configs } from "../config/configs.ts";
+import type { Config } from "../config/schema.ts";
 import { branchRef, resolveCommit } from "../git/refs.ts";
 import { forgetWorktree, removeFolder } from "../git/worktree.ts";
 import type { Log } from "../log.ts";
@@ -14,7 +15,7 @@ import { Outfit } from "./outfit.ts";
 import { isClean, type Slot, type Slots } from "./slots.ts";
 
 /** How many struck camps are kept beyond `camp.spares`, for their dependencies and caches. */
-export const EXTRA_IDLE = 2;
+const EXTRA_IDLE = 2;
 /** A soldier that has just been dispatched gets the processor first. */
 const TEND_AFTER = 1000;
 
@@ -33,6 +34,8 @@ export class Pool {
   readonly #taken = new Set<Slot>();
   readonly #preparing = new Map<Slot, { done: Promise<void>; stop: AbortController }>();
   readonly #demands = new Map<string, Demand>();
+  /** For each project, how many camps each campaign will soon want at once. */
+  readonly #forecasts = new Map<string, Map<string, number>>();
   readonly #timers = new Map<string, NodeJS.Timeout>();
   readonly #rounds = new Map<string, Promise<void>>();
 
@@ -121,6 +124,22 @@ export class Pool {
     this.tendSoon(demand.ground.project.id);
   }
 
+  forecast(projectId: string, owner: string, count: number): void {
+    const forecasts = this.#forecasts.get(projectId) ?? new Map<string, number>();
+    if ((forecasts.get(owner) ?? 0) === count) return;
+    if (count > 0) forecasts.set(owner, count);
+    else forecasts.delete(owner);
+    this.#forecasts.set(projectId, forecasts);
+    this.tendSoon(projectId);
+  }
+
+  /** How many idle camps are kept ready, and how many are kept at all. */
+  bounds(projectId: string, { camp: { spares } }: Config): { ready: number; kept: number } {
+    const forecasts = [...(this.#forecasts.get(projectId)?.values() ?? [])];
+    const ready = spares === 0 ? 0 : Math.max(spares, ...forecasts);
+    return { ready, kept: ready + Math.max(EXTRA_IDLE, ...forecasts) };
+  }
+
   tendSoon(projectId: string): void {
     clearTimeout(this.#timers.get(projectId));
     if (!this.#demands.has(projectId)) return;
@@ -153,7 +172,8 @@ export class Pool {
       if (!demand) return;
       const ground = { ...demand.ground, project: this.#deps.projects.get(projectId) };
       const config = this.#deps.configs.lastGood(ground.project, ground.env);
-      if (index >= config.camp.spares) return this.trim(ground, config.camp.spares + EXTRA_IDLE);
+      const { ready, kept } = this.bounds(projectId, config);
+      if (index >= ready) return this.trim(ground, kept).then(() => this.#age(ground, ready));
       // A campaign's branch is gone once it has landed.
       const tip =
         (await resolveCommit(gitOf(ground), branchRef(demand.base))) ?? (await resolveCommit(gitOf(ground), "HEAD"));
@@ -163,8 +183,7 @@ export class Pool {
       const stop = new AbortController();
       const options = { background: true, signal: stop.signal };
       await this.#work(slot, stop, () => new Outfit(this.#slots, slot, ground, options).prepare(tip, config));
-      if (this.#isIdle(slot) && slot.state === "ready")
-        await Promise.all([demand.warm(slot.path), this.#age(ground, slot)]);
+      if (this.#isIdle(slot) && slot.state === "ready") await demand.warm(slot.path);
     }
   }
 
@@ -182,11 +201,14 @@ export class Pool {
   }
 
   /** git reads every file that is as new as the index, at each status, until the index is written in a later second. */
-  async #age(ground: Ground, slot: Slot): Promise<void> {
+  async #age(ground: Ground, most: number): Promise<void> {
+    if (most === 0) return;
     await delay(1010 - (Date.now() % 1000));
-    if (!this.#isIdle(slot) || slot.state !== "ready") return;
-    const camp = gitOf(ground).at(slot.path);
-    await this.#work(slot, new AbortController(), () => camp.attempt(["update-index", "-q", "--refresh"]));
+    for (const slot of this.#idle(ground.project.id).slice(0, most)) {
+      if (!this.#isIdle(slot) || slot.state !== "ready") continue;
+      const camp = gitOf(ground).at(slot.path);
+      await this.#work(slot, new AbortController(), () => camp.attempt(["update-index", "-q", "--refresh"]));
+    }
   }
 
   #isIdle(slot: Slot): boolean {

@@ -257,7 +257,8 @@ export class Missions {
   async #record(task: Task, landed: Landed, head: string, notice?: Notice): Promise<void> {
     const { tasks, log } = this.#deps;
     this.note(task.id, { landed, awaited: false });
-    await tasks.markLanded(task.id, { commit: landed.to, head, notice }).catch((error) => {
+    const from = landed.from === landed.to ? undefined : landed.from;
+    await tasks.markLanded(task.id, { commit: landed.to, from, head, notice }).catch((error) => {
       if (tasks.get(task.id).state.status !== "landed") throw error;
       log.problem(`Could not strike the camp of task ${task.id}`, error);
     });

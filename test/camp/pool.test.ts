@@ -202,6 +202,22 @@ describe("spares", () => {
     expect([world.folder(field.warmed[0]).has("newer"), field.problems]).toEqual([true, []]);
   });
 
+  test("a forecast keeps more ready, until it is withdrawn", async () => {
+    const field = await newField(world);
+    const { project } = field.ground;
+    await field.pitch({ spares: true });
+    for (const [count, spares] of [
+      [5, 5],
+      [0, 3],
+    ]) {
+      field.camps.forecast(project.id, "campaign", count);
+      await field.camps.tend(project.id);
+      expect(await field.camps.pool(project)).toMatchObject({ spares });
+    }
+    expect(new Set(field.warmed).size).toBe(5);
+    await field.camps.stop();
+  });
+
   test("a spare that was deleted by hand is made again", async () => {
     const field = await newField(world);
     const first = await field.pitch();

@@ -106,6 +106,7 @@ describe("vx land", () => {
     gate.release();
     await reaches(project, third.id, "landed");
     expect(project.read("a.txt")).toBe("both\n");
+    expect((await project.vx("diff", second.id)).stdout).toMatch(/\n-first\n\+both\n$/);
     expect(await project.git("log", "--format=%s", "main", "--", "b.txt")).toBe("Add b.txt");
   });
 });
