@@ -62,7 +62,7 @@ export function launchFailure(home: string): VxError {
 
 export function blocked(cause: unknown): VxError {
   return new VxError("sandboxed", `A sandbox or a permission keeps vx from its sentinel (${errorMessage(cause)}).`, {
-    hint: "In Codex: run `vx init --commander codex` in a terminal and restart Codex. That adds .codex/rules/vx.rules, which lets a plain `vx …` command line (no redirection, variables or $(…)) run outside the sandbox. Until then, ask to run this command with escalated permissions.",
+    hint: "In Codex: run `vx init --commander codex` in a terminal and restart Codex. That adds .codex/rules/vx.rules, which lets a plain `vx …` command line (no pipe, &&, heredoc, redirection, backslash, variable or $(…); use single quotes or --file) run outside the sandbox. Until then, ask to run this command with escalated permissions.",
     cause,
   });
 }

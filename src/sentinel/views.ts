@@ -1,6 +1,7 @@
 import { totalTokens, type Usage } from "../harness/events.ts";
 import type { TaskDetail, TaskView, UsageView } from "../protocol/tasks.ts";
-import { modelOf, questionOf, type Task, usageOf } from "../task/task.ts";
+import { spendingOf } from "../roster/cost.ts";
+import { modelOf, questionOf, type Task } from "../task/task.ts";
 import type { Services } from "./services.ts";
 
 export function viewUsage(usage: Usage): UsageView {
@@ -10,7 +11,6 @@ export function viewUsage(usage: Usage): UsageView {
 export function viewTask({ tasks, landing }: Pick<Services, "tasks" | "landing">, task: Task): TaskView {
   const { state, assignment, camp, work } = task;
   const question = questionOf(task);
-  const unpriced = task.soldiers.filter(({ usage }) => usage.cost === null);
   return {
     id: task.id,
     title: task.title,
@@ -28,10 +28,7 @@ export function viewTask({ tasks, landing }: Pick<Services, "tasks" | "landing">
         : null,
     result: task.result,
     question: question ? { kind: question.kind, text: question.text, options: question.options } : null,
-    usage: {
-      ...viewUsage(usageOf(task)),
-      unpricedTokens: unpriced.reduce((sum, { usage }) => sum + totalTokens(usage), 0),
-    },
+    usage: spendingOf(task.soldiers.map((soldier) => soldier.usage)),
     reason: "reason" in state ? state.reason : null,
     cause: state.status === "failed" ? state.cause : null,
     activity: landing.queue(task.projectId).find(({ id }) => id === task.id)?.step ?? tasks.activity(task),

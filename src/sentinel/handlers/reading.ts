@@ -8,6 +8,7 @@ import { stream, until } from "../changes.ts";
 import type { Services } from "../services.ts";
 import { viewTask, viewTaskDetail } from "../views.ts";
 import { findCampaign, openCampaigns } from "./campaigns.ts";
+import { resolveSubject, resolveTask } from "./subject.ts";
 
 export type ReadMethods = Pick<typeof taskMethods, "overview" | "task" | "wait" | "logs" | "diff">;
 
@@ -25,11 +26,7 @@ export function readHandlers(services: Services): Handlers<ReadMethods> {
     },
 
     task({ id: prefix, watch }, call) {
-      const campaign = findCampaign(services, prefix);
-      if (campaign?.id === prefix) {
-        throw new VxError("not_a_task", `${prefix} is a campaign.`, { hint: `Run \`vx campaign status ${prefix}\`.` });
-      }
-      const { id } = tasks.resolve(prefix, call.knownProject?.id);
+      const id = resolveTask(services, prefix, call);
       const read = () => viewTaskDetail(services, tasks.get(id));
       return watch ? stream(services, call, read) : read();
     },
@@ -63,7 +60,7 @@ export function readHandlers(services: Services): Handlers<ReadMethods> {
     },
 
     async logs({ id: prefix, follow }, call) {
-      const { id } = tasks.resolve(prefix, call.knownProject?.id);
+      const id = resolveTask(services, prefix, call);
       if (!follow) return { id, lines: await tasks.log(id) };
       // Lines that come while the history is being read may be in it too.
       let early: LogLine[] | undefined = [];
@@ -84,25 +81,10 @@ export function readHandlers(services: Services): Handlers<ReadMethods> {
     },
 
     async diff({ id: prefix }, call) {
-      const { id } = tasks.resolve(prefix, call.knownProject?.id);
-      return { id, diff: await tasks.diff(id) };
+      const { kind, id } = resolveSubject(services, prefix, call);
+      return { id, diff: await (kind === "task" ? tasks : services.campaigns).diff(id) };
     },
   };
-}
-
-/** What an id or prefix names, for the commands that take a task or a campaign. */
-export function resolveSubject(
-  services: Services,
-  prefix: string,
-  call: Pick<Call, "knownProject">,
-): { kind: "task" | "campaign"; id: string } {
-  const campaign = findCampaign(services, prefix);
-  if (!campaign) return { kind: "task", id: services.tasks.resolve(prefix, call.knownProject?.id).id };
-  const rival = services.tasks.open().find((task) => task.id.startsWith(prefix));
-  if (!rival) return { kind: "campaign", id: campaign.id };
-  throw new VxError("ambiguous_task", `"${prefix}" starts the ids of campaign ${campaign.id} and task ${rival.id}.`, {
-    hint: "Give more of the id.",
-  });
 }
 
 function overview(services: Services, project: Project | undefined, cwd: string, all: boolean): Overview {
@@ -127,3 +109,5 @@ function overview(services: Services, project: Project | undefined, cwd: string,
     warnings,
   };
 }
+
+export { resolveSubject };

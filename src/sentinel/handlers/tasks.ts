@@ -12,15 +12,15 @@ import type { Call, Handlers } from "../call.ts";
 import type { Services } from "../services.ts";
 import { viewTask } from "../views.ts";
 import { findCampaign } from "./campaigns.ts";
-import { type ReadMethods, resolveSubject } from "./reading.ts";
+import type { ReadMethods } from "./reading.ts";
+import { resolveSubject, resolveTask } from "./subject.ts";
 
 /** A commander's shell tool gives up on a slow command, so a long set-up is left to go on with the task `queued`. */
 const START_PATIENCE = 30_000;
 
 export function taskHandlers(services: Services): Handlers<Omit<typeof taskMethods, keyof ReadMethods>> {
   const { tasks, camps } = services;
-  const idOf = (prefix: string, call: Pick<Call, "knownProject">): string =>
-    tasks.resolve(prefix, call.knownProject?.id).id;
+  const idOf = (prefix: string, call: Pick<Call, "knownProject">): string => resolveTask(services, prefix, call);
   // A task can be named from anywhere, even outside a repository.
   const by = async (call: Call): Promise<Dispatcher | undefined> => call.knownProject && call.dispatcher();
   return {
