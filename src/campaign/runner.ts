@@ -3,12 +3,15 @@ import { join } from "node:path";
 import { globalFolder } from "../config/sources.ts";
 import type { CampaignBook } from "./book.ts";
 import { type Campaign, countItems } from "./campaign.ts";
-import { type CampaignDeps, groundOf } from "./context.ts";
+import { type CampaignDeps, conditionsOf, groundOf } from "./context.ts";
 import { type Job, jobsOf } from "./jobs.ts";
 import type { JobEvent } from "./machine.ts";
 import { Ticker } from "./papers.ts";
+import { widestWave } from "./todo/graph.ts";
 import { perform } from "./work.ts";
 
+/** Each may hold a copy of the project's dependencies. */
+const MAX_READY_CAMPS = 8;
 const FIRST_RETRY = 500;
 const LAST_RETRY = 60_000;
 /** An editor saves in several steps, and the file may be empty between them. */
@@ -23,6 +26,7 @@ export class Runner {
   readonly #lanes = new Map<string, Promise<void>>();
   readonly #ticker = new Ticker();
   #ticked: string | undefined;
+  #hasForecast = false;
   #watchers: FSWatcher[] | undefined;
 
   constructor(deps: CampaignDeps, book: CampaignBook, id: string) {
@@ -41,6 +45,7 @@ export class Runner {
     }
     for (const job of due.values()) if (!this.#running.has(job.key)) this.#start(job, FIRST_RETRY);
     this.#tick(campaign);
+    this.#forecast(campaign);
     this.#watchAutomation(campaign);
   }
 
@@ -79,6 +84,16 @@ export class Runner {
     } catch (error) {
       this.#deps.log.problem(`Could not write the todo of campaign ${this.#id}`, error);
     }
+  }
+
+  /** Camps that are made while the models think serve this wave's checks, and then the next wave. */
+  #forecast(campaign: Campaign): void {
+    const { phase, ending, items, projectId } = campaign;
+    const isBuilding = phase.name === "building" && !ending;
+    if (isBuilding === this.#hasForecast) return;
+    this.#hasForecast = isBuilding;
+    const camps = Math.min(widestWave(items), conditionsOf(this.#deps, campaign, 0).maxSoldiers, MAX_READY_CAMPS);
+    this.#deps.camps.forecast(projectId, this.#id, isBuilding ? camps : 0);
   }
 
   /** Turning `automation` on answers a gate or a failure that is already waiting. */

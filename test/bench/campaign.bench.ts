@@ -46,7 +46,7 @@ benchmark("campaign in waves", async (b) => {
   const serial = await timeCampaign(world, { ...shape, maxSoldiers: 1 });
   const figure = { measure: "campaign of 12 items in 3 waves", value: parallel.median / 1000, unit: "s" };
   b.report({ ...figure, baseline: { name: "critical path", value: (3 * shape.turn) / 1000 }, maxRatio: 1.25 });
-  b.report({ ...figure, baseline: { name: "one at a time", value: serial / 1000 }, maxRatio: 1 / 3 });
+  b.report({ ...figure, baseline: { name: "one at a time", value: serial / 1000 }, maxRatio: 0.333 });
 });
 
 benchmark("campaign at scale", async (b) => {

@@ -24,6 +24,12 @@ export function wavesOf(nodes: Node[]): Map<string, number> {
   return waves;
 }
 
+export function widestWave(nodes: Node[]): number {
+  const widths = new Map<number, number>();
+  for (const wave of wavesOf(nodes).values()) widths.set(wave, (widths.get(wave) ?? 0) + 1);
+  return Math.max(0, ...widths.values());
+}
+
 /** The ids along one cycle, each after the next, ending with the first again. */
 export function findCycle(nodes: Node[]): string[] | undefined {
   const waves = wavesOf(nodes);
