@@ -3,7 +3,7 @@ import { findCheckout } from "../../git/repository.ts";
 import type { Project } from "../../project/projects.ts";
 import type { LogLine, Overview, Settled, taskMethods } from "../../protocol/tasks.ts";
 import { isActive } from "../../task/task.ts";
-import type { Call, Handlers } from "../call.ts";
+import type { Handlers } from "../call.ts";
 import { stream, until } from "../changes.ts";
 import type { Services } from "../services.ts";
 import { viewTask, viewTaskDetail } from "../views.ts";
