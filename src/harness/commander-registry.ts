@@ -10,13 +10,15 @@ export const COMMANDER_SIGNS: Record<BuiltInHarness, CommanderSigns> = {
     isProgram: ({ program }) => program === "claude",
   },
   opencode: {
-    // 1.x names its process but no session, and passes on the session of a 2.x around it.
+    // 1.x names its process, and no session.
     mark: ({ OPENCODE_SESSION_ID: session, OPENCODE_PID }) =>
       session || OPENCODE_PID ? { session: session || null, pid: toPid(OPENCODE_PID) } : undefined,
     isProgram: ({ program }) => /^opencode\d?$/.test(program),
   },
   codex: {
-    mark: ({ CODEX_THREAD_ID: session }) => (session ? { session } : undefined),
+    // A subagent has a thread of its own, and the session is its commander's thread.
+    mark: ({ CODEX_THREAD_ID: thread, CODEX_SESSION_ID }) =>
+      thread ? { session: CODEX_SESSION_ID || thread } : undefined,
     isProgram: ({ program }) => /^codex(-(x86_64|aarch64)-.*)?$/.test(program),
   },
   pi: {

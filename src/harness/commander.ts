@@ -34,6 +34,8 @@ export interface Seating {
   /** Why the harness's inbox would not reach this commander, if it would not. */
   noInbox: string | null;
   program?: string;
+  /** A file that the harness keeps only while the session is open somewhere. */
+  openMark?: string;
 }
 
 /** Every wake that goes together. The id is letters and digits. */
@@ -68,7 +70,7 @@ export type ScreenState = { kind: "idle" | "working"; editor: string } | { kind:
 /** The part of an adapter that finds and wakes commanders. Any commander can also be woken by `vx sentinel await`. */
 export interface CommanderAdapter {
   /** `host` is the nearest of the caller's ancestors that is this harness, if any is. */
-  seat(session: string | null, places: Environment, host: Relative | undefined): Promise<Seating>;
+  seat(mark: Mark, places: Environment, host: Relative | undefined): Promise<Seating>;
   inbox?: Inbox;
   /** Only a harness that has this is ever typed into. Whatever is not plainly an editor is a `dialog`. */
   readScreen?(screen: Screen): ScreenState;

@@ -13,6 +13,8 @@ export const commanderSchema = z.object({
   isShared: z.boolean(),
   /** Why its harness's inbox does not reach it. */
   noInbox: z.string().nullable(),
+  /** A file that is there only while its session is open. */
+  openMark: z.string().nullable(),
   /** The process in which it was seen. */
   ui: z.object({ pid: z.number(), started: z.string() }).nullable(),
   pane: paneSchema.nullable(),

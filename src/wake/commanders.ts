@@ -6,11 +6,10 @@ import { commanderAdapters, marksIn } from "../harness/commander-registry.ts";
 import type { BuiltInHarness } from "../harness/registry.ts";
 import { Listeners } from "../listeners.ts";
 import type { Log } from "../log.ts";
-import { pidExists } from "../process/ancestry.ts";
 import type { Project } from "../project/projects.ts";
 import { Records } from "../store/records.ts";
 import { type CommanderRecord, commanderSchema, type Sighting } from "./commander-record.ts";
-import { OTHER_SESSION, observe } from "./presence.ts";
+import { mayHaveGone, OTHER_SESSION, observe } from "./presence.ts";
 import { sight } from "./sighting.ts";
 
 export interface Commander {
@@ -20,8 +19,11 @@ export interface Commander {
 }
 
 const DAY = 86_400_000;
-/** For this long, the same variables mean the same commander, so that a command costs no look at processes or panes. */
-const RECOGNITION_LIFE = 30_000;
+/**
+ * The same variables mean the same commander for as long as its UI runs, so that a command costs no look at processes or
+ * panes. With no UI to tell that it has moved, they do for this long.
+ */
+const RECOGNITION_LIFE = 10_000;
 
 /** Who the commanders are, where they are, and who follows one that is gone. */
 export class Commanders {
@@ -37,7 +39,7 @@ export class Commanders {
   constructor({ home, log }: { home: string; log: Log }) {
     this.#log = log;
     this.adapter = commanderAdapters({ home, log });
-    this.#records = new Records(join(home, "commanders"), commanderSchema, log);
+    this.#records = new Records(join(home, "commanders"), commanderSchema, log, { spare: true });
     this.#known = new Map(this.#records.readAll().map((record) => [record.id, record]));
   }
 
@@ -55,7 +57,8 @@ export class Commanders {
     if (!sighting) return null;
     const before = this.#match(sighting);
     const commander = this.#record(sighting, before, project);
-    if (key && !warm) this.#recognised.set(key, { id: commander.id, until: Date.now() + RECOGNITION_LIFE });
+    if (key && !warm)
+      this.#recognised.set(key, { id: commander.id, until: Date.now() + (commander.ui ? DAY : RECOGNITION_LIFE) });
     if (!warm) this.#supersede(commander);
     if (project) this.#succeed(commander, project.id, !before?.projects.includes(project.id) || before.gone !== null);
     return { id: commander.id, harness: commander.harness };
@@ -125,7 +128,7 @@ export class Commanders {
   #recall(key: string): CommanderRecord | undefined {
     for (const [each, { until }] of this.#recognised) if (until < Date.now()) this.#recognised.delete(each);
     const commander = this.get(this.#recognised.get(key)?.id ?? "");
-    return commander && !commander.gone && (!commander.ui || pidExists(commander.ui.pid)) ? commander : undefined;
+    return commander && !commander.gone && !mayHaveGone(commander) ? commander : undefined;
   }
 
   /** A commander that was first seen before herdr knew its session keeps the id that it got then. */
@@ -139,7 +142,9 @@ export class Commanders {
     const seenAt = before && Date.now() - before.seenAt < DAY && !before.gone ? before.seenAt : Date.now();
     const id = before?.id ?? sighting.id;
     const model = sighting.model ?? before?.model ?? null;
-    return this.#save({ ...sighting, id, model, projects, seenAt, gone: null, heirs: {} }, before);
+    // A session that works on after its UI has closed is still one that was seen there.
+    const inPane = sighting.inPane || (before?.inPane === true && isDeepStrictEqual(before.pane, sighting.pane));
+    return this.#save({ ...sighting, id, model, inPane, projects, seenAt, gone: null, heirs: {} }, before);
   }
 
   /** One UI shows one session, so any other that was seen in it is gone. */
@@ -164,7 +169,7 @@ export class Commanders {
       }
     };
     inherit();
-    const suspects = others().filter(({ gone, ui }) => !gone && (isNew || (ui && !pidExists(ui.pid))));
+    const suspects = others().filter((other) => !other.gone && (isNew || mayHaveGone(other)));
     if (suspects.length === 0) return;
     const looks = suspects.map(async (other) => {
       await this.look(other.id);

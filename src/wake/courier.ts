@@ -1,14 +1,13 @@
 import { errorMessage } from "../error.ts";
 import type { CommanderAdapter } from "../harness/commander.ts";
 import type { Log } from "../log.ts";
-import { pidExists } from "../process/ancestry.ts";
 import { isRunning, type ProcessIdentity } from "../process/identity.ts";
 import { type Batch, MESSAGE_BYTES } from "./batch.ts";
 import type { CommanderRecord } from "./commander-record.ts";
 import type { Commanders } from "./commanders.ts";
 import type { Outbox } from "./outbox.ts";
 import { Posting, unsure } from "./posting.ts";
-import { canReturn } from "./presence.ts";
+import { canReturn, mayHaveGone } from "./presence.ts";
 import { Typist } from "./typing.ts";
 import type { Hold, Wake } from "./wake.ts";
 
@@ -37,6 +36,8 @@ export interface CourierDeps {
 const LONG_TURN = 300_000;
 /** Nothing is asked of a harness for this long after a change: it is busy starting the commander's turn. */
 const BREATH = 80;
+/** A held wake is tried often for its first minutes, while the person is probably there, and then now and again. */
+const RETRIES = { quick: 120, pause: 1000, longPause: 10_000 };
 /** How long a taker whose process cannot be seen, as in a sandbox, gets to say that it has printed a batch. */
 const UNSEEN_TAKER = 10_000;
 
@@ -155,7 +156,7 @@ export class Courier {
     this.#look = undefined;
     if (commander?.gone) {
       for (const each of this.#line().filter(canReturn)) await commanders.look(each.id);
-    } else if (this.isListenedTo && (!commander?.ui || pidExists(commander.ui.pid))) return;
+    } else if (this.isListenedTo && !(commander && mayHaveGone(commander))) return;
     else await (look && look.until > Date.now() ? look.done : commanders.look(this.#id));
   }
 
@@ -212,12 +213,8 @@ export class Courier {
       return void (route.isSubmitted ? outbox.complete(batch) : outbox.dissolve(batch));
     }
     if (!commander || !adapter?.inbox) return void outbox.dissolve(batch);
-    return this.#posting.follow(
-      adapter.inbox,
-      commander,
-      batch,
-      isMerging || this.isListenedTo || commander.gone !== null,
-    );
+    const takeBack = isMerging || this.isListenedTo || commander.gone !== null;
+    return this.#posting.follow(adapter.inbox, commander, batch, takeBack);
   }
 
   /** Tells the person if need be, and arranges the next round. With nothing to wait for, it leaves no timer. */
@@ -235,7 +232,10 @@ export class Courier {
     if (waited >= (isLive && this.#hasListened ? Math.max(patience, LONG_TURN) : patience)) this.#deps.unheard(stuck);
 
     if (batches.length > 0 || (wakes.length > 0 && (isLive || this.#line().some(canReturn)))) {
-      const backOff = Math.min(BREATH * 2 ** this.#retries, this.#retries < 100 ? 2500 : 20_000);
+      const backOff = Math.min(
+        BREATH * 2 ** this.#retries,
+        this.#retries < RETRIES.quick ? RETRIES.pause : RETRIES.longPause,
+      );
       this.#wait(waited < patience ? Math.min(backOff, patience - waited) : backOff);
       if (this.#retries++ > 0 && isLive && !commander.noInbox) void this.#watch(commander);
     } else {

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { Listeners } from "../listeners.ts";
 import type { Log } from "../log.ts";
 import { Records } from "../store/records.ts";
 import { type Batch, batchSchema, packBatch, type Route } from "./batch.ts";
@@ -11,6 +12,8 @@ interface Offer {
 
 /** The wakes that are owed, and the batches that are on their way. */
 export class Outbox {
+  /** These wakes have left a batch of that addressee without arriving. */
+  readonly freed = new Listeners<[wakes: Wake[], addressee: string]>();
   readonly #records: Records<Batch>;
   readonly #batches: Map<string, Batch>;
   /** By subject. */
@@ -80,5 +83,6 @@ export class Outbox {
   dissolve(batch: Batch): void {
     this.#records.remove(batch.id);
     this.#batches.delete(batch.id);
+    this.freed.emit(this.members(batch), batch.addressee);
   }
 }

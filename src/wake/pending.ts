@@ -33,7 +33,7 @@ export class Pending {
 
   constructor(deps: { home: string; log: Log; wakes: Wakes }) {
     this.#deps = deps;
-    this.#records = new Records(join(deps.home, "pending"), itemSchema, deps.log);
+    this.#records = new Records(join(deps.home, "pending"), itemSchema, deps.log, { spare: true });
     this.#items = new Map(this.#records.readAll().map((item) => [item.id, item]));
   }
 

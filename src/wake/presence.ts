@@ -1,6 +1,7 @@
+import { existsSync } from "node:fs";
 import type { CommanderAdapter } from "../harness/commander.ts";
 import { COMMANDER_SIGNS } from "../harness/commander-registry.ts";
-import { foregroundProcesses } from "../process/ancestry.ts";
+import { foregroundProcesses, pidExists } from "../process/ancestry.ts";
 import { identifyProcess, isRunning } from "../process/identity.ts";
 import type { PaneState } from "../terminal/multiplexer.ts";
 import { multiplexer } from "../terminal/panes.ts";
@@ -9,18 +10,22 @@ import type { CommanderRecord, Sighting } from "./commander-record.ts";
 /** What has changed about a commander. Empty where nothing can be told: doubt never makes a commander gone. */
 export type Presence = Partial<Pick<CommanderRecord, "session" | "ui" | "inPane" | "gone">>;
 
-export const PROCESS_ENDED = "its process has ended";
+const PROCESS_ENDED = "its process has ended";
 export const OTHER_SESSION = "its terminal shows another session";
+const CLOSED = "its session is no longer open";
 const PANE_ENDED = "its pane has ended";
 
 /** Looks at the process and the pane in which a commander was seen. */
 export async function observe(commander: CommanderRecord, adapter: CommanderAdapter): Promise<Presence> {
-  const { ui, pane, isShared, inPane } = commander;
+  const { ui, pane, isShared, inPane, openMark } = commander;
   if (!isShared && ui && !isRunning(ui)) return { gone: PROCESS_ENDED };
+  if (openMark && !existsSync(openMark)) return { gone: CLOSED };
+  if (commander.gone === CLOSED) return { gone: null };
   // tmux knows nothing of sessions, so it cannot add to what a commander's own process says.
   if (!pane || (!isShared && pane.kind === "tmux")) return {};
   const state = await multiplexer(pane).inspect(pane);
-  if (!state) return inPane && (isShared || !ui) ? { gone: PANE_ENDED } : {};
+  // A UI ends with its pane. While it runs, the multiplexer has only stopped answering, as after its upgrade.
+  if (!state) return inPane && !(ui && isRunning(ui)) ? { gone: PANE_ENDED } : {};
   return isShared ? observeShared(commander, state, adapter) : reportedByHerdr(commander, state);
 }
 
@@ -52,7 +57,13 @@ async function uiIn({ pid }: PaneState, { harness }: Sighting): Promise<Sighting
   return (found && identifyProcess(found.pid)) || null;
 }
 
-/** Whether a look at its pane could find a gone commander there again. Any can come back by running a command. */
+/** Whether another look could find a gone commander back. Any can come back by running a command. */
 export function canReturn({ gone, pane, isShared }: CommanderRecord): boolean {
+  if (gone === CLOSED) return true;
   return pane !== null && gone !== PANE_ENDED && (isShared || (pane.kind === "herdr" && gone === OTHER_SESSION));
+}
+
+/** A hint that costs a system call or two, for the path of every command. `observe` decides. */
+export function mayHaveGone({ ui, openMark }: CommanderRecord): boolean {
+  return (ui !== null && !pidExists(ui.pid)) || (openMark !== null && !existsSync(openMark));
 }

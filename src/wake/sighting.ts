@@ -28,8 +28,8 @@ export async function sight(
   const { harness } = mark;
   const adapter = await adapterOf(harness);
   const reporting = panes.find(({ agent }) => agent?.harness === harness);
-  const { program = null, ...seating } = await adapter.seat(mark.session, places(caller.env), host);
-  const known = { ...seating, harness, program, places: places(caller.env), model: mark.model || null };
+  const { program = null, openMark = null, ...seating } = await adapter.seat(mark, places(caller.env), host);
+  const known = { ...seating, harness, program, openMark, places: places(caller.env), model: mark.model || null };
 
   if (seating.isShared) {
     // tmux comes first: inside herdr, it is the nearer of the two.

@@ -46,6 +46,8 @@ export class Wakes {
     this.#deps = deps;
     this.#outbox = new Outbox(deps);
     this.#notifier = new Notifier(deps);
+    // A gone commander's courier frees wakes that are its heir's by now.
+    this.#outbox.freed.add((wakes, from) => wakes.some((wake) => this.#addressee(wake) !== from) && this.#nudge());
   }
 
   /** Replaces the subject's wake; offering the same id again changes nothing. `delivered` must record that durably. */

@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { HOOK_COMMAND } from "../../src/harness/claude/commander-hook.ts";
-import { fileWorld, hold, missing, say, signal, until } from "../support/index.ts";
+import { fileWorld, hold, missing, say } from "../support/index.ts";
+import { killSentinel } from "../support/sentinel.ts";
 import { heldReason, TerminalCommander } from "../support/terminal-commander.ts";
 
 const world = await fileWorld({ harnesses: ["opencode", "claude", "codex", "pi"] });
@@ -12,12 +13,6 @@ const project = await world.project({
 });
 const waiters = () => world.processes().filter(({ command }) => /vx sentinel await$/.test(command));
 const commanders: Record<string, TerminalCommander> = {};
-
-async function killSentinel() {
-  const { pid } = await project.json("sentinel", "status");
-  signal(pid, "SIGKILL");
-  await until(async () => ![pid, null].includes((await project.json("sentinel", "status")).pid));
-}
 
 describe.skipIf(missing("tmux"))("commanders in their terminal UIs", () => {
   test("each dispatches, goes idle and is woken for its own task, with its draft intact", async () => {
@@ -33,7 +28,7 @@ describe.skipIf(missing("tmux"))("commanders in their terminal UIs", () => {
       }),
     );
     // The hooks that are waiting have to outlast this.
-    await killSentinel();
+    await killSentinel(world);
     for (const task of tasks) task.finish();
 
     for (const { ui, commander, id } of tasks) {
@@ -100,7 +95,7 @@ describe.skipIf(missing("tmux"))("commanders in their terminal UIs", () => {
 
   test("an OpenCode commander's wake waits while its terminal shows another session", async () => {
     const { opencode } = commanders;
-    const task = await opencode.dispatch(undefined, "--pane");
+    const task = await opencode.dispatch({ flags: "--pane" });
     const windows = () => world.tmux.command("list-windows", "-a", "-F", "#{window_name} #{window_active}");
     await expect.poll(windows).toContain(`vx ${task.id} 0`);
     await opencode.pane.press("C-x", "n");

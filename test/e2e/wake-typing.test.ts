@@ -42,7 +42,7 @@ describe.skipIf(missing("tmux")).concurrent("typed wakes", () => {
       const held = (id: string) => expect.poll(() => heldReason(project, id));
       const commander = await TerminalCommander.open(project, ui);
       const { pane, script } = commander;
-      const task = await commander.dispatch("Done.\x1b[201~\r!touch hacked\r\x03 /exit @README.md");
+      const task = await commander.dispatch({ answer: "Done.\x1b[201~\r!touch hacked\r\x03 /exit @README.md" });
 
       script.add(shell("echo ask"));
       await commander.prompt("Ask me first");
@@ -98,8 +98,8 @@ describe.skipIf(missing("tmux"))("herdr", () => {
   test("a pane with no session yet holds its wake, and is typed into once it has one and is idle", async () => {
     const pane = await herdr.open(project.path);
     pane.agent = "opencode";
-    const commander = await TerminalCommander.open(project, "opencode1", { pane: pane.tmux });
-    const task = await commander.dispatch(undefined, "--pane");
+    const commander = await TerminalCommander.open(project, "standalone", { pane: pane.tmux });
+    const task = await commander.dispatch({ flags: "--pane", prefix: "env -u OPENCODE_SESSION_ID " });
     const shown = () => [...herdr.panes.values()].map(({ label }) => label);
     await expect.poll(shown).toContain(`vx ${task.id}`);
     task.finish();

@@ -3,18 +3,28 @@ import { describe, expect, test } from "vitest";
 import { readScreen as readClaude } from "../../src/harness/claude/commander.ts";
 import { readScreen as readOpenCode } from "../../src/harness/opencode/commander-screen.ts";
 
-const EDGE = `  ╹${"▀".repeat(40)}`;
+const EDGE = `  ╹${"▀".repeat(60)}`;
 const FOOTER = "  /repo:main        2.2K (1%)  ctrl+p commands";
 
-function openCode({ above = ["     ok then"], editor = [""], mode = "Build · m1 mock", footer = FOOTER, side = "" }) {
+function openCode({
+  above = ["     ok then"],
+  editor = [""],
+  mode = "Build · m1 mock",
+  footer = FOOTER,
+  side = "",
+  edge = EDGE,
+}) {
   const box = ["", ...editor, "", mode].map((line) => `  ┃  ${line}`.padEnd(EDGE.length + 2) + side);
-  return [...above, "", ...box, EDGE, footer, ""];
+  return [...above, "", ...box, edge, footer, ""];
 }
 
 describe("OpenCode's screen", () => {
   test.each([
     ["an empty editor", {}, { kind: "idle", editor: "" }],
-    ["a sidebar beside an empty editor", { side: "Connect provider" }, { kind: "idle", editor: "" }],
+    ["a sidebar beside an empty editor", { side: "3% used" }, { kind: "idle", editor: "" }],
+    ["a shell beside it", { side: "me@host:~$" }, { kind: "dialog" }],
+    ["a transparent theme", { edge: "" }, { kind: "idle", editor: "" }],
+    ["a draft in a transparent theme", { edge: "", editor: ["one"] }, { kind: "idle", editor: "one" }],
     ["a narrow pane", { footer: "  /repo:main" }, { kind: "idle", editor: "" }],
     ["a draft", { editor: ["one", "", "two"] }, { kind: "idle", editor: "one\n\ntwo" }],
     ["a collapsed paste", { editor: ["[Pasted ~4 lines] "] }, { kind: "idle", editor: "[pasted 4]" }],

@@ -15,7 +15,7 @@ export const TERMINAL_UIS = {
   opencode1: { command: "opencode1", ready: /Build · m1/ },
   claude: { command: "claude --permission-mode default --allowedTools Bash", ready: /for shortcuts/ },
   codex: { command: "codex --remote unix://", ready: /scripted default/ },
-  pi: { command: "pi --approve", ready: /\(mock\) scripted/ },
+  pi: { command: "pi --approve", ready: /\(auto\).* scripted/ },
 } satisfies Record<HarnessName | "standalone", unknown>;
 
 /** A soldier that commits a file and then keeps its last answer back until `finish()`. */
@@ -81,9 +81,9 @@ export class TerminalCommander {
   }
 
   /** Dispatches a mission from the commander's own shell tool, and waits until only its last answer is missing. */
-  async dispatch(answer?: string, flags = "") {
+  async dispatch({ answer = "Added the file.", flags = "", prefix = "" } = {}) {
     const soldier = heldSoldier(this.project, answer);
-    const output = await this.run(`vx dispatch '${soldier.prompt}' --model opencode:mock/m1 --json ${flags}`);
+    const output = await this.run(`${prefix}vx dispatch '${soldier.prompt}' --model opencode:mock/m1 --json ${flags}`);
     const id = /"id": ?"(\w+)"/.exec(output)?.[1];
     if (!id) throw new Error(`The dispatch failed: ${output}`);
     await soldier.reached;

@@ -101,7 +101,7 @@ class Model {
       }),
     };
     const readScreen = ({ editor }) => ({ kind: this.isBusy ? "working" : "idle", editor });
-    const commander = { id: "c", session: "s", gone: null, pane, inPane: true, ui: { pid: 1 } };
+    const commander = { id: "c", session: "s", gone: null, pane, inPane: true, ui: { pid: 1 }, openMark: null };
     const commanders = {
       changed: new Listeners(),
       get: () => commander,

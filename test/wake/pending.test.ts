@@ -55,7 +55,7 @@ test("a bad question is refused and leaves nothing", async () => {
 test("an answer is owed to the commander, also after a restart, until it has been delivered", () => {
   const offers: { text: string; delivered(): void }[] = [];
   const wakes = { offer: ({ text }, delivered) => offers.push({ text, delivered }), withdraw() {} };
-  const open = () => new Pending({ home: world.folder("unit").path, log: console, wakes } as never);
+  const open = () => new Pending({ home: world.folder("unit").path, log: { problem() {} }, wakes } as never);
   const { id } = open().add({
     projectId: "p",
     commander: "c",

@@ -26,6 +26,7 @@ test.each([
   ],
   ["OpenCode 1.x inside Codex", { CODEX_THREAD_ID: "t", OPENCODE_PID: "2" }, ["opencode", "codex"], "opencode null"],
   ["Pi inside Codex", { CODEX_THREAD_ID: "t", PI_SESSION_ID: "p" }, ["pi", "bash", "codex"], "pi p"],
+  ["a subagent of Codex", { CODEX_THREAD_ID: "child", CODEX_SESSION_ID: "t" }, ["codex"], "codex t"],
   ["a detached script", OPENCODE, ["sh"], "opencode ses_1"],
   ["a shell in a tmux that a harness started", { ...CLAUDE, PANE: "1" }, ["pane", "tmux", "claude"], "nobody"],
   ["the variables of a Claude Code that has ended", { ...CLAUDE, CLAUDE_PID: "99999999" }, ["sh"], "nobody"],

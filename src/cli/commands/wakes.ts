@@ -47,8 +47,8 @@ export function addWakeCommands(program: Command, sentinel: Command): void {
 
 /** A committed hook also runs in soldiers and in headless runs, which would not exit while it waits. */
 function isListener(): boolean {
-  const { VX_TASK, CLAUDE_CODE_SESSION_ATTENDED, CLAUDE_PID } = process.env;
-  return !VX_TASK && !(CLAUDE_CODE_SESSION_ATTENDED === "0" && CLAUDE_PID);
+  const { VX_TASK, CLAUDE_CODE_SESSION_ATTENDED } = process.env;
+  return !VX_TASK && CLAUDE_CODE_SESSION_ATTENDED !== "0";
 }
 
 /** Outlasts the sentinel. It starts one at first and after a crash, but does not undo `sentinel stop` or an idle exit. */

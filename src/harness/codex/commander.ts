@@ -1,7 +1,8 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
+import type { Environment } from "../../environment.ts";
 import { findProgram } from "../../process/which.ts";
 import { unlessMissing } from "../../store/files.ts";
 import { oneLine } from "../../text.ts";
@@ -19,8 +20,9 @@ const QUEUE_ONCE = 'r=$1; shift; mkdir "$r" || exit; "$@" >"$r/output" 2>&1; ech
 
 export function createCommander({ home }: DriverDeps): CommanderAdapter {
   return {
-    seat: async (session, _places, host) => ({
+    seat: async ({ session }, places, host) => ({
       session,
+      openMark: writerLock(session, places),
       isShared: host?.commandLine.includes(" app-server") ?? true,
       noInbox: null,
       // Codex runs commands in a login shell, whose PATH may lack Codex itself.
@@ -28,6 +30,15 @@ export function createCommander({ home }: DriverDeps): CommanderAdapter {
     }),
     inbox: new CodexQueue(join(home, "receipts")),
   };
+}
+
+/**
+ * Codex's daemon drops a thread, and this file, a minute after its last UI has closed. `codex queue` would still succeed.
+ * The file is no promise of Codex's, so it counts only where it is there while the thread runs a command.
+ */
+function writerLock(session: string | null, { CODEX_HOME, HOME = "" }: Environment): string | undefined {
+  const path = join(CODEX_HOME || join(HOME, ".codex"), "thread-writer-locks", `${session}.lock`);
+  return existsSync(path) ? path : undefined;
 }
 
 class CodexQueue implements Inbox {

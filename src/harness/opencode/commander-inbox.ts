@@ -10,7 +10,7 @@ import { readReply, serviceFor } from "./service.ts";
 const inboxSchema = z.object({
   data: z.array(z.object({ id: z.string(), payload: z.object({ text: z.string().optional() }).optional() })),
 });
-export const activeSchema = z.object({ data: z.record(z.string(), z.unknown()) });
+const activeSchema = z.object({ data: z.record(z.string(), z.unknown()) });
 
 /** The session's own queue in the OpenCode service. */
 export class ServiceInbox implements Inbox {
@@ -45,7 +45,7 @@ export class ServiceInbox implements Inbox {
     if (!item) return (await this.#isDelivered(seat, id)) ? "delivered" : "absent";
     const active = await callService({ places: seat.places, log: this.#log }, "GET", "/session/active");
     // Interrupting a turn parks what is queued behind it, until it is posted again.
-    if (!Object.hasOwn(readReply("/session/active", activeSchema, active).data, seat.session ?? "")) {
+    if (!isActive(active, seat.session)) {
       await this.#prompt(seat, { id, text: item.payload?.text ?? "" });
     }
     return "queued";
@@ -85,6 +85,11 @@ export class ServiceInbox implements Inbox {
 
 export function sessionPath(session: string | null): string {
   return `/session/${encodeURIComponent(session ?? "")}`;
+}
+
+/** Whether a reply to `GET /session/active` lists the session. */
+export function isActive(reply: unknown, session: string | null): boolean {
+  return Object.hasOwn(readReply("/session/active", activeSchema, reply).data, session ?? "");
 }
 
 export function isMissing(error: unknown, what: "Session" | "Message"): boolean {

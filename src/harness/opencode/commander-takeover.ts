@@ -1,11 +1,9 @@
 import type { Log } from "../../log.ts";
 import { pidExists } from "../../process/ancestry.ts";
 import { renderTemplate } from "../../template.ts";
-import { activeSchema, sessionPath } from "./commander-inbox.ts";
-import { readReply, type Service } from "./service.ts";
+import { isActive, sessionPath } from "./commander-inbox.ts";
+import type { Service } from "./service.ts";
 
-/** Longer than a commander is recognised without a new look, plus the time that a service may take to start. */
-const WATCH = 120_000;
 /** A service resumes sessions as it starts. A turn that begins later is the person's own doing. */
 const STARTUP = 5000;
 
@@ -13,44 +11,38 @@ const STARTUP = 5000;
  * A service that starts takes every session that is mid-turn for one that a crash cut off, and runs it on. That includes
  * a `--standalone` commander whose own `vx dispatch` starts the service, and OpenCode has no way to turn it off. So vx
  * ends that second, unseen turn, and tells the model that its command was not aborted after all.
+ *
+ * `server` is the process of the private server that really runs the session. Returns the function that ends the watch.
  */
-export class TakeoverGuard {
-  readonly #log: Log;
-  readonly #guarded = new Map<string, NodeJS.Timeout>();
+export function guardAgainstTakeover(service: Service, session: string, server: number, log: Log): () => void {
+  let knownService = service.address()?.pid;
+  let until = 0;
+  const report = (error: unknown): void => log.problem("Cannot keep the OpenCode service out of a session", error);
 
-  constructor(log: Log) {
-    this.#log = log;
+  async function undo(): Promise<void> {
+    if (Date.now() > until) return;
+    until = 0;
+    await service.send("POST", `${sessionPath(session)}/interrupt`);
+    const note = { text: renderTemplate("takeover"), description: "The OpenCode service started", resume: false };
+    await service.send("POST", `${sessionPath(session)}/synthetic`, note);
   }
 
-  /** `server` is the process of the private server that really runs the session. */
-  guard(service: Service, session: string, server: number): void {
-    if (service.address() || this.#guarded.get(session)?.refresh()) return;
-    const stop = (): boolean => {
-      unfollow();
-      clearTimeout(this.#guarded.get(session));
-      return this.#guarded.delete(session);
-    };
-    const undo = async (): Promise<void> => {
-      if (!stop() || !pidExists(server)) return;
-      await service.send("POST", `${sessionPath(session)}/interrupt`);
-      const note = { text: renderTemplate("takeover"), description: "vx started the OpenCode service", resume: false };
-      await service.send("POST", `${sessionPath(session)}/synthetic`, note);
-    };
-    const look = async (): Promise<void> => {
-      const active = readReply("/session/active", activeSchema, await service.send("GET", "/session/active")).data;
-      if (Object.hasOwn(active, session)) await undo();
-    };
-    const report = (error: unknown): void =>
-      this.#log.problem("Cannot keep the OpenCode service out of a session", error);
-    const unfollow = service.follow({
-      connected: () => {
-        clearTimeout(this.#guarded.get(session));
-        this.#guarded.set(session, setTimeout(stop, STARTUP).unref());
-        look().catch(report);
-      },
-      event: ({ type, data }) =>
-        void (type === "session.execution.started" && data.sessionID === session && undo().catch(report)),
-    });
-    this.#guarded.set(session, setTimeout(stop, WATCH).unref());
-  }
+  const stop = service.follow({
+    connected() {
+      if (!pidExists(server)) return stop();
+      if (service.address()?.pid === knownService) return;
+      knownService = service.address()?.pid;
+      until = Date.now() + STARTUP;
+      service
+        .send("GET", "/session/active")
+        .then((reply) => (isActive(reply, session) ? undo() : undefined))
+        .catch(report);
+    },
+    event({ type, data }) {
+      if (type !== "session.execution.started") return;
+      if (!pidExists(server)) stop();
+      else if (data.sessionID === session) undo().catch(report);
+    },
+  });
+  return stop;
 }

@@ -2,12 +2,12 @@ import { z } from "zod";
 import type { Environment } from "../../environment.ts";
 import type { Log } from "../../log.ts";
 import type { Relative } from "../../process/ancestry.ts";
-import type { CommanderAdapter, Seat, Seating } from "../commander.ts";
+import type { CommanderAdapter, Mark, Seat, Seating } from "../commander.ts";
 import type { DriverDeps } from "../soldier.ts";
 import { callService } from "./commander-api.ts";
 import { isMissing, ServiceInbox, sessionPath } from "./commander-inbox.ts";
 import { readScreen } from "./commander-screen.ts";
-import { TakeoverGuard } from "./commander-takeover.ts";
+import { guardAgainstTakeover } from "./commander-takeover.ts";
 import { readReply, serviceFor } from "./service.ts";
 import { sessionSchema } from "./wire.ts";
 
@@ -23,21 +23,28 @@ class OpenCodeCommander implements CommanderAdapter {
   readonly inbox: ServiceInbox;
   readonly readScreen = readScreen;
   readonly #log: Log;
-  readonly #takeovers: TakeoverGuard;
+  /** By session, what ends the watch for its takeover. */
+  readonly #guards = new Map<string | null, () => void>();
+  /** By session, the one at the top of its parents. */
+  readonly #roots = new Map<string, string>();
   /** By session, the terminal title that last matched it. While that stays, the service need not be asked. */
   readonly #titles = new Map<string | null, string>();
 
   constructor(log: Log) {
     this.#log = log;
-    this.#takeovers = new TakeoverGuard(log);
     this.inbox = new ServiceInbox(log);
   }
 
-  async seat(session: string | null, places: Environment, host: Relative | undefined): Promise<Seating> {
+  async seat(mark: Mark, places: Environment, host: Relative | undefined): Promise<Seating> {
+    // Under 1.x, a session variable is that of a 2.x around it.
+    const session = host && host.pid === mark.pid ? null : mark.session;
     const isService =
       !host || host.commandLine.includes(" --service") || host.pid === serviceFor(places, this.#log).address()?.pid;
+    this.#guards.get(session)?.();
+    this.#guards.delete(session);
     if (isService) return { session: session && (await this.#root(session, places)), isShared: true, noInbox: null };
-    if (session) this.#takeovers.guard(serviceFor(places, this.#log), session, host.pid);
+    if (session)
+      this.#guards.set(session, guardAgainstTakeover(serviceFor(places, this.#log), session, host.pid, this.#log));
     // A private server shares the service's database, so a post would succeed and run where the person never sees it.
     const noInbox = "it runs outside the OpenCode service (1.x, --standalone or --server)";
     return { session, isShared: false, noInbox };
@@ -50,7 +57,9 @@ class OpenCodeCommander implements CommanderAdapter {
     const shown = /^OC \| (.*?)(…|\.\.\.)?$/.exec(title);
     // The home screen has this title, but so has a session whose own is still being made.
     if (!shown) return title === "OpenCode" && this.#titles.has(seat.session) ? false : undefined;
-    const matches = shown[2] ? own.startsWith(shown[1] ?? "") : own.trim() === shown[1];
+    // A terminal may change or drop what is not a letter.
+    const [whole = "", start = ""] = [own, shown[1]].map((text) => text?.replace(/[^\p{L}\p{N}]/gu, ""));
+    const matches = shown[2] ? whole.startsWith(start) : whole === start;
     if (matches) this.#titles.set(seat.session, title);
     return matches;
   }
@@ -70,11 +79,15 @@ class OpenCodeCommander implements CommanderAdapter {
 
   /** A subagent's commands are its commander's. */
   async #root(session: string, places: Environment): Promise<string> {
+    const known = this.#roots.get(session);
+    if (known) return known;
     const path = sessionPath(session);
-    const parent = await callService({ places, log: this.#log }, "GET", path)
-      .then((reply) => readReply(path, replySchema, reply).data.parentID)
+    const found = await callService({ places, log: this.#log }, "GET", path)
+      .then((reply) => readReply(path, replySchema, reply).data)
       .catch(() => undefined);
-    return parent ? this.#root(parent, places) : session;
+    const root = found?.parentID ? await this.#root(found.parentID, places) : session;
+    if (found) this.#roots.set(session, root);
+    return root;
   }
 
   /** For what is not worth starting a program. */
