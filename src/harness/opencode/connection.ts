@@ -1,7 +1,7 @@
 import { createParser } from "eventsource-parser";
 import { type Dispatcher, Pool } from "undici";
 import { z } from "zod";
-import { errorMessage, VxError } from "../../error.ts";
+import { errorMessage, isVxError, VxError } from "../../error.ts";
 import { oneLine } from "../../text.ts";
 import type { Address } from "./discovery.ts";
 
@@ -36,6 +36,11 @@ export class Refusal extends VxError {
 
 export function isRefusal(error: unknown, ...statuses: number[]): error is Refusal {
   return error instanceof Refusal && statuses.includes(error.status);
+}
+
+/** Whether a request failed only because the service is down, starting or stopping. */
+export function isAway(error: unknown): boolean {
+  return isVxError(error, "opencode_unreachable") || isRefusal(error, 503);
 }
 
 export function unreachable(reason: string, cause?: unknown): VxError {

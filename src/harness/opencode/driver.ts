@@ -1,5 +1,7 @@
 import type { Environment } from "../../environment.ts";
 import type { DriverDeps, SoldierDriver } from "../soldier.ts";
+import { isAway } from "./connection.ts";
+import { Exits } from "./exits.ts";
 import { ensureService, findOpenCode, withService } from "./launcher.ts";
 import { Locations } from "./locations.ts";
 import { Models } from "./models.ts";
@@ -10,12 +12,14 @@ import { Stops } from "./stops.ts";
 export function createDriver(deps: DriverDeps): SoldierDriver {
   const { log } = deps;
   const stops = new Stops(deps);
+  const exits = new Exits();
   const garrisons = new Map<Service, Garrison>();
   const garrisonOf = (env: Environment): Garrison => {
     const service = serviceFor(env, log);
     const garrison = garrisons.get(service) ?? {
       service,
       stops,
+      exits,
       log,
       models: new Models(service),
       locations: new Locations(service),
@@ -44,8 +48,12 @@ export function createDriver(deps: DriverDeps): SoldierDriver {
     async warm({ env, directory }) {
       const { service, locations } = garrisonOf(env);
       if (!service.address()) return;
-      await Promise.all([locations.refresh(directory), locations.unloadRemoved()]);
-      await locations.load(directory);
+      try {
+        await Promise.all([locations.refresh(directory), locations.unloadRemoved()]);
+        await Promise.all([locations.load(directory), exits.findAhead(directory, env)]);
+      } catch (error) {
+        if (!isAway(error)) throw error;
+      }
     },
   };
 }

@@ -2,10 +2,10 @@ import { type ExecFileException, execFile } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
 import { type Environment, inheritable } from "../../environment.ts";
-import { isVxError, VxError } from "../../error.ts";
+import { VxError } from "../../error.ts";
 import { findProgram } from "../../process/which.ts";
 import { oneLine } from "../../text.ts";
-import { isRefusal } from "./connection.ts";
+import { isAway } from "./connection.ts";
 import type { Service } from "./service.ts";
 
 const START_TIMEOUT = 60_000;
@@ -39,7 +39,7 @@ export async function withService<T>(service: Service, env: Environment, act: ()
       return await act();
     } catch (error) {
       const pause = PAUSES[tries];
-      if (pause === undefined || !(isVxError(error, "opencode_unreachable") || isRefusal(error, 503))) throw error;
+      if (pause === undefined || !isAway(error)) throw error;
       await sleep(pause);
     }
   }

@@ -1,8 +1,6 @@
-import { existsSync, lstatSync, realpathSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import type { Environment } from "../../environment.ts";
-import { Git } from "../../git/git.ts";
 import { type Configured, permissionRuleSchema } from "./permissions.ts";
 import type { Service } from "./service.ts";
 import { unlessGone } from "./session.ts";
@@ -60,19 +58,6 @@ export class Locations {
   async #unload(directory: string): Promise<void> {
     await unlessGone(this.#service.send("DELETE", `/debug/location${inDirectory(directory)}`));
   }
-}
-
-/** The links in a camp that lead out of it, or to nothing yet. Untracked folders, such as node_modules, are not searched. */
-export async function findExits(camp: string, env: Environment): Promise<string[]> {
-  const listing = await new Git(camp, env).run(["ls-files", "-z", "-t", "--stage", "--others", "--directory"]);
-  const inside = `${realpathSync(camp)}/`;
-  const links = [...listing.matchAll(/(?:^|\0)(?:[A-Z] 120000 [^\t]*\t|\? )([^\0]*?)\/?(?=\0)/g)]
-    .map(([, path = ""]) => path)
-    .filter((path) => lstatSync(join(camp, path), { throwIfNoEntry: false })?.isSymbolicLink());
-  return links.filter((link) => {
-    const path = join(camp, link);
-    return !existsSync(path) || !`${realpathSync(path)}/`.startsWith(inside);
-  });
 }
 
 function stampOf(directory: string): string {

@@ -3,14 +3,15 @@ import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { z } from "zod";
 import type { Environment } from "../../environment.ts";
-import { isVxError, VxError } from "../../error.ts";
+import { VxError } from "../../error.ts";
 import type { Log } from "../../log.ts";
 import type { Answer, LogEntry, SoldierEvent } from "../events.ts";
 import type { Launch, Message, Soldier, SoldierSpec } from "../soldier.ts";
 import { applyAnswer, type Hold, sourceOf, toAsk } from "./asks.ts";
-import { isRefusal, unreachable } from "./connection.ts";
+import { isAway, isRefusal, unreachable } from "./connection.ts";
+import type { Exits } from "./exits.ts";
 import { ensureService, findOpenCode, withService } from "./launcher.ts";
-import { AGENT, findExits, type Locations } from "./locations.ts";
+import { AGENT, type Locations } from "./locations.ts";
 import type { Models } from "./models.ts";
 import { type Configured, type PermissionRule, settle, toPermissions } from "./permissions.ts";
 import { readReply, type Service } from "./service.ts";
@@ -25,6 +26,7 @@ export interface Garrison {
   service: Service;
   models: Models;
   locations: Locations;
+  exits: Exits;
   stops: Stops;
   log: Log;
 }
@@ -151,7 +153,7 @@ export class OpenCodeSoldier implements Soldier {
     const created = this.#create();
     const [isResumed, exits, configured] = await Promise.all([
       created,
-      findExits(directory, this.#environment()),
+      this.#garrison.exits.take(directory, this.#environment()),
       created.then(() => locations.load(directory)),
       created.then(() => service.send("PUT", `/experimental${this.#path}/instructions/entries/vx.role`, role)),
       created.then(() => this.#equip([id])),
@@ -231,6 +233,6 @@ export class OpenCodeSoldier implements Soldier {
 
   /** For work that nobody waits for. A service that is away is no news: its return brings another try. */
   #note(problem: string): (error: unknown) => void {
-    return (error) => isVxError(error, "opencode_unreachable") || this.#garrison.log.problem(problem, error);
+    return (error) => isAway(error) || this.#garrison.log.problem(problem, error);
   }
 }

@@ -1,10 +1,9 @@
 import { join } from "node:path";
 import { z } from "zod";
 import type { Environment } from "../../environment.ts";
-import { isVxError } from "../../error.ts";
 import { Records } from "../../store/records.ts";
 import type { DriverDeps } from "../soldier.ts";
-import { isRefusal } from "./connection.ts";
+import { isAway } from "./connection.ts";
 import { serviceFor } from "./service.ts";
 import { haltSession, type SessionRef, unlessGone } from "./session.ts";
 
@@ -59,7 +58,7 @@ export class Stops {
       await unlessGone(haltSession(serviceFor(stop.places, this.#deps.log), stop));
       return true;
     } catch (error) {
-      if (isVxError(error, "opencode_unreachable") || isRefusal(error, 503)) return false;
+      if (isAway(error)) return false;
       throw error;
     }
   }

@@ -1,8 +1,8 @@
-import { isVxError } from "../../error.ts";
 import type { Log } from "../../log.ts";
 import type { Ask, SoldierEvent } from "../events.ts";
 import { Activity, type Effect } from "./activity.ts";
 import { type Hold, sourceOf, toAsk } from "./asks.ts";
+import { isAway } from "./connection.ts";
 import type { Follower, Service } from "./service.ts";
 import { AFTERMATH, messagePrefix, readSnapshot, type SessionRef, type Snapshot, unlessGone } from "./session.ts";
 import { lastTurnEnd, modelName, type TurnEnd } from "./transcript.ts";
@@ -160,7 +160,7 @@ export class Tracker implements Follower {
         this.#restore(await unlessGone(readSnapshot(this.#host.service, this.#ref)));
       }
     } catch (error) {
-      if (!isVxError(error, "opencode_unreachable")) this.#host.log.problem("Cannot read an OpenCode session", error);
+      if (!isAway(error)) this.#host.log.problem("Cannot read an OpenCode session", error);
       // With the stream closed, its next opening brings another read.
       if (this.#host.service.isConnected) this.#rereadIn(REREAD_DELAY);
     }

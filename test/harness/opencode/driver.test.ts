@@ -276,6 +276,7 @@ describe("the policy", () => {
     shared.write({ "skill.md": "open words" });
     symlinkSync(outside.path, join(own.path, "link"));
     await own.commit();
+    await driver.warm?.({ env: world.env, directory: own.path });
     symlinkSync(outside.path, join(own.path, "untracked"));
     await outside.git("init", "-q", "--bare", "remote");
     await own.git("remote", "add", "origin", join(outside.path, "remote"));
