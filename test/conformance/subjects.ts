@@ -33,6 +33,11 @@ export const subjects = {
     installed: "opencode",
     harness: "opencode",
     lacks: ["own process"],
+    sight: [
+      ".config/opencode/opencode.json",
+      '"m1": {',
+      '"m1": { "capabilities": { "tools": true, "input": ["text", "image", "pdf"], "output": ["text"] },',
+    ],
     priced: "mock/priced",
     ask: (question, options) => tool("question", { questions: [form(question, options)] }),
     background: inBackground,

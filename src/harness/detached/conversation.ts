@@ -110,9 +110,9 @@ export class Conversation<Notes> {
 
   retrying(failure: Failure, attempt: number, delay: number): void {
     this.log("error", failure.message);
-    const at = Date.now() + delay;
-    const stated = delay > LONGEST_BACK_OFF && { resetAt: at };
-    this.news.push({ type: "retrying", failure: { ...stated, ...failure }, attempt, at });
+    // A harness retries only what may pass, even where its words do not tell what that is.
+    const cause = failure.cause !== "other" ? failure.cause : delay > LONGEST_BACK_OFF ? "rate_limit" : "outage";
+    this.news.push({ type: "retrying", failure: { ...failure, cause }, attempt, at: Date.now() + delay });
   }
 
   askPermission(id: string, text: string, data?: unknown, from: Request["from"] = "harness"): void {
