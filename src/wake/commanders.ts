@@ -47,6 +47,7 @@ export class Commanders {
   async identify(
     caller: { pid: number; cwd: string; env: Environment },
     project: Project | undefined,
+    { isHook = false } = {},
   ): Promise<Commander | null> {
     const { env } = caller;
     const marks = marksIn(env);
@@ -56,7 +57,9 @@ export class Commanders {
     const sighting = warm ?? (await sight(caller, marks, this.adapter));
     if (!sighting) return null;
     const before = this.#match(sighting);
-    const commander = this.#record(sighting, before, project);
+    // A hook may have a barer `PATH` than the commander's own commands.
+    const own = isHook && before ? before.places : sighting.places;
+    const commander = this.#record({ ...sighting, places: own }, before, project);
     if (key && !warm)
       this.#recognised.set(key, { id: commander.id, until: Date.now() + (commander.ui ? DAY : RECOGNITION_LIFE) });
     if (!warm) this.#supersede(commander);

@@ -14,6 +14,21 @@ const project = await world.project({
 const waiters = () => world.processes().filter(({ command }) => /vx sentinel await$/.test(command));
 const commanders: Record<string, TerminalCommander> = {};
 
+/** Takes a turn in Claude Code, and waits until its new hook has replaced the old one. Pi has the other waiter. */
+async function rearmed<Result>(turn: () => Promise<Result>) {
+  await expect.poll(() => waiters().length).toBe(2);
+  const before = waiters().map(({ pid }) => pid);
+  const result = await turn();
+  await expect
+    .poll(() =>
+      waiters()
+        .map(({ pid }) => before.includes(pid))
+        .sort(),
+    )
+    .toEqual([false, true]);
+  return result;
+}
+
 describe.skipIf(missing("tmux"))("commanders in their terminal UIs", () => {
   test("each dispatches, goes idle and is woken for its own task, with its draft intact", async () => {
     const tasks = await Promise.all(
@@ -46,9 +61,8 @@ describe.skipIf(missing("tmux"))("commanders in their terminal UIs", () => {
   });
 
   test("Claude Code keeps one waiter however many turns it takes, and Pi one", async () => {
-    await commanders.claude.run("true");
-    await commanders.claude.run("true");
-    await expect.poll(() => waiters().length).toBe(2);
+    for (let turn = 0; turn < 2; turn++) await rearmed(() => commanders.claude.run("true"));
+    expect(waiters()).toHaveLength(2);
   });
 
   test("Codex without the rule is told what to allow", async () => {
@@ -61,7 +75,7 @@ describe.skipIf(missing("tmux"))("commanders in their terminal UIs", () => {
 
   test("after Esc has ended a woken turn, Claude Code is still woken", async () => {
     const { claude } = commanders;
-    const [first, second] = [await claude.dispatch(), await claude.dispatch()];
+    const [first, second] = [await rearmed(() => claude.dispatch()), await rearmed(() => claude.dispatch())];
     const turn = hold();
     claude.script.add(turn);
     first.finish();
@@ -112,6 +126,18 @@ describe.skipIf(missing("tmux"))("commanders in their terminal UIs", () => {
 
     await project.json("strike", task.id, "--discard");
     await expect.poll(windows).not.toContain(task.id);
+  });
+
+  test("while the API fails, an OpenCode commander's wake is typed, and does not come again once it works", async () => {
+    const { opencode } = commanders;
+    await opencode.pane.shows("Done.");
+    const task = await opencode.dispatch();
+    await opencode.run(`XDG_STATE_HOME=${world.folder("no-service").path} vx status`);
+    task.finish();
+    expect((await opencode.woken(task.id)).latest).toMatch(/\(wake \w+\)\s*$/);
+    await expect.poll(() => heldReason(project, task.id)).toBe("");
+    await opencode.run("vx status");
+    expect(opencode.timesWoken(task.id)).toBe(1);
   });
 });
 

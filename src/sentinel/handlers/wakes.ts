@@ -35,13 +35,9 @@ export function wakeHandlers(services: Services): Handlers<typeof wakeMethods> {
 }
 
 async function take(services: Services, call: Call, blocks: boolean): Promise<WakeMessage | null> {
-  const { commanders, environments, wakes } = services;
+  const { commanders, wakes } = services;
   const { caller, knownProject, signal } = call;
-  const commander = await commanders.identify(caller, knownProject);
-  // After a restart this lets an idle commander's soldiers go on. Otherwise its own commands know its keys better.
-  if (commander && !environments.lookUp({ commander: commander.id, digest: "", places: {} })) {
-    environments.remember(caller.env, commander.id);
-  }
+  const commander = await commanders.identify(caller, knownProject, { isHook: blocks });
   const audience = commander ? { commander: commander.id } : { projectId: call.project().id };
   // A sandbox may number its processes on its own.
   const process = identifyProcess(caller.pid) ?? { pid: caller.pid, started: "" };
