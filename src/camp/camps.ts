@@ -15,6 +15,7 @@ import { startingCommit, survey } from "./footing.ts";
 import { type Ground, gitOf } from "./ground.ts";
 import { Outfit, type OutfitOptions } from "./outfit.ts";
 import { diskUse, Pool } from "./pool.ts";
+import { latestRescue } from "./rescue.ts";
 import { setupFingerprint, setupInputMatcher } from "./setup.ts";
 import { isClean, type Slot, Slots, withoutLeavings } from "./slots.ts";
 import { assess, dropBranch, mend, refuseToLose, type Stake, secure } from "./strike.ts";
@@ -65,7 +66,16 @@ export class Camps {
 
   /** Whether the person's checkout has uncommitted changes. */
   async hasChanges(ground: Ground): Promise<boolean> {
-    return (await gitOf(ground).run(["status", "--porcelain", "--untracked-files=normal", "--no-renames"])) !== "";
+    // On one thread, as a soldier is starting at that moment.
+    const status = [
+      "-c",
+      "core.preloadIndex=false",
+      "status",
+      "--porcelain",
+      "--untracked-files=normal",
+      "--no-renames",
+    ];
+    return (await gitOf(ground).run(status)) !== "";
   }
 
   /**
@@ -77,7 +87,7 @@ export class Camps {
     const config = this.#deps.configs.lastGood(project, ground.env);
     await this.abandon(ground, { taskId, title, footing });
     if (this.#pool.isPreparing(project.id)) progress("Waiting for a spare camp's set-up");
-    const slot = await this.#pool.take(project.id, signal);
+    const slot = await this.#pool.take(ground, signal);
     try {
       const starting = startingCommit(gitOf(ground, { signal }), footing, onTopOf);
       await new Outfit(this.#slots, slot, ground, { signal, progress }).prepare(starting, config);
@@ -147,8 +157,10 @@ export class Camps {
   /** Makes a camp that was deleted by hand again, at the same path, from its branch. Does nothing to a sound one. */
   async restore(ground: Ground, taskId: string, camp: Camp): Promise<Camp> {
     const { project } = ground;
-    if (!(await mend(ground, camp))) {
-      const slot = this.#slots.at(camp.path) ?? this.#adopt(project, taskId, camp);
+    const known = this.#slots.at(camp.path);
+    // A task's own camp is only ever half made if a crash cut an earlier restore short.
+    if ((known && !isClean(known)) || !(await mend(ground, camp))) {
+      const slot = known ?? this.#adopt(project, taskId, camp);
       const tip = await resolveCommit(gitOf(ground), branchRef(camp.branch));
       const config = this.#deps.configs.lastGood(project, ground.env);
       try {
@@ -189,7 +201,8 @@ export class Camps {
     if (slot?.holder === taskId) await this.#recycle(ground, slot, camp, stake);
     await dropBranch(ground, camp.branch, stake.tip);
     this.#pool.tendSoon(project.id);
-    return { rescueRef };
+    // A strike that a crash cut short may have done the rescue already.
+    return { rescueRef: rescueRef ?? (slot ? null : await latestRescue(gitOf(ground), taskId)) };
   }
 
   /** Lends a camp that is set up on exactly one commit's tree, with HEAD detached. What is left in it is thrown away. */
@@ -200,7 +213,7 @@ export class Camps {
     options: OutfitOptions = {},
   ): Promise<Result> {
     const config = this.#deps.configs.lastGood(ground.project, ground.env);
-    const slot = await this.#pool.take(ground.project.id, options.signal);
+    const slot = await this.#pool.take(ground, options.signal);
     const outfit = new Outfit(this.#slots, slot, ground, options);
     try {
       await outfit.prepare(commit, config);
@@ -273,6 +286,9 @@ export class Camps {
       unsaved?.head &&
       !dirty.some(setupInputMatcher(config.camp)) &&
       slot.setup === (await setupFingerprint(gitOf(ground), unsaved.head, slot.copied, config.camp));
+    // While the camp has the task's branch checked out, that cannot be deleted, and a crash would leave it for good.
+    const head = unsaved?.head ?? camp.baseCommit;
+    if (unsaved) await unsaved.git.run(["update-ref", "--no-deref", "HEAD", head]);
     const idle = this.#slots.of(slot.project).filter(({ holder }) => holder === null);
     if (!unsaved || idle.length >= this.#pool.bounds(slot.project, config).kept)
       return this.#pool.discard(ground, slot);

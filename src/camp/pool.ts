@@ -49,7 +49,9 @@ export class Pool {
   }
 
   /** The idle slot that is nearest to ready, or a new one. It is the caller's until `release`. */
-  async take(projectId: string, signal?: AbortSignal): Promise<Slot> {
+  async take(ground: Ground, signal?: AbortSignal): Promise<Slot> {
+    const projectId = ground.project.id;
+    await this.#discardInterrupted(ground);
     signal?.throwIfAborted();
     const slot = this.#idle(projectId)[0] ?? this.#slots.add(projectId, null);
     this.#taken.add(slot);
@@ -104,6 +106,7 @@ export class Pool {
 
   /** Removes idle slots beyond `most`, the least ready first. */
   async trim(ground: Ground, most: number): Promise<void> {
+    await this.#discardInterrupted(ground);
     for (;;) {
       const slot = this.#idle(ground.project.id).slice(most).at(-1);
       if (!slot) return;
@@ -164,6 +167,11 @@ export class Pool {
       for (const slot of this.#slots.of(id)) this.#preparing.get(slot)?.stop.abort();
       await this.#rounds.get(id);
     }
+  }
+
+  /** A git command of the earlier sentinel may still be writing in one, so none is used again. */
+  async #discardInterrupted(ground: Ground): Promise<void> {
+    await Promise.all(this.#slots.takeInterrupted(ground.project.id).map((slot) => this.discard(ground, slot)));
   }
 
   async #round(projectId: string): Promise<void> {

@@ -98,6 +98,10 @@ export async function keep(git: Git, name: string, commit: string): Promise<stri
   return ref;
 }
 
+export async function latestRescue(git: Git, name: string): Promise<string | null> {
+  return (await rescueRefs(git, name)).at(-1) ?? null;
+}
+
 /** A submodule's commits exist only in the camp's clone of it, even once the commit that points at them has landed. */
 export async function bringSubmodulesHome({ git, nested }: Unsaved, checkout: string): Promise<void> {
   for (const { path, unsaved } of nested) {
@@ -112,7 +116,15 @@ export async function bringSubmodulesHome({ git, nested }: Unsaved, checkout: st
 }
 
 async function rescueRefs(git: Git, name: string): Promise<string[]> {
-  return lines(await git.run(["for-each-ref", "--format=%(refname)", RESCUE + name, `${RESCUE}${name}-*`]));
+  return lines(
+    await git.run([
+      "for-each-ref",
+      "--sort=version:refname",
+      "--format=%(refname)",
+      RESCUE + name,
+      `${RESCUE}${name}-*`,
+    ]),
+  );
 }
 
 async function stashes(git: Git): Promise<string[]> {

@@ -48,6 +48,7 @@ export class Slots {
   readonly #deps: { projects: Projects };
   readonly #firstBlock: number;
   #loaded: Map<string, Slot> | undefined;
+  #interrupted: Slot[] = [];
 
   constructor(deps: { home: string; log: Log; projects: Projects }) {
     const { home, log } = deps;
@@ -59,6 +60,13 @@ export class Slots {
 
   of(projectId: string): Slot[] {
     return [...this.#all.values()].filter((slot) => slot.project === projectId);
+  }
+
+  /** The idle slots that an earlier sentinel was working on when it ended. Each is handed out once. */
+  takeInterrupted(projectId: string): Slot[] {
+    const slots = this.of(projectId).filter((slot) => this.#interrupted.includes(slot));
+    this.#interrupted = this.#interrupted.filter((slot) => !slots.includes(slot));
+    return slots;
   }
 
   at(path: string): Slot | undefined {
@@ -121,7 +129,11 @@ export class Slots {
   }
 
   get #all(): Map<string, Slot> {
-    this.#loaded ??= new Map(this.#records.readAll().map((slot) => [slot.path, slot]));
+    if (!this.#loaded) {
+      const slots = this.#records.readAll();
+      this.#loaded = new Map(slots.map((slot) => [slot.path, slot]));
+      this.#interrupted = slots.filter((slot) => slot.holder === null && !isClean(slot));
+    }
     return this.#loaded;
   }
 }

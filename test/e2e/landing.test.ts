@@ -84,6 +84,23 @@ describe("vx land", () => {
     expect(project.has("a.txt")).toBe(false);
   });
 
+  test("a landing goes on when its command is interrupted, and the commander is told", async () => {
+    const check = `touch ${world.root}/begun; until test -e ${world.root}/gone; do sleep 0.02; done`;
+    const project = await newProject({ checks: { slow: check } });
+    const { id, commander } = await commanded(project, [commit({ "a.txt": "a" }), say("Written.")]);
+    await commander.request("is done");
+    const landing = project.vx("land", id);
+    await until(() => world.folder(world.root).has("begun"));
+    expect((await project.json("status", id)).activity).toContain("Checking slow");
+    landing.child.kill("SIGINT");
+    await landing;
+    await project.json("status");
+    world.folder(world.root).write({ gone: "" });
+
+    await commander.request(`${id} has landed`);
+    expect(project.read("a.txt")).toBe("a");
+  });
+
   test("a conflict goes back to the soldier, and the task and its follower land once that is resolved", async () => {
     const project = await newProject({ checks: CHECKS });
     const gate = hold();
@@ -109,6 +126,19 @@ describe("vx land", () => {
     expect((await project.vx("diff", second.id)).stdout).toMatch(/\n-first\n\+both\n$/);
     expect(await project.git("log", "--format=%s", "main", "--", "b.txt")).toBe("Add b.txt");
   });
+});
+
+test("a failed set-up fails the task with its output, and a mended one gives it its files and ports", async () => {
+  const project = await newProject({ camp: { setup: "cat .env", copy: [".env"], spares: 0 } });
+  await project.commit({ ".gitignore": ".env\n" });
+  const soldier = world.model.script([shell('echo "$(cat .env) on $VX_PORT"'), say("Seen.")]);
+  expect((await project.vx("dispatch", "--kind", "mission", soldier.marker, "--json")).errorCode).toBe("setup_failed");
+  const [task] = (await project.json("status")).tasks;
+  expect(task).toMatchObject({ status: "failed", camp: null, reason: expect.stringContaining("No such file") });
+
+  project.write({ ".env": "made up" });
+  const { camp } = await project.json("redispatch", task.id);
+  expect((await soldier.request(1)).latest).toContain(`made up on ${camp.port}`);
 });
 
 describe("vx yolo", () => {
