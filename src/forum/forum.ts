@@ -17,7 +17,7 @@ const anchorSchema = z.object({
   file: z.string().max(1000).optional(),
   line: lineSchema,
   endLine: lineSchema,
-  /** The lines are a diff's removed ones, numbered as in the base. */
+  /** The lines are a diff's removed ones, by their old numbers. */
   removed: z.boolean().optional(),
   selector: z.string().max(NOTE_LIMITS.selector).optional(),
   quote: z.string().max(NOTE_LIMITS.quote),

@@ -26,7 +26,7 @@ export function placeOf({ subject }: Forum, { file, line, endLine, removed }: An
       : (file ?? DOCUMENTS[subject.kind]);
   const lines = endLine && endLine !== line ? `${line}-${endLine}` : line;
   const place = path ? (line ? `${path}:${lines}` : path) : line ? `line ${lines}` : "the page";
-  return `${oneLine(place, 1000)}${removed ? " (removed; numbered as in the base)" : ""}`;
+  return `${oneLine(place, 1000)}${removed ? " (removed, by its old number)" : ""}`;
 }
 
 /** The notes for a model to read. The page's words stay on one line in quotes, and the person's are marked with `>`. */

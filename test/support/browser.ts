@@ -20,11 +20,12 @@ export async function launchBrowser(world: World) {
   });
   return {
     close: () => browser.close(),
+    closePages: () => Promise.all(browser.contexts().map((context) => context.close())),
     /** In a browser profile of its own. `errors` collects the page's uncaught exceptions. */
     async open(url: string, options: Parameters<typeof browser.newPage>[0] = {}) {
       const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...options });
       const errors: Error[] = [];
-      page.setDefaultTimeout(Number(process.env.VX_TEST_PATIENCE ?? 90_000));
+      page.setDefaultTimeout(90_000);
       page.on("pageerror", (error) => errors.push(error));
       await page.goto(url);
       return Object.assign(page, { errors });

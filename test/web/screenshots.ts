@@ -127,7 +127,7 @@ try {
     ].map(([title, after], index) => {
       const steps =
         index < 2 ? [commit({ [`${index}.txt`]: "built\n" }), say("Built.")] : [shell("grep -rn orders src"), hold()];
-      world.model.script(steps, { marker: `TASK-00${index + 1}: ${title}` });
+      world.model.script(steps, { marker: `${title}\n\nThis is item` });
       return `- [ ] TASK-00${index + 1}: ${title}\n${after && `  - After: TASK-00${after}\n`}  - Check: test -f ${index}.txt\n  - Evidence:\n`;
     });
     const goal = "Give customers an order history";
@@ -149,15 +149,7 @@ try {
     await shoot(board, "muster-gate", 1400);
     await press(board, "Proceed");
     await press(board, "Friday");
-    await board
-      .locator(".node.status-done")
-      .nth(1)
-      .waitFor()
-      .catch(async (e) => {
-        await shoot(board, "DEBUG", 1400);
-        console.log(world.model.requests.at(-1)?.users[0]);
-        throw e;
-      });
+    await board.locator(".node.status-done").nth(1).waitFor();
 
     const projectId = project.read(".git/vx-project").trim();
     for (const [index, cost] of [3.1, 7.4, 5.2, 0, 0, 9.8, 12.6, 6.9, 14.2, 8.1, 1.2, 0, 10.4].entries()) {

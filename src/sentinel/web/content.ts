@@ -1,7 +1,8 @@
 import { createHash } from "node:crypto";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
-import { toProblem } from "../../error.ts";
+import { toProblem, VxError } from "../../error.ts";
 import type { Forum } from "../../forum/forum.ts";
+import { MAX_SOURCE_BYTES } from "../../forum/source.ts";
 import type { Content } from "../../protocol/pages.ts";
 import type { Services } from "../services.ts";
 import { readDocument } from "./subjects.ts";
@@ -29,6 +30,11 @@ export async function readContent(services: Services, { id, subject }: Forum, as
         task.camp ? tasks.diff(task.id) : "",
         before && head ? camps.diffCommits(tasks.setting(task), before, head).catch(() => null) : null,
       ]);
+      if (text.length + (changes?.length ?? 0) > MAX_SOURCE_BYTES) {
+        throw new VxError("too_large", "The diff is larger than 20 MB.", {
+          hint: `Read it with \`vx diff ${task.id}\`.`,
+        });
+      }
       return { content: { format: "diff", name: "", text, version: digest(text), changes }, baseline: head };
     }
     const { format, name, text, path } = readDocument(services, subject);

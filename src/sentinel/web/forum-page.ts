@@ -5,7 +5,7 @@ import { isAtGate } from "../../forum/relay.ts";
 import { FileWatch } from "../../forum/watch.ts";
 import { wakeSubject } from "../../forum/wording.ts";
 import type { Audience, ForumPush, ForumView } from "../../protocol/pages.ts";
-import { isActive, isClosed } from "../../task/task.ts";
+import { isActive, isClosed, questionOf } from "../../task/task.ts";
 import { onAnyChange } from "../changes.ts";
 import { campaignDetail } from "../handlers/campaigns.ts";
 import type { Services } from "../services.ts";
@@ -104,9 +104,10 @@ function viewForum(services: Services, forum: Forum): ForumView {
     return { ...common, title, graph, status: campaign?.status ?? null, audience };
   }
   const task = services.tasks.get(subject.name);
+  const detail = "reason" in task.state ? task.state.reason : (questionOf(task)?.text ?? services.tasks.activity(task));
   const audience: Audience = isClosed(task)
     ? commander
-    : { who: "soldier", state: isActive(task) ? "working" : "listening", detail: services.tasks.activity(task) };
+    : { who: "soldier", state: isActive(task) ? "working" : "listening", detail };
   return { ...common, title: task.title, status: task.state.status, audience };
 }
 

@@ -99,10 +99,11 @@ function openQuestion({ tasks, campaigns }: Services, id: string): string | unde
 }
 
 function commands(services: Services, { projectId, invoke, musterOrigin }: Options): PageMethods {
-  const caller = (): Caller => {
+  const caller = (subject: string): Caller => {
     const origin = musterOrigin(projectId);
-    const env = origin && services.environments.lookUp(origin);
-    // After a restart the environment is unknown. From outside the project, no task takes the remains of it for its own.
+    const dispatcher = (services.campaigns.find(subject) ?? services.tasks.find(subject))?.origin;
+    const [env] = [origin, dispatcher].flatMap((each) => (each && services.environments.lookUp(each)) ?? []);
+    // After a restart both can be unknown. From outside the project, no task takes the remains of it for its own.
     return env
       ? { pid: process.pid, cwd: services.projects.get(projectId).root, env }
       : { pid: process.pid, cwd: "/", env: origin?.places ?? {} };
@@ -122,7 +123,7 @@ function commands(services: Services, { projectId, invoke, musterOrigin }: Optio
       }
       // Closing the tab must not cancel a landing.
       return invoke(
-        { method, params, caller: caller() },
+        { method, params, caller: caller(named[0] ?? "") },
         { signal: READS.includes(method) ? signal : new AbortController().signal, emit },
       );
     };

@@ -16,10 +16,8 @@ import type { Origin } from "../../task/environments.ts";
 import type { Invoke } from "../call.ts";
 import type { Services } from "../services.ts";
 import { Channel } from "./channel.ts";
-import { serveForum } from "./forum-page.ts";
 import { Frames } from "./frames.ts";
 import { admit, appPolicy, ownOrigin, pathOf, type Visit } from "./guard.ts";
-import { serveMuster } from "./muster-page.ts";
 import { redirect, SAFE_HEADERS, sendFile, sendHtml, sendJson, sendText } from "./respond.ts";
 import { openWork, projectOfWork } from "./subjects.ts";
 
@@ -48,7 +46,7 @@ export class WebServer {
   constructor(deps: Deps) {
     this.#deps = deps;
     this.#frames = new Frames(deps.services, this.#assets);
-    this.#http.on("upgrade", (request, socket, head) => this.#upgrade(request, socket, head));
+    this.#http.on("upgrade", (request, socket, head) => void this.#upgrade(request, socket, head));
   }
 
   get busy(): boolean {
@@ -115,26 +113,33 @@ export class WebServer {
     sendHtml(response, readFileSync(`${this.#assets}/index.html`, "utf8"), appPolicy(visit, frame));
   }
 
-  #upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): void {
-    const { services, invoke, musterOrigin, used } = this.#deps;
+  async #upgrade(request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
+    const { services, used } = this.#deps;
     socket.on("error", () => undefined);
     const visit = admit(request, this);
     if (visit?.path !== "socket") return void socket.end("HTTP/1.1 403 Forbidden\r\nconnection: close\r\n\r\n");
+    const serve = await this.#pageServer(visit);
     this.#sockets.handleUpgrade(request, socket, head, (webSocket) => {
-      const { realm, id } = visit;
       try {
+        serve(new Channel(webSocket, services.log));
         used();
-        if (realm === "muster")
-          serveMuster(services, new Channel(webSocket, services.log), { projectId: id, invoke, musterOrigin });
-        else {
-          const frame = pathOf(this.secret, "frame", id);
-          serveForum(services, new Channel(webSocket, services.log), { id, frame, frames: this.#frames });
-        }
       } catch (error) {
         if (!isVxError(error)) services.log.problem("A page could not connect", error);
-        webSocket.close(GONE);
+        webSocket.close(isVxError(error) ? GONE : undefined);
       }
     });
+  }
+
+  /** Loaded only now, since the port is opened again at each start whether or not a page comes. */
+  async #pageServer({ realm, id }: Visit): Promise<(channel: Channel<unknown>) => void> {
+    const { services, invoke, musterOrigin } = this.#deps;
+    if (realm === "muster") {
+      const { serveMuster } = await import("./muster-page.ts");
+      return (channel) => serveMuster(services, channel, { projectId: id, invoke, musterOrigin });
+    }
+    const { serveForum } = await import("./forum-page.ts");
+    return (channel) =>
+      serveForum(services, channel, { id, frame: pathOf(this.secret, "frame", id), frames: this.#frames });
   }
 }
 

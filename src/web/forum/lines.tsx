@@ -1,6 +1,6 @@
 import { signal, useSignal } from "@preact/signals";
 import { Fragment } from "preact";
-import { useEffect, useMemo, useRef } from "preact/hooks";
+import { useEffect, useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import type { Anchor } from "../../forum/forum.ts";
 import type { highlightLines, Token } from "../highlight.ts";
 import { isShortcut, neighbour } from "../keys.ts";
@@ -42,7 +42,7 @@ export function Lines({ listings, isDiff }: { listings: Listing[]; isDiff: boole
       }),
     [listings],
   );
-  useEffect(() => {
+  useLayoutEffect(() => {
     const step = (event: KeyboardEvent): void => {
       const isOnLine = document.activeElement?.matches(".gutter");
       const by = { j: 1, k: -1, ...(isOnLine && { ArrowDown: 1, ArrowUp: -1 }) }[event.key];
@@ -50,7 +50,7 @@ export function Lines({ listings, isDiff }: { listings: Listing[]; isDiff: boole
       if (event.key === "c" && isOnLine) (document.activeElement as HTMLElement).click();
       else if (by) {
         const gutters = [...root.current.querySelectorAll<HTMLElement>("button.gutter")];
-        const top = root.current.getBoundingClientRect().top + 2 * ROW_HEIGHT;
+        const top = root.current.getBoundingClientRect().top + (isDiff ? 2 * ROW_HEIGHT : 0);
         (isOnLine
           ? neighbour(gutters, document.activeElement as HTMLElement, by)
           : gutters.find((each) => each.getBoundingClientRect().top >= top)

@@ -1,6 +1,7 @@
 import { parsePatch, type StructuredPatch } from "diff";
 import type { Anchor } from "../../forum/forum.ts";
 import { NOTE_LIMITS } from "../../note-limits.ts";
+import { visible } from "../visible.ts";
 
 export interface Row {
   kind: "same" | "added" | "removed" | "hunk";
@@ -23,7 +24,7 @@ export interface Listing {
 
 export function listText(name: string, text: string, changedLines: number[]): Listing {
   const changed = new Set(changedLines);
-  const rows = text
+  const rows = visible(text)
     .replace(/\n$/, "")
     .split("\n")
     .map((line, index): Row => ({ kind: changed.has(index + 1) ? "added" : "same", text: line, after: index + 1 }));
@@ -63,7 +64,7 @@ export function numberFor(anchor: Anchor, row: Row): number | undefined {
 function rowsOf({ oldStart, newStart, newLines, lines }: StructuredPatch["hunks"][number]): Row[] {
   let [before, after] = [oldStart, newStart];
   const rows = lines.flatMap((line): Row | [] => {
-    const text = line.slice(1).replace(/\r$/, "");
+    const text = visible(line.slice(1).replace(/\r$/, ""));
     if (line.startsWith("\\")) return [];
     if (line.startsWith("+")) return { kind: "added", text, after: after++ };
     if (line.startsWith("-")) return { kind: "removed", text, before: before++ };

@@ -1,4 +1,4 @@
-import { useEffect } from "preact/hooks";
+import { useEffect, useLayoutEffect } from "preact/hooks";
 import type { Board, BoardCampaign } from "../../protocol/pages.ts";
 import { isShortcut, neighbour } from "../keys.ts";
 import { Empty, LinkBanner, Status, Toasts, TopBar } from "../ui/chrome.tsx";
@@ -12,7 +12,7 @@ import { Side } from "./side.tsx";
 import { act, acting, board, connection, filter, filtered, land, matches, open, opened, sections } from "./state.ts";
 
 export function Muster() {
-  useEffect(() => {
+  useLayoutEffect(() => {
     addEventListener("keydown", onKey);
     addEventListener("click", ignoreSecondClick, { capture: true });
   }, []);

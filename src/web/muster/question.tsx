@@ -4,6 +4,7 @@ import type { Board, BoardCampaign } from "../../protocol/pages.ts";
 import type { TaskView } from "../../protocol/tasks.ts";
 import { Ticks } from "../ui/chrome.tsx";
 import { age } from "../ui/format.ts";
+import { visible } from "../visible.ts";
 import { Review } from "./actions.tsx";
 import { act, acting, open } from "./state.ts";
 
@@ -51,7 +52,7 @@ export function TaskQuestion({ task, isBare }: { task: TaskView; isBare?: boolea
         )
       }
     >
-      {kind === "permission" ? <pre>{text}</pre> : <Words text={text} />}
+      {kind === "permission" ? <pre>{visible(text)}</pre> : <Words text={text} />}
     </Question>
   );
 }
@@ -97,7 +98,7 @@ export function CampaignQuestion({ campaign: { id, title, question, graph } }: {
               <tr key={item.id}>
                 <td>{item.title}</td>
                 <td>
-                  <code>{item.check}</code>{" "}
+                  <code>{visible(item.check)}</code>{" "}
                   {item.needsApproval && <span class="badge status-blocked">needs approval</span>}
                 </td>
                 <td>{item.model}</td>
