@@ -102,7 +102,7 @@ function commands(services: Services, { projectId, invoke, musterOrigin }: Optio
   const caller = (subject: string): Caller => {
     const origin = musterOrigin(projectId);
     const dispatcher = (services.campaigns.find(subject) ?? services.tasks.find(subject))?.origin;
-    const [env] = [origin, dispatcher].flatMap((each) => (each && services.environments.lookUp(each)) ?? []);
+    const env = [origin, dispatcher].map((each) => each && services.environments.lookUp(each)).find(Boolean);
     // After a restart both can be unknown. From outside the project, no task takes the remains of it for its own.
     return env
       ? { pid: process.pid, cwd: services.projects.get(projectId).root, env }
