@@ -8,7 +8,7 @@ import { commit, hold, say } from "../support/steps.ts";
 import { benchmark, summarize } from "./bench.ts";
 
 /** Time for the next spare camp, and for the harness's own start-up work to die down. */
-const SETTLE = 700;
+const SETTLE = 400;
 
 /** A harness driven with nothing in between, in the mode that vx uses. */
 interface Bare {
@@ -113,7 +113,7 @@ for (const [installed, bare] of Object.entries(BARE)) {
     const [project, plain] = [await world.project(), await world.project()];
     const rounds = [];
     // The first round starts the sentinel, and fills its caches and the harness's.
-    for (let round = 0; round <= bench.size(15, 3); round++) {
+    for (let round = 0; round <= bench.size(7, 2); round++) {
       rounds.push({
         vx: await mission(project, (text) => ({ ended: runThroughVx(project, bare.harness, text) })),
         bare: await mission(plain, (text) => ({ ended: runBare(plain, bare, text) })),
