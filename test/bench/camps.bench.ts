@@ -89,7 +89,7 @@ benchmark("dispatch into a ready camp of 10,000 files with npm dependencies", as
 
   await throughVx();
   const startNode = () => bench.time(() => project.run("node", ["-e", "0"]));
-  const [vx, hand] = await bench.sample(bench.size(7, 1), throughVx, manual);
+  const [vx, hand] = await bench.sample(bench.size(3, 1), throughVx, manual);
   await atRest(project);
   const [node] = await bench.sample(bench.size(21, 3), startNode);
   const figure = { measure: "dispatch to the first model request", value: vx.median, unit: "ms" };

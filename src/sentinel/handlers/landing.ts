@@ -11,7 +11,7 @@ import type { Handlers } from "../call.ts";
 import type { Services } from "../services.ts";
 import { viewTask } from "../views.ts";
 import { findCampaign } from "./campaigns.ts";
-import { resolveSubject } from "./reading.ts";
+import { resolveSubject } from "./subject.ts";
 
 export function landingHandlers(services: Services): Handlers<typeof landingMethods> {
   const { tasks, campaigns, landing, configs, projects } = services;
