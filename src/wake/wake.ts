@@ -17,13 +17,7 @@ export interface Wake {
   places?: Environment;
 }
 
-export interface HeldWake {
-  id: string;
-  subject: string;
-  projectId: string;
-  commander: string | null;
-  headline: string;
-  createdAt: number;
+export interface HeldWake extends Omit<Wake, "text" | "places"> {
   /** Why it has not been delivered. */
   reason: string;
 }

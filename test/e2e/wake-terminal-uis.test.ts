@@ -153,9 +153,16 @@ describe("Claude Code's hook", () => {
     expect(await hook(env)).toMatchObject({ code: 0, text: "" });
   });
 
-  test("finds vx from a bare PATH", async () => {
-    const waiting = hook({});
+  test("finds vx from a bare PATH, and does not undo `sentinel stop`", async () => {
     const env = { CLAUDE_CODE_SESSION_ID: "hook-test" };
+    const hooks = [hook({}), hook({})];
+    // The older one gives way, so the other is waiting by then.
+    const older = await Promise.race(hooks.map((each, index) => each.then(() => index)));
+    expect(await hooks[older]).toMatchObject({ code: 0, text: "" });
+    const waiting = hooks[1 - older];
+    await project.json("sentinel", "stop");
+    expect((await project.json("sentinel", "status")).running).toBe(false);
+
     const scout = world.model.script([say("A report.")]);
     const { id } = await project.json("dispatch", scout.marker, "--kind", "scout", "--model", "opencode:mock/m1", {
       env,

@@ -11,6 +11,7 @@ import { addPendingCommand } from "./pending.ts";
 const HAS_WAKE = 2;
 /** How long a crashed sentinel's parent gets to bring it back. */
 const RESTART_GRACE = 3000;
+const ORPHAN_CHECK = 5000;
 
 /** `sentinel` is the `vx sentinel` command, which takes `await` and `drain`. */
 export function addWakeCommands(program: Command, sentinel: Command): void {
@@ -55,17 +56,20 @@ function isListener(): boolean {
 async function awaitMessage(): Promise<WakeMessage | null> {
   const home = homeOf(currentEnvironment());
   const parent = process.ppid;
+  // A harness that was killed ends none of its hooks, and nobody is left to read a wake.
+  const exitIfOrphaned = (): void => void (process.ppid !== parent && process.exit());
+  setInterval(exitIfOrphaned, ORPHAN_CHECK).unref();
   let lostAt = 0;
   for (let start = true; ; ) {
     try {
-      return await call("wakeAwait", {}, { start });
+      return await call("wakeAwait", {}, { start }).finally(exitIfOrphaned);
     } catch (error) {
       if (isVxError(error, "sentinel_stopped") || isVxError(error, "sentinel_lost")) lostAt = 0;
       else if (!isVxError(error, "sentinel_not_running")) throw error;
     }
     lostAt ||= Date.now();
     await pause(Date.now() - lostAt < RESTART_GRACE ? 50 : 1000);
-    if (process.ppid !== parent || !existsSync(home)) return null;
+    if (!existsSync(home)) return null;
     // Only a crash leaves the socket behind.
     start = Date.now() - lostAt > RESTART_GRACE && existsSync(socketPath(realpathSync.native(home)));
   }

@@ -26,7 +26,7 @@ export const HOOK_ENTRY = {
       // In seconds: the longest whole number of days that fits a 32-bit timer.
       timeout: 24 * 86_400,
       rewakeSummary: "vx has news",
-      rewakeMessage: "From vx:",
+      rewakeMessage: "Wake:",
     },
   ],
 };
