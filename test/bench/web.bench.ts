@@ -67,7 +67,7 @@ benchmark("the forum's Send and the muster's events", async (bench) => {
 
   const contenders = [send, finish, await startRelay(project)] as const;
   await bench.sample(1, ...contenders);
-  const [sent, finished, relay] = await bench.sample(bench.size(21, 3), ...contenders);
+  const [sent, finished, relay] = await bench.sample(bench.size(11, 3), ...contenders);
   reportAgainstRelay(bench, "Send to the commander's model request", sent, relay);
   reportAgainstRelay(bench, "a soldier's last token to the drawn board", finished, relay);
   await browser.close();
@@ -86,7 +86,7 @@ benchmark("large pages", async (bench) => {
       await page.close();
       return time;
     };
-    const [large, floor] = await bench.sample(bench.size(7, 2), load(url, selector), load(small, ".gutter"));
+    const [large, floor] = await bench.sample(bench.size(5, 2), load(url, selector), load(small, ".gutter"));
     bench.report({
       measure: name,
       value: large.median,

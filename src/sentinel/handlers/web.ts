@@ -12,7 +12,7 @@ import type { Call, Handlers } from "../call.ts";
 import type { Services } from "../services.ts";
 import type { Site } from "../web/site.ts";
 import { openWork } from "../web/subjects.ts";
-import { resolveSubject } from "./reading.ts";
+import { resolveSubject } from "./subject.ts";
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 
