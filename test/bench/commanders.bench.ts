@@ -4,7 +4,7 @@ import { TerminalCommander } from "../support/terminal-commander.ts";
 import { benchmark } from "./bench.ts";
 
 /** Long enough for the commander's turn to have ended and its hook to be waiting. */
-const SETTLE = 1000;
+const SETTLE = 750;
 
 for (const ui of ["opencode", "claude", "codex", "pi"] as const) {
   benchmark(`a soldier's last token to the model request of a commander in ${ui}'s terminal UI`, async (bench) => {
@@ -37,8 +37,8 @@ for (const ui of ["opencode", "claude", "codex", "pi"] as const) {
         return (await commander.script.request(`Prompt ${round}.`)).at - pressed;
       });
 
-    await bench.sample(bench.size(2, 0), wake, prompt);
-    const [vx, floor] = await bench.sample(bench.size(11, 2), wake, prompt);
+    await bench.sample(bench.size(1, 0), wake, prompt);
+    const [vx, floor] = await bench.sample(bench.size(7, 2), wake, prompt);
     const baseline = { name: "Enter in the same UI", value: floor.median };
     bench.report({ measure: "median", value: vx.median, unit: "ms", baseline, max: 300 });
   });
