@@ -32,7 +32,7 @@ async function compare(
 ) {
   const floor = () => bench.time(() => project.run("node", ["-e", "0"]));
   await round();
-  const [vx, node] = await bench.sample(bench.size(31, 3), round, floor);
+  const [vx, node] = await bench.sample(bench.size(15, 3), round, floor);
   bench.report({
     measure,
     value: vx.median,
@@ -85,7 +85,7 @@ benchmark("dispatch to the soldier's first model request", async (bench) => {
   const toFirstRequest = async (begin: (prompt: string) => Promise<() => Promise<unknown>>) => {
     const script = model.script([hold()]);
     // Leaves time to make the next spare camp ready.
-    await sleep(bench.size(1500, 300));
+    await sleep(bench.size(800, 300));
     const start = performance.now();
     const [{ at }, end] = await Promise.all([script.request(), begin(script.marker)]);
     await end();
@@ -105,7 +105,7 @@ benchmark("dispatch to the soldier's first model request", async (bench) => {
     });
 
   await bench.sample(2, throughVx, direct);
-  const [vx, floor] = await bench.sample(bench.size(15, 2), throughVx, direct);
+  const [vx, floor] = await bench.sample(bench.size(7, 2), throughVx, direct);
   const baseline = { name: "node -e 0, then a bare session", value: floor.median };
   bench.report({ measure: "into a ready camp, on OpenCode", value: vx.median, unit: "ms", baseline });
 });

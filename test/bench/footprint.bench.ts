@@ -71,8 +71,8 @@ benchmark("an idle sentinel", async (bench) => {
   await commander.woken(done.id);
   await commander.dispatch(world.model.script([hold()]).marker);
   // V8 tidies its heap for a while after the last work.
-  await sleep(bench.size(30_000, 1000));
-  const period = bench.size(30_000, 1000);
+  await sleep(bench.size(15_000, 1000));
+  const period = bench.size(15_000, 1000);
   const before = [sentinel, node].map(processorMilliseconds);
   await sleep(period);
   const [own = 0, floor = 0] = [sentinel, node].map(
@@ -106,7 +106,7 @@ benchmark("many OpenCode soldiers", async (bench) => {
     for (let index = 0; index < opened; index++) {
       panes.push(await world.tmux.open("exec opencode", { cwd: project.path }));
       await panes.at(-1)?.shows("ctrl+p");
-      await sleep(bench.size(2000, 500));
+      if (index === 0 || index === opened - 1) await sleep(bench.size(3000, 500));
       totals.push(totalMegabytes(uis()));
     }
     const each = ((totals.at(-1) ?? 0) - (totals[0] ?? 0)) / (opened - 1);

@@ -1,6 +1,13 @@
+import { once } from "node:events";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Project } from "../support/project.ts";
-import { hold, say } from "../support/steps.ts";
+import { hold, say, shell } from "../support/steps.ts";
 import type { Bench } from "./bench.ts";
+
+/** A real soldier works for minutes, by when its dispatch has long left the machine in peace. */
+export const SETTLE = 500;
+export const RESULT = "Added the note, and the tests pass.";
 
 /** A project that vx is set up in, with a running OpenCode service and room for any number of soldiers. */
 export async function openCodeProject(bench: Bench) {
@@ -26,4 +33,29 @@ export async function passThrough(project: Project) {
   await project.json("strike", id);
   project.world.model.forget(script);
   return id as string;
+}
+
+/** Starts the bare relay. Each call of the result times it once, from a last token to the next model request. */
+export async function startRelay({ world, path }: Project) {
+  const { opencode, model } = world;
+  const env = { URL: opencode.state.url, AUTHORIZATION: opencode.authorization };
+  await once(world.run("node", [join(import.meta.dirname, "relay.mjs")], { env }).child.stdout, "data");
+  let round = 0;
+  return async () => {
+    const gate = hold();
+    const name = `r${++round}`;
+    const scripts = {
+      from: model.script([shell("true"), gate, say(RESULT)]),
+      to: model.script([shell("true"), say("Waiting.")]),
+    };
+    for (const [side, script] of Object.entries(scripts)) {
+      const id = `ses_${side}_${name}`;
+      await opencode.api("POST", "/session", { id, title: side, location: { directory: path } });
+      await opencode.api("POST", `/session/${id}/prompt`, { text: script.marker });
+    }
+    await Promise.all([gate.reached, scripts.to.request(1)]);
+    await sleep(SETTLE);
+    const released = gate.release();
+    return (await scripts.to.request("Relayed")).at - released;
+  };
 }

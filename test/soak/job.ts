@@ -26,6 +26,7 @@ export class Job {
   isOver = false;
   #heard = 0;
   #files = 0;
+  #failures = 0;
 
   constructor(
     readonly ground: Ground,
@@ -63,13 +64,16 @@ export class Job {
     return `${this.marker} (${[this.id, this.harness, this.fate, ...this.suffered].join(", ")})`;
   }
 
-  /** Decides from the conversation alone, since a request may be lost or repeated. No file is ever written twice. */
-  async #answer({ latest }: ModelRequest) {
+  /** Decides from the conversation, since a request may be lost or repeated. No file is ever written twice. */
+  async #answer({ latest, body }: ModelRequest) {
     await sleep(this.random.below(400));
     const wrote = /^wrote (\S+)/m.exec(latest)?.[1];
     const saved = [...latest.matchAll(/^saved (\S+)/gm)].map(([, file]) => file as string);
     if (wrote) this.written.add(wrote);
     for (const file of saved) this.committed.add(file);
+    const hasFailed = body.messages.at(-1)?.role === "tool" && !wrote && saved.length === 0;
+    this.#failures = hasFailed ? this.#failures + 1 : 0;
+    if (this.#failures >= 3) return say("No command works here.");
     if (this.fate === "scout" || saved.length > 0) return say("Finished.");
     if (wrote) return shell(`git add -A && git commit -qm Work && git ls-files '${this.marker}*' | sed 's/^/saved /'`);
     const file = `${this.marker}${++this.#files}.txt`;
