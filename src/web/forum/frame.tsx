@@ -10,7 +10,7 @@ const remembered = kept<FrameState | undefined>("frame", undefined);
 /** Typing in a form updates its answer at each key, and the sentinel hears of it once the typing pauses. */
 const ANSWER_DELAY = 300;
 /** A page whose own script never yields, or breaks vx's, is shown all the same after this long. */
-const PATIENCE = 2500;
+const PATIENCE = 8000;
 
 interface Props {
   name: string;

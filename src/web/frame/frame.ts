@@ -11,13 +11,13 @@ const loaded = new Promise((resolve) => addEventListener("load", resolve));
 
 startAnswering();
 addEventListener("DOMContentLoaded", async () => {
+  let isCommenting = true;
+  const overlay = startPointing(() => isCommenting);
   if (!document.querySelector("style, link[rel~=stylesheet]:not([data-vx])"))
     document.documentElement.classList.add("vx");
   if (document.querySelector("#vx-markdown, .mermaid")) await (await import("./render.ts")).render();
   await loaded;
 
-  let isCommenting = true;
-  const overlay = startPointing(() => isCommenting);
   addEventListener("message", ({ source, data }: MessageEvent<ToFrame>) => {
     if (source !== parent) return;
     if (data.type === "restore") {

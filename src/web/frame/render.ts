@@ -48,6 +48,9 @@ const LIGHT = {
   tertiaryColor: "#faf9f6",
   lineColor: "#8a857c",
   edgeLabelBackground: "#ffffff",
+  noteBkgColor: "#f4f2ee",
+  noteBorderColor: "#8a857c",
+  noteTextColor: "#1f1d1a",
   fontSize: "14px",
 };
 const DARK = {
@@ -60,4 +63,6 @@ const DARK = {
   secondaryColor: "#26252a",
   tertiaryColor: "#212025",
   edgeLabelBackground: "#1b1a1e",
+  noteBkgColor: "#26252a",
+  noteTextColor: "#ecebef",
 };
