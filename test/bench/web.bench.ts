@@ -4,7 +4,7 @@ import { launchBrowser, press } from "../support/browser.ts";
 import { openCommander } from "../support/commander.ts";
 import { commit, hold, say, shell } from "../support/steps.ts";
 import { type Bench, benchmark, type Sample } from "./bench.ts";
-import * as troops from "./troops.ts";
+import { openCodeProject, startRelay } from "./troops.ts";
 
 /** For the machine to come to rest, as it does while a person reads. */
 const SETTLE = 500;
@@ -33,7 +33,7 @@ function reportAgainstRelay(bench: Bench, measure: string, vx: Sample, relay: Sa
 }
 
 benchmark("the forum's Send and the muster's events", async (bench) => {
-  const project = await troops.openCodeProject(bench);
+  const project = await openCodeProject(bench);
   const browser = await launchBrowser(project.world);
   const commander = await openCommander(project);
   project.write({ "plan.md": "# Plan\n" });
@@ -65,7 +65,7 @@ benchmark("the forum's Send and the muster's events", async (bench) => {
     return time;
   };
 
-  const contenders = [send, finish, await troops.startRelay(project)] as const;
+  const contenders = [send, finish, await startRelay(project)] as const;
   await bench.sample(1, ...contenders);
   const [sent, finished, relay] = await bench.sample(bench.size(11, 3), ...contenders);
   reportAgainstRelay(bench, "Send to the commander's model request", sent, relay);
@@ -74,7 +74,7 @@ benchmark("the forum's Send and the muster's events", async (bench) => {
 });
 
 benchmark("large pages", async (bench) => {
-  const project = await troops.openCodeProject(bench);
+  const project = await openCodeProject(bench);
   const browser = await launchBrowser(project.world);
   const measure = async (name: string, url: string, selector: string, small: string) => {
     const load = (address: string, sign: string) => async () => {
