@@ -42,9 +42,9 @@ async function warmUp(world: World) {
 benchmark("campaign in waves", async (b) => {
   const world = await warmUp(await b.world({ harnesses: ["opencode"] }));
   const shape = { items: 12, width: 4, turn: b.size(5000, 200), maxSoldiers: 16 };
-  const [parallel] = await b.sample(b.size(3, 1), () => timeCampaign(world, shape));
+  const parallel = await timeCampaign(world, shape);
   const serial = await timeCampaign(world, { ...shape, maxSoldiers: 1 });
-  const figure = { measure: "campaign of 12 items in 3 waves", value: parallel.median / 1000, unit: "s" };
+  const figure = { measure: "campaign of 12 items in 3 waves", value: parallel / 1000, unit: "s" };
   b.report({ ...figure, baseline: { name: "critical path", value: (3 * shape.turn) / 1000 }, maxRatio: 1.25 });
   b.report({ ...figure, baseline: { name: "one at a time", value: serial / 1000 }, maxRatio: 0.333 });
 });
