@@ -12,6 +12,7 @@ import { unlessMissing } from "../store/files.ts";
 import { count, listSome, oneLine } from "../text.ts";
 import { copyInto, findCopies, ignoredIn } from "./copy.ts";
 import { type Ground, gitOf } from "./ground.ts";
+import { sortIgnored, stampInstalled } from "./ignored.ts";
 import { commitUnsaved, findUnsaved, keep } from "./rescue.ts";
 import { setupFingerprint } from "./setup.ts";
 import { fileStamp, isClean, type Slot, type Slots, withoutLeavings } from "./slots.ts";
@@ -22,8 +23,6 @@ export interface OutfitOptions extends GitOptions {
 
 const REMOVE = { recursive: true, force: true };
 const MAX_LEAVINGS = 1000;
-/** Ignored files that only save time. Any other, outside an ignored folder, was the last task's own. */
-const CACHE_FILE = /cache[^/]*$|\.(tsbuildinfo|pyc|o|class)$/i;
 /** All else in a worktree's git folder is the state of some command, such as a rebase, or a lock that it left. */
 const LASTING = new Set(["HEAD", "commondir", "gitdir", "index", "info", "config.worktree", "reftable"]);
 
@@ -70,7 +69,7 @@ export class Outfit {
     if (needsSetup) await this.#setUp(config);
     if (wasReady && !needsSetup) return;
     const [leavings, ignored] = await settled([this.#leavings(), needsSetup ? listIgnored(this.#camp) : undefined]);
-    const installed = ignored?.filter((path) => !path.endsWith("/") && !copied.includes(path)) ?? slot.installed;
+    const installed = ignored ? await stampInstalled(slot, ignored) : slot.installed;
     this.#slots.update(slot, { state: "ready", commit, setup: fingerprint, leavings, installed });
   }
 
@@ -85,7 +84,7 @@ export class Outfit {
     this.#slots.update(slot, { state: "used", setup: null });
   }
 
-  /** Removes all that the last user left, but for ignored folders, caches and what set-up installed. */
+  /** Removes all that the last user left, but for dependencies, caches and what set-up installed. */
   async scrub(commit: string): Promise<void> {
     const slot = this.#slot;
     const gitDir = worktreeGitDir(this.#ground.project, slot.path);
@@ -96,14 +95,12 @@ export class Outfit {
     const submodules = (await listSubmodules(this.#camp)).map(({ path }) => join(slot.path, path)).filter(isRepository);
     for (const path of submodules) await removeFolder(path);
     await this.#camp.run(["checkout", "--quiet", "--force", "--detach", commit]);
-    await this.#camp.run(["clean", "-qffd"]);
-    const installed = new Set(slot.installed);
-    for (const path of await listIgnored(this.#camp)) {
-      const stays = path.endsWith("/") ? !slot.copied.includes(path) : installed.has(path) || CACHE_FILE.test(path);
-      if (!stays) await rm(join(slot.path, path), REMOVE);
-    }
+    // An untracked `.gitignore` hides files from the very clean that removes it.
+    while ((await this.#camp.run(["clean", "-ffd"])).includes(".gitignore"));
+    const ignored = await sortIgnored(slot, await listIgnored(this.#camp));
+    for (const path of ignored.own) await rm(join(slot.path, path), REMOVE);
     rmSync(join(gitDir, "logs"), REMOVE);
-    const isIntact = submodules.length === 0 && Object.keys(slot.leavings).length === 0;
+    const isIntact = ignored.isIntact && submodules.length === 0 && Object.keys(slot.leavings).length === 0;
     this.#slots.update(slot, { state: "scrubbed", commit, leavings: {}, setup: isIntact ? slot.setup : null });
   }
 
@@ -135,7 +132,7 @@ export class Outfit {
     const slot = this.#slot;
     this.#options.signal?.throwIfAborted();
     this.#options.progress?.("Checking out the camp");
-    this.#slots.update(slot, { state: "unmade", setup: null, leavings: {}, installed: [], copied: [] });
+    this.#slots.update(slot, { state: "unmade", setup: null, leavings: {}, installed: {}, copied: [] });
     await Promise.all([removeFolder(slot.path), this.#slots.avoidBusyPorts(slot)]);
     await addWorktree(this.#checkout, this.#ground.project, slot.path, commit);
     this.#slots.update(slot, { state: "used" });

@@ -28,8 +28,8 @@ const slotSchema = z.object({
   setup: z.string().nullable(),
   /** What set-up and hooks left that git does not ignore, each with its size and time. It is nobody's work. */
   leavings: z.record(z.string(), z.string()),
-  /** The ignored files that were here after set-up. */
-  installed: z.array(z.string()),
+  /** The ignored files and folders that were here after set-up, each with a stamp. */
+  installed: z.record(z.string(), z.string()),
   copied: z.array(z.string()),
   struckAt: z.number(),
 });
@@ -86,7 +86,7 @@ export class Slots {
       commit: null,
       setup: null,
       leavings: {},
-      installed: [],
+      installed: {},
       copied: [],
       struckAt: 0,
       ...known,

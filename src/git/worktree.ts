@@ -1,7 +1,8 @@
 import { execFile } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { promisify } from "node:util";
+import { VxError } from "../error.ts";
 import { lowerPriority } from "../process/run.ts";
 import { unlessMissing } from "../store/files.ts";
 import type { Git } from "./git.ts";
@@ -36,6 +37,7 @@ export function linkWorktree(checkout: Checkout, path: string): boolean {
 /** Adds a worktree with a detached HEAD. Only its registration waits for its turn; files are written side by side. */
 export async function addWorktree(git: Git, checkout: Checkout, path: string, commit: string): Promise<void> {
   await register(git, checkout, path, commit);
+  await assertSeparate(git.at(path));
   await git.at(path).run(["-c", "checkout.workers=0", "reset", "--quiet", "--hard"]);
 }
 
@@ -70,10 +72,30 @@ export async function removeFolder(path: string): Promise<void> {
   await removal;
 }
 
+/** With some settings, every git command in a new worktree acts on the files of the person's checkout. */
+async function assertSeparate(git: Git): Promise<void> {
+  const { stdout } = await git.attempt(["rev-parse", "--show-toplevel"]);
+  if (stdout === `${realpathSync.native(git.directory)}\n`) return;
+  throw new VxError("worktree_shared", "This repository's settings give a camp no working tree of its own.", {
+    hint: "Move `core.worktree` and `core.bare` from its git config to config.worktree, as `git help worktree` says under CONFIGURATION FILE.",
+  });
+}
+
 function register(git: Git, checkout: Checkout, path: string, commit: string): Promise<string> {
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   return inTurn(checkout, () => {
     rmSync(worktreeGitDir(checkout, path), { recursive: true, force: true });
-    return git.run(["worktree", "add", "--quiet", "--no-checkout", "--detach", path, commit]);
+    // A relative link would break when the project moves, as its camps stay where they are.
+    return git.run([
+      "-c",
+      "worktree.useRelativePaths=false",
+      "worktree",
+      "add",
+      "--quiet",
+      "--no-checkout",
+      "--detach",
+      path,
+      commit,
+    ]);
   });
 }

@@ -50,6 +50,17 @@ test("a worktree of another checkout, and of a bare repository", async () => {
   }
 });
 
+test("settings with which a camp would share the checkout's files are refused, and those files stay", async () => {
+  const checkout = await world.project({ files: FILES });
+  await checkout.git("config", "core.worktree", checkout.path);
+  await checkout.git("config", "extensions.worktreeConfig", "true");
+  checkout.write({ "top.txt": "mine" });
+  const outcome = await open(checkout)
+    .pitch()
+    .catch((error) => error.code);
+  expect([checkout.read("top.txt"), outcome]).toEqual(["mine", "worktree_shared"]);
+});
+
 test("SHA-256 object names", async () => {
   const checkout = world.folder("sha256");
   await checkout.git("init", "-q", "--object-format=sha256");
