@@ -4,7 +4,7 @@ import type { Configs } from "../config/configs.ts";
 import { unifiedDiff } from "../git/commits.ts";
 import { branchRef, resolveCommit } from "../git/refs.ts";
 import { snapshotTree } from "../git/snapshot.ts";
-import { operationUnderWay, readStatus } from "../git/status.ts";
+import { readStatus } from "../git/status.ts";
 import { linkWorktree, removeFolder, worktreeGitDir } from "../git/worktree.ts";
 import type { Log } from "../log.ts";
 import type { Project, Projects } from "../project/projects.ts";
@@ -13,6 +13,7 @@ import { branchName, branchOff } from "./branch.ts";
 import type { Camp, CampFacts, Footing } from "./camp.ts";
 import { startingCommit, survey } from "./footing.ts";
 import { type Ground, gitOf } from "./ground.ts";
+import { Inspector } from "./inspector.ts";
 import { Outfit, type OutfitOptions } from "./outfit.ts";
 import { diskUse, Pool } from "./pool.ts";
 import { latestRescue } from "./rescue.ts";
@@ -52,16 +53,18 @@ export class Camps {
   readonly #deps: CampDeps;
   readonly #slots: Slots;
   readonly #pool: Pool;
+  readonly #inspector: Inspector;
 
   constructor(deps: CampDeps) {
     this.#deps = deps;
     this.#slots = new Slots(deps);
     this.#pool = new Pool(deps, this.#slots);
+    this.#inspector = new Inspector(this.#slots);
   }
 
   /** Checks that a task can start here, and on which branch. It makes no camp and no branch. */
   survey(ground: Ground, wish: { base?: string; withChanges: boolean }): Promise<Footing> {
-    return survey(gitOf(ground), wish);
+    return survey(ground, wish);
   }
 
   /** Whether the person's checkout has uncommitted changes. */
@@ -89,7 +92,7 @@ export class Camps {
     if (this.#pool.isPreparing(project.id)) progress("Waiting for a spare camp's set-up");
     const slot = await this.#pool.take(ground, signal);
     try {
-      const starting = startingCommit(gitOf(ground, { signal }), footing, onTopOf);
+      const starting = startingCommit(ground, footing, onTopOf, signal);
       await new Outfit(this.#slots, slot, ground, { signal, progress }).prepare(starting, config);
       const start = await starting;
       signal.throwIfAborted();
@@ -118,23 +121,13 @@ export class Camps {
   }
 
   /** The facts for a task's proof. It is on the way to a wake, and takes no lock. */
-  async inspect(ground: Ground, camp: Camp): Promise<CampFacts> {
-    if (this.#slots.at(camp.path)?.holder === null || !(await mend(ground, camp))) return { exists: false };
-    const git = gitOf(ground).at(camp.path);
-    const [{ head, branch, dirty }, { changedPaths, stat }] = await Promise.all([
-      readStatus(git),
-      readWork(git, "HEAD", camp),
-    ]);
-    const operation = operationUnderWay(worktreeGitDir(ground.project, camp.path));
-    const astray = branch === camp.branch && head ? null : `HEAD is not on the task's branch, ${camp.branch}`;
-    return {
-      exists: true,
-      head: head ?? camp.baseCommit,
-      dirtyPaths: withoutLeavings(this.#slots.at(camp.path), dirty),
-      unfinished: operation ? `a ${operation} is under way` : astray,
-      changedPaths,
-      stat,
-    };
+  inspect(ground: Ground, camp: Camp): Promise<CampFacts> {
+    return this.#inspector.inspect(ground, camp);
+  }
+
+  /** Reads a soldier's new commits ahead of time, so that `inspect` has less to do. Cheap where there are none. */
+  anticipate(ground: Ground, camp: Camp): void {
+    this.#inspector.anticipate(ground, camp);
   }
 
   /** The task's work as a unified diff from `baseCommit`, uncommitted and untracked files included. */
@@ -218,6 +211,8 @@ export class Camps {
     try {
       await outfit.prepare(commit, config);
       this.#slots.update(slot, { state: "used" });
+      // A set-up that rewrites tracked files must not change what is judged.
+      if (Object.keys(slot.leavings).length > 0) await gitOf(ground).at(slot.path).run(["reset", "--quiet", "--hard"]);
       const result = await use(slot);
       await outfit.scrub(commit).catch(() => this.#pool.discard(ground, slot));
       return result;

@@ -1,14 +1,16 @@
 import { VxError } from "../error.ts";
 import { applyChange, commitAsVx, mergeCommits, treeOf } from "../git/commits.ts";
 import type { Git } from "../git/git.ts";
-import { isAncestor, requireBranch, resolveCommit } from "../git/refs.ts";
+import { isAncestor, peekBranch, peekHead, requireBranch, resolveCommit } from "../git/refs.ts";
 import { snapshotTree } from "../git/snapshot.ts";
 import { readStatus } from "../git/status.ts";
 import { listSome } from "../text.ts";
 import { CHANGES_SUBJECT, type Footing } from "./camp.ts";
+import { type Ground, gitOf } from "./ground.ts";
 
-export async function survey(git: Git, wish: { base?: string; withChanges: boolean }): Promise<Footing> {
-  const base = wish.base?.replace(/^refs\/heads\//, "") ?? (await currentBranch(git));
+export async function survey(ground: Ground, wish: { base?: string; withChanges: boolean }): Promise<Footing> {
+  const git = gitOf(ground);
+  const base = wish.base?.replace(/^refs\/heads\//, "") ?? peekHead(ground.project) ?? (await currentBranch(git));
   if (wish.base === undefined && !wish.withChanges) return { base, changes: null };
   const { tip } = await requireBranch(git, base);
   const changes = wish.withChanges ? await recordChanges(git) : null;
@@ -16,8 +18,14 @@ export async function survey(git: Git, wish: { base?: string; withChanges: boole
 }
 
 /** The commit on which a task starts: the base's tip, with other tasks' work and the person's edits on top. */
-export async function startingCommit(git: Git, footing: Footing, onTopOf: string[]): Promise<string> {
-  const { tip } = await requireBranch(git, footing.base);
+export async function startingCommit(
+  ground: Ground,
+  footing: Footing,
+  onTopOf: string[],
+  signal: AbortSignal,
+): Promise<string> {
+  const git = gitOf(ground, { signal });
+  const tip = peekBranch(ground.project.commonDir, footing.base) ?? (await requireBranch(git, footing.base)).tip;
   const start = onTopOf.length > 0 ? await combine(git, tip, onTopOf) : tip;
   const { changes } = footing;
   if (!changes) return start;

@@ -13,6 +13,12 @@ export interface Work {
   stat: DiffStat;
 }
 
+const NO_WORK: Work = {
+  start: undefined,
+  changedPaths: [],
+  stat: { commits: 0, files: 0, insertions: 0, deletions: 0 },
+};
+
 /** Arguments for `git log` or `git rev-list` that select a task's own commits, even if its base was deleted. */
 export function ownCommits(head: string, { base, baseCommit }: Bounds): string[] {
   return ["--ignore-missing", head, `^${baseCommit}`, `^${branchRef(base)}`, "--"];
@@ -20,6 +26,7 @@ export function ownCommits(head: string, { base, baseCommit }: Bounds): string[]
 
 /** What a task's own commits change. The usual single commit takes one process. */
 export async function readWork(git: Git, head: string, bounds: Bounds): Promise<Work> {
+  if (head === bounds.baseCommit) return NO_WORK;
   const counts = ["-z", "--numstat", "--no-renames", "--no-textconv", "--ignore-submodules=none"];
   const log = await git.fields(["log", "--format=:%H %P", ...counts, ...ownCommits(head, bounds)]);
   const commits = log.filter((field) => field.startsWith(":")).map((field) => field.slice(1).trim().split(" "));

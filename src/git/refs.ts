@@ -1,8 +1,9 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { VxError } from "../error.ts";
 import { unlessMissing } from "../store/files.ts";
 import type { Git } from "./git.ts";
+import type { Checkout } from "./repository.ts";
 
 export interface Branch {
   tip: string;
@@ -27,6 +28,34 @@ export async function readBranch(git: Git, name: string): Promise<Branch | undef
     "\0",
   );
   return ref === branchRef(name) && tip ? { tip, checkedOutIn: path || null, upstream: upstream || null } : undefined;
+}
+
+/** Beyond this, git's own search of the packed refs is quicker than reading them. */
+const MAX_PACKED_REFS = 256 * 1024;
+
+/** A branch's tip, read with no process. Undefined does not mean that there is no such branch: ask git then. */
+export function peekBranch(commonDir: string, name: string): string | undefined {
+  const ref = branchRef(name);
+  const loose = peekFile(join(commonDir, ref));
+  if (loose !== undefined) return /^([0-9a-f]{40,64})\n$/.exec(loose)?.[1];
+  const packed = peekFile(join(commonDir, "packed-refs")) ?? "";
+  const end = packed.indexOf(` ${ref}\n`);
+  return end < 0 ? undefined : packed.slice(packed.lastIndexOf("\n", end) + 1, end);
+}
+
+/** The branch that a working tree is on, if it has a commit and can be read with no process. */
+export function peekHead({ gitDir, commonDir }: Checkout): string | undefined {
+  const name = /^ref: refs\/heads\/(.+)\n$/.exec(peekFile(join(gitDir, "HEAD")) ?? "")?.[1];
+  return name && peekBranch(commonDir, name) ? name : undefined;
+}
+
+/** Undefined if it is missing, and empty if it is too large or cannot be read. */
+function peekFile(path: string): string | undefined {
+  try {
+    return unlessMissing(() => (statSync(path).size > MAX_PACKED_REFS ? "" : readFileSync(path, "utf8")));
+  } catch {
+    return "";
+  }
 }
 
 export async function requireBranch(git: Git, name: string): Promise<Branch> {

@@ -1,6 +1,7 @@
 import { chmodSync, existsSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { Git } from "../../src/git/git.ts";
 import { fileWorld, until } from "../support/index.ts";
 import { newField } from "./field.ts";
 
@@ -31,6 +32,37 @@ describe("set-up", () => {
     expect(["work", "notes.log", ".env"].filter((name) => folder.has(name))).toEqual([]);
     expect(await folder.git("reflog")).not.toContain("Change files");
     expect(runs()).toBe(1);
+  });
+
+  test("of ignored folders only dependencies and caches stay, also those that ignore themselves", async () => {
+    const field = await newField(world, { files: { ".gitignore": "node_modules/\ndist/\nnotes/\n*.tsbuildinfo\n" } });
+    const first = await field.pitch();
+    const stay = ["node_modules/a/index.js", ".venv/pyvenv.cfg", ".venv/lib/a.py", ".pytest_cache/v/a"];
+    const go = ["dist/old.js", "notes/plan.md", "a.tsbuildinfo", "scratch/a"];
+    first.folder.write(Object.fromEntries([...stay, ...go].map((name) => [name, name])));
+    for (const folder of [".venv", ".pytest_cache", "scratch"]) first.folder.write({ [`${folder}/.gitignore`]: "*\n" });
+    first.folder.write({ "new/.gitignore": "out\n", "new/out": "" });
+    await first.strike();
+
+    const next = await field.pitch();
+    expect([...stay, ...go, "new"].filter((name) => next.folder.has(name))).toEqual(stay);
+    expect(await next.folder.git("status", "--porcelain")).toBe("");
+    expect(await field.checkout.git("for-each-ref", "refs/vx/rescue/camp-*")).toBe("");
+  });
+
+  test("it runs again when the last task has changed or removed what it made", async () => {
+    const setup = "mkdir -p deps dist; echo fresh | tee db.local dist/a > deps/a";
+    const field = await newField(world, {
+      files: { ".gitignore": "deps/\ndist/\n*.local\n" },
+      config: { camp: { setup } },
+    });
+    let task = await field.pitch();
+    for (const spoil of ["echo used > db.local", "echo used | tee dist/a > dist/b", "rm -r deps"]) {
+      await task.folder.run("sh", ["-c", spoil]);
+      await task.strike();
+      task = await field.pitch();
+      expect((await task.folder.run("sh", ["-c", "cat db.local dist/* deps/a"])).stdout).toBe("fresh\n".repeat(3));
+    }
   });
 
   test("it runs again when the base or the last task has changed an input", async () => {
@@ -175,6 +207,28 @@ describe("spares", () => {
     expect(field.warmed).toContain(camp.path);
     expect(folder.read(".env")).toBe("newer");
     expect([runs(), field.problems]).toEqual([3, []]);
+  });
+
+  test("a dispatch into one takes two git commands, and the proof of commits that were anticipated takes one", async () => {
+    const field = await newField(world, countingSetup({ copy: [".env"] }));
+    field.checkout.write({ ".env": "" });
+    await field.checkout.git("pack-refs", "--all");
+    await (await field.pitch({ spares: true })).strike();
+    await field.camps.tend(field.ground.project.id);
+    const attempt = vi.spyOn(Git.prototype, "attempt");
+    onTestFinished(() => attempt.mockRestore());
+    const commands = () => attempt.mock.calls.splice(0).map(([args]) => args[0]);
+
+    const task = await field.pitch();
+    expect(commands()).toEqual(["status", "switch"]);
+    await task.folder.commit({ a: "a\n" });
+    field.camps.anticipate(field.ground, task.camp);
+    expect(commands()).toEqual(["log"]);
+    expect(await task.inspect()).toMatchObject({ changedPaths: ["a"] });
+    expect(commands()).toEqual(["status"]);
+
+    await field.checkout.git("merge", "-q", task.camp.branch);
+    expect(await task.inspect()).toMatchObject({ changedPaths: [] });
   });
 
   test("a dispatch takes over the spare that is being set up", async () => {

@@ -114,6 +114,11 @@ describe("checks", () => {
     expect(outcome).toMatchObject({ result: "check_failed", check: { name: "test" } });
   });
 
+  test("nor do the set-up's", async () => {
+    const line = await newLine({ config: { camp: { setup: "echo good > a" }, checks: { test: "grep good a" } } });
+    expect(await line.land(await line.work({ a: "poor\n" }))).toMatchObject({ result: "check_failed" });
+  });
+
   test("checks come from the checkout, and nothing lands while they cannot be read", async () => {
     const line = await newLine({ config: { checks: { test: "false" } } });
     const task = await line.work({ ".vx/config.yaml": "checks: {}\n" });
