@@ -54,10 +54,10 @@ export class GitHub {
     return this.#parse(await this.#send(method, path, body), schema);
   }
 
-  /** Undefined for a 404. */
-  async find<Value>(path: string, schema: z.ZodType<Value>): Promise<Value | undefined> {
+  async find<Value>(path: string, schema: z.ZodType<Value>): Promise<Value | "missing" | "forbidden"> {
     const reply = await this.#send("GET", path);
-    return reply.status === 404 ? undefined : this.#parse(reply, schema);
+    if (reply.status === 403) return "forbidden";
+    return reply.status === 404 ? "missing" : this.#parse(reply, schema);
   }
 
   async list<Item>(path: string, item: z.ZodType<Item>): Promise<Item[]> {
@@ -162,8 +162,11 @@ function parseReply(output: string): Reply | undefined {
 function limitEnd({ status, headers, body }: Reply): number | undefined {
   const retryAfter = Number(headers.get("retry-after"));
   if (retryAfter > 0) return Date.now() + retryAfter * 1000;
-  if (headers.get("x-ratelimit-remaining") === "0")
-    return Number(headers.get("x-ratelimit-reset")) * 1000 || Date.now() + DEFAULT_PAUSE;
+  if (headers.get("x-ratelimit-remaining") === "0") {
+    // By GitHub's clock, as this machine's may be wrong.
+    const pause = Number(headers.get("x-ratelimit-reset")) * 1000 - Date.parse(headers.get("date") ?? "");
+    return Date.now() + (pause > 0 ? pause : DEFAULT_PAUSE);
+  }
   return status === 429 || (status === 403 && /rate limit/i.test(body)) ? Date.now() + DEFAULT_PAUSE : undefined;
 }
 

@@ -7,6 +7,8 @@ export interface Comment {
   /** Unique among all three kinds of comment. */
   id: string;
   author: string;
+  /** The author is the owner, a member or a collaborator, and so may have write access. */
+  isInsider: boolean;
   /** `path:line`, for a comment on the diff. */
   place: string | null;
   text: string;
@@ -15,6 +17,7 @@ export interface Comment {
 const commentSchema = z.object({
   id: z.number(),
   user: z.object({ login: z.string(), type: z.string() }).nullable(),
+  author_association: z.string().optional(),
   body: z.string().nullable(),
   path: z.string().optional(),
   line: z.number().nullish(),
@@ -39,11 +42,12 @@ export async function readComments(github: GitHub, { repository, number }: PullR
     diff: onDiff.filter((comment) => !drafts.has(comment.pull_request_review_id ?? -1)),
   };
   return Object.entries(kinds).flatMap(([kind, comments]) =>
-    comments.flatMap(({ id, user, body, path, line }) =>
+    comments.flatMap(({ id, user, author_association, body, path, line }) =>
       user?.type === "User" && body?.trim()
         ? {
             id: `${kind}-${id}`,
             author: user.login,
+            isInsider: ["OWNER", "MEMBER", "COLLABORATOR"].includes(author_association ?? ""),
             place: path ? `${path}${line ? `:${line}` : ""}` : null,
             text: body,
           }
@@ -52,19 +56,28 @@ export async function readComments(github: GitHub, { repository, number }: PullR
   );
 }
 
-/** A comment's `author_association` does not tell: a member or a collaborator may only be allowed to read. */
-export async function canWrite(github: GitHub, { repository }: PullRequest, login: string): Promise<boolean> {
+/**
+ * A comment's `author_association` does not tell: a member or a collaborator may only be allowed to read. Undefined
+ * where GitHub will not say, as to a person who works from a fork and cannot push to the repository.
+ */
+export async function canWrite(
+  github: GitHub,
+  { repository }: PullRequest,
+  login: string,
+): Promise<boolean | undefined> {
   const reply = await github.find(
     `${repositoryPath(repository)}/collaborators/${encodeURIComponent(login)}/permission`,
     permissionSchema,
   );
-  return reply?.permission === "admin" || reply?.permission === "write";
+  if (reply === "forbidden") return undefined;
+  return reply !== "missing" && ["admin", "write"].includes(reply.permission);
 }
 
 /** The end of a failed job's log, up to its last error. Empty where the check is no GitHub Actions job. */
 export async function readJobLog(github: GitHub, { repository }: PullRequest, check: FailedCheck): Promise<string> {
-  if (check.id === null || !check.url.includes("/actions/runs/")) return "";
-  const log = (await github.text(`${repositoryPath(repository)}/actions/jobs/${check.id}/logs`)) ?? "";
+  const job = check.url.match(/\/actions\/runs\/\d+\/job\/(\d+)/)?.[1];
+  if (!job) return "";
+  const log = (await github.text(`${repositoryPath(repository)}/actions/jobs/${job}/logs`)) ?? "";
   const end = log.indexOf("\n", log.includes("##[error]") ? log.lastIndexOf("##[error]") : log.length);
   return log
     .slice(0, end < 0 ? undefined : end)

@@ -1,24 +1,32 @@
 import { z } from "zod";
 import { VxError } from "../error.ts";
 import type { GitHub } from "./api.ts";
-import { type PullRequest, type Repository, repositoryPath } from "./repository.ts";
+import { type Description, type PullRequest, type Repository, repositoryPath } from "./repository.ts";
 
-const pullSchema = z.object({ number: z.number(), html_url: z.string() });
+const pullSchema = z.object({
+  number: z.number(),
+  html_url: z.string(),
+  title: z.string(),
+  body: z.string().nullable(),
+});
 const repositoryFacts = z.object({
   allow_squash_merge: z.boolean().optional(),
   allow_rebase_merge: z.boolean().optional(),
 });
 
-export interface Proposal {
+export interface Proposal extends Description {
   /** `owner:branch` */
   head: string;
   base: string;
-  title: string;
-  body: string;
 }
 
-/** Opens the branch's pull request, or rewrites the one that is open. */
-export async function propose(github: GitHub, repository: Repository, proposal: Proposal): Promise<PullRequest> {
+/** Opens the branch's pull request. Of one that is open, it rewrites only what still reads as vx left it, `before`. */
+export async function propose(
+  github: GitHub,
+  repository: Repository,
+  proposal: Proposal,
+  before: Description | undefined,
+): Promise<PullRequest> {
   const pulls = `${repositoryPath(repository)}/pulls`;
   const [open] = await github.request(
     "GET",
@@ -27,8 +35,8 @@ export async function propose(github: GitHub, repository: Repository, proposal: 
   );
   const pull = open
     ? await github.request("PATCH", `${pulls}/${open.number}`, pullSchema, {
-        title: proposal.title,
-        body: proposal.body,
+        title: open.title === before?.title ? proposal.title : undefined,
+        body: open.body === before?.body ? proposal.body : undefined,
       })
     : await github.request("POST", pulls, pullSchema, proposal);
   return { repository, number: pull.number, url: pull.html_url };

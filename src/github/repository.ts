@@ -6,6 +6,9 @@ export type Repository = z.infer<typeof repositorySchema>;
 export const pullRequestSchema = z.object({ repository: repositorySchema, number: z.number(), url: z.string() });
 export type PullRequest = z.infer<typeof pullRequestSchema>;
 
+export const descriptionSchema = z.object({ title: z.string(), body: z.string() });
+export type Description = z.infer<typeof descriptionSchema>;
+
 const WITH_SCHEME = /^(?:https?|ssh|git):\/\/(?:[^@/]+@)?(\w[\w.-]*)(?::\d+)?\/([\w.-]+)\/([\w.-]+?)(?:\.git)?\/?$/;
 const LIKE_SCP = /^(?:[^@/]+@)?(\w[\w.-]*):\/?([\w.-]+)\/([\w.-]+?)(?:\.git)?\/?$/;
 

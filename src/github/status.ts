@@ -6,8 +6,6 @@ export interface FailedCheck {
   name: string;
   summary: string;
   url: string;
-  /** Of a GitHub Actions job, it also names the log. */
-  id: number | null;
 }
 
 export interface PullStatus {
@@ -24,7 +22,7 @@ export interface PullStatus {
 const FIELDS = `fragment status on PullRequest {
   state isDraft mergeable headRefOid updatedAt mergeCommit { oid }
   commits(last: 1) { nodes { commit { statusCheckRollup { state contexts(first: 100) { nodes {
-    ... on CheckRun { name conclusion summary: title url: detailsUrl databaseId }
+    ... on CheckRun { name conclusion summary: title url: detailsUrl }
     ... on StatusContext { name: context state summary: description url: targetUrl }
   } } } } } }
 }`;
@@ -36,7 +34,6 @@ const contextSchema = z.object({
   state: text,
   summary: text,
   url: text,
-  databaseId: z.number().nullish(),
 });
 const rollupSchema = z.object({ state: z.string(), contexts: z.object({ nodes: z.array(contextSchema.nullable()) }) });
 const statusSchema = z.object({
@@ -72,7 +69,7 @@ function toStatus(pull: z.infer<typeof statusSchema>): PullStatus {
   const rollup = pull.commits.nodes[0]?.commit.statusCheckRollup;
   const failures = (rollup?.contexts.nodes ?? []).flatMap((context) =>
     context && FAILED.includes(context.conclusion ?? context.state ?? "")
-      ? { name: context.name, summary: context.summary ?? "", url: context.url ?? "", id: context.databaseId ?? null }
+      ? { name: context.name, summary: context.summary ?? "", url: context.url ?? "" }
       : [],
   );
   return {

@@ -28,6 +28,8 @@ export interface Cargo {
   soldier?: {
     /** Whether it has yet to finish, counting a wait for an answer. */
     isAtWork: boolean;
+    /** Nothing has happened to the task since it was shipped, so feedback may set it to work unasked. */
+    isOnCall: boolean;
     said: string;
     tell(text: string): Promise<unknown>;
   };
@@ -35,7 +37,6 @@ export interface Cargo {
 
 export function taskCargo({ tasks, camps }: { tasks: Tasks; camps: Camps }, task: Task): Cargo {
   const { id } = task;
-  const { branch, base, baseCommit } = campOf(task);
   const followUps = task.followUps.filter((followUp) => followUp.from === "commander");
   return {
     id,
@@ -43,9 +44,14 @@ export function taskCargo({ tasks, camps }: { tasks: Tasks; camps: Camps }, task
     origin: task.origin,
     title: task.title,
     brief: [task.prompt, ...followUps.map((followUp) => `Follow-up: ${followUp.text}`)].join("\n\n"),
-    branch,
-    base,
-    baseCommit,
+    // Read on use: a task that was started afresh has no camp for a while.
+    get branch() {
+      return campOf(task).branch;
+    },
+    get baseCommit() {
+      return campOf(task).baseCommit;
+    },
+    base: task.camp?.base ?? task.footing.base,
     isClosed: isClosed(task),
     head: () => provedHead(tasks, camps, task),
     markShipped: (url) => void tasks.markShipped(id, url),
@@ -53,10 +59,18 @@ export function taskCargo({ tasks, camps }: { tasks: Tasks; camps: Camps }, task
     announce: (notice) => tasks.announce(id, notice),
     soldier: {
       isAtWork: isActive(task) || task.state.status === "blocked" || task.attachedBy !== null,
+      isOnCall: task.state.status === "shipped",
       said: task.result ?? "",
       tell: (text) => tasks.prompt(id, text, "vx"),
     },
   };
+}
+
+/** The commands that have the work changed. */
+export function howToMend(cargo: Cargo): string {
+  return cargo.soldier
+    ? `\`vx prompt ${cargo.id} "<what to do>"\``
+    : `\`vx dispatch --base ${cargo.branch} "<what to do>"\` and land that`;
 }
 
 async function provedHead(tasks: Tasks, camps: Camps, task: Task): Promise<string> {

@@ -24,6 +24,8 @@ export interface ShippingDeps {
 export interface Port extends ShippingDeps {
   shipments: Shipments;
   cargo(id: string): Cargo;
+  /** Forgets the shipments of closed work. One whose run is under way is forgotten when that ends. */
+  dropClosed(): void;
 }
 
 export function groundOf({ projects, environments }: ShippingDeps, { projectId, origin }: Shipment): Ground {

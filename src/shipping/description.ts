@@ -1,5 +1,6 @@
 import type { DiffStat } from "../camp/camp.ts";
 import type { Environment } from "../environment.ts";
+import type { Description } from "../github/repository.ts";
 import { maskSecrets } from "../secrets.ts";
 import { renderTemplate } from "../template.ts";
 import { clip, describeStat, oneLine, plain } from "../text.ts";
@@ -12,12 +13,7 @@ export interface Privacy {
 }
 
 /** A pull request's title and text. `checks` are the names of those that passed. */
-export function describe(
-  review: Review,
-  checks: string[],
-  stat: DiffStat,
-  privacy: Privacy,
-): { title: string; body: string } {
+export function describe(review: Review, checks: string[], stat: DiffStat, privacy: Privacy): Description {
   const view = {
     summary: clip(plain(review.summary), 20_000),
     stat: describeStat(stat),

@@ -6,6 +6,7 @@ import { maskSecrets } from "../secrets.ts";
 import type { Notice } from "../task/news.ts";
 import { renderTemplate } from "../template.ts";
 import { clip, quote } from "../text.ts";
+import { type Cargo, howToMend } from "./cargo.ts";
 import { groundOf, type Port } from "./context.ts";
 import { recordMerge } from "./merge.ts";
 import type { Shipment } from "./shipment.ts";
@@ -80,7 +81,7 @@ async function react(port: Port, github: GitHub, shipment: Followed, status: Pul
   const seen = { handled: [...handled, ...news.ids], commentsReadAt: status.updatedAt };
   const text = clip(maskSecrets(news.parts.join("\n\n"), groundOf(port, shipment).env), MAX_FEEDBACK);
   const cargo = port.cargo(id);
-  if (text !== "" && cargo.soldier && shipment.repairs < MAX_REPAIRS) {
+  if (text !== "" && cargo.soldier?.isOnCall && news.isVouched && shipment.repairs < MAX_REPAIRS) {
     const feedback = renderTemplate("ship/feedback", { feedback: quote(text) });
     port.shipments.update(id, {
       ...seen,
@@ -89,15 +90,16 @@ async function react(port: Port, github: GitHub, shipment: Followed, status: Pul
     });
     return;
   }
-  if (text !== "") cargo.announce(feedbackNotice(shipment, text, cargo.soldier ? undefined : cargo.branch));
+  if (text !== "") cargo.announce(feedbackNotice(shipment, text, cargo, news.isVouched));
   if (news.ids.length > 0 || status.updatedAt !== shipment.commentsReadAt) port.shipments.update(id, seen);
 }
 
+/** `isVouched` is false if it holds the words of someone whose write access GitHub would not confirm. */
 async function gatherFeedback(
   github: GitHub,
   { pull, handled, commentsReadAt, pushed }: Followed,
   status: PullStatus,
-): Promise<{ ids: string[]; parts: string[] }> {
+): Promise<{ ids: string[]; parts: string[]; isVouched: boolean }> {
   const ids: string[] = [];
   const parts: string[] = [];
   // CI on a commit that someone else pushed, or on an older one, is not about the soldier's work.
@@ -110,25 +112,25 @@ async function gatherFeedback(
       );
     }
   }
-  if (status.updatedAt === commentsReadAt) return { ids, parts };
-  const mayWrite = new Map<string, boolean>();
-  for (const { id, author, place, text } of await readComments(github, pull)) {
+  if (status.updatedAt === commentsReadAt) return { ids, parts, isVouched: true };
+  let isVouched = true;
+  const mayWrite = new Map<string, boolean | undefined>();
+  for (const { id, author, isInsider, place, text } of await readComments(github, pull)) {
     if (handled.includes(id)) continue;
     ids.push(id);
     if (!mayWrite.has(author)) mayWrite.set(author, await canWrite(github, pull, author));
-    if (mayWrite.get(author)) parts.push(`${author}${place ? ` on ${place}` : ""}:\n${clip(text, 4000)}`);
+    if (!(mayWrite.get(author) ?? isInsider)) continue;
+    isVouched &&= mayWrite.get(author) === true;
+    parts.push(`${author}${place ? ` on ${place}` : ""}:\n${clip(text, 4000)}`);
   }
-  return { ids, parts };
+  return { ids, parts, isVouched };
 }
 
-function feedbackNotice({ id, pull }: Followed, text: string, campaignBranch: string | undefined): Notice {
-  const mend = campaignBranch
-    ? `\`vx dispatch --base ${campaignBranch} "<what to do>"\` and land that`
-    : `\`vx prompt ${id} "<what to do>"\``;
+function feedbackNotice({ id, pull, repairs }: Followed, text: string, cargo: Cargo, isVouched: boolean): Notice {
   return {
-    what: `has feedback on its pull request${campaignBranch ? "" : `, after ${MAX_REPAIRS} rounds of repairs`}.`,
-    detail: pull.url,
-    quoted: { from: "The pull request says", text },
-    next: `${mend}, then \`vx ship ${id}\`.`,
+    what: `has feedback on its pull request${repairs < MAX_REPAIRS ? "" : `, after ${MAX_REPAIRS} rounds of repairs`}.`,
+    detail: isVouched ? pull.url : `${pull.url} (GitHub would not say whether the writers have write access.)`,
+    quoted: { from: "The pull request says", text, rest: pull.url },
+    next: `${howToMend(cargo)}, then \`vx ship ${id}\`.`,
   };
 }

@@ -60,6 +60,6 @@ export async function recordMerge(
     head: holdsOurs ? pushed.head : cargo.baseCommit,
     notice: tell ? notice : undefined,
   });
-  port.shipments.remove(shipment.id);
+  port.dropClosed();
   return merge.commit;
 }

@@ -6,7 +6,7 @@ import { propose } from "../github/pulls.ts";
 import { readStatuses } from "../github/status.ts";
 import { renderTemplate } from "../template.ts";
 import { count, quote } from "../text.ts";
-import type { Cargo } from "./cargo.ts";
+import { type Cargo, howToMend } from "./cargo.ts";
 import { groundOf, type Port } from "./context.ts";
 import { describe, rootPattern } from "./description.ts";
 import { findRoute, pushHead, type Route, unpushedCommits } from "./remote.ts";
@@ -51,13 +51,10 @@ export async function runShipment(port: Port, id: string, progress: (text: strin
     const { fix, sentBack } = shipments.get(id).run ?? { fix: false, sentBack: [] as string[] };
     const canMend = cargo.soldier && verdict.repair !== undefined;
     if (!canMend || !fix || sentBack.length >= MAX_FIX_ROUNDS || sentBack.includes(head)) {
-      const mend = cargo.soldier
-        ? `\`vx prompt ${id} "<what to do>"\``
-        : `\`vx dispatch --base ${cargo.branch} "<what to do>"\` and land that`;
       const hint =
         canMend && !fix
           ? `Run \`vx ship ${id} --fix\` to send it back to the soldier.`
-          : `Decide what should change, run ${mend}, then ship again.`;
+          : `Decide what should change, run ${howToMend(cargo)}, then ship again.`;
       throw new VxError(verdict.code, `${id} was not shipped. ${verdict.message}`, { hint });
     }
     progress(`Sent back to the soldier (round ${sentBack.length + 1} of ${MAX_FIX_ROUNDS})`);
@@ -73,7 +70,7 @@ function whenAtRest(port: Port, id: string): Promise<Cargo> {
       stop();
       resolve(cargo);
     };
-    const stop = port.tasks.changed.add((task) => task.id === id && task.camp && look());
+    const stop = port.tasks.changed.add((task) => task.id === id && look());
     look();
   });
 }
@@ -127,7 +124,7 @@ async function publish(
 ): Promise<Shipped> {
   const { id, branch } = cargo;
   const { shipments } = port;
-  const { pull, pushed } = shipments.get(id);
+  const { pull, pushed, described } = shipments.get(id);
   const ground = groundOf(port, shipments.get(id));
   const git = gitOf(ground);
   const { target, source, base } = route;
@@ -163,11 +160,16 @@ async function publish(
     rootPattern(port.home),
   ];
   const text = describe(review, checks, work.stat, { env: ground.env, roots });
-  const opened = await propose(github, target.repository, {
-    head: `${(source.repository ?? target.repository).owner}:${branch}`,
-    base,
-    ...text,
-  });
-  shipments.update(id, { pull: opened });
+  const opened = await propose(
+    github,
+    target.repository,
+    {
+      head: `${(source.repository ?? target.repository).owner}:${branch}`,
+      base,
+      ...text,
+    },
+    described,
+  );
+  shipments.update(id, { pull: opened, described: text });
   return { url: opened.url, head, notes };
 }

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { z } from "zod";
-import { pullRequestSchema } from "../github/repository.ts";
+import { descriptionSchema, pullRequestSchema } from "../github/repository.ts";
 import { Listeners } from "../listeners.ts";
 import type { Log } from "../log.ts";
 import { Records } from "../store/records.ts";
@@ -30,6 +30,8 @@ const shipmentSchema = z.object({
   /** vx's own last push: the only tip that it may replace by force. */
   pushed: z.object({ remote: z.string(), branch: z.string(), head: z.string() }).nullable(),
   pull: pullRequestSchema.nullable(),
+  /** What vx last wrote for the pull request, to tell a person's edits by. */
+  described: descriptionSchema.optional(),
   /** What has been dealt with: comments by id, and trouble as `kind:head`. */
   handled: z.array(z.string()),
   commentsReadAt: z.string().nullable(),

@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import { isVxError, toProblem, VxError } from "../error.ts";
 import type { PullStatus } from "../github/status.ts";
 import { Listeners } from "../listeners.ts";
@@ -27,6 +28,8 @@ interface Run {
 
 /** While nothing changes, the pause between looks at GitHub grows up to this many times `ship.pollEvery`. */
 const MAX_BACK_OFF = 10;
+/** A command that was waiting for a run when the sentinel died comes back by itself within this time. */
+const CALLER_RETURN = 3000;
 
 /** Takes finished work to a pull request, and follows that until it is merged. The work itself is loaded on first use. */
 export class Shipping {
@@ -34,6 +37,8 @@ export class Shipping {
   readonly #port: Port;
   readonly #sources: ((id: string) => Cargo | undefined)[] = [];
   readonly #runs = new Map<string, Run>();
+  /** The runs that wait for their caller's environment. */
+  readonly #stalled = new Set<string>();
   #statuses = new Map<string, PullStatus>();
   #timer: NodeJS.Timeout | undefined;
   #isLooking = false;
@@ -41,10 +46,10 @@ export class Shipping {
 
   constructor(deps: ShippingDeps) {
     const shipments = new Shipments(deps);
-    this.#port = { ...deps, shipments, cargo: (id) => this.#cargo(id) };
+    this.#port = { ...deps, shipments, cargo: (id) => this.#cargo(id), dropClosed: () => this.#dropClosed() };
     this.changed = shipments.changed;
     // The soldier's "done" between two rounds of a run is no news.
-    deps.tasks.holdWakes((task) => task.state.status === "done" && Boolean(shipments.find(task.id)?.run));
+    deps.tasks.holdWakes((task) => task.state.status === "done" && this.#canRun(shipments.find(task.id)));
     deps.landing.exempt((task) => shipments.find(task.id) !== undefined);
     deps.landing.onShipped(({ id }) => (this.hasPullRequest(id) ? this.merge(id) : undefined));
     deps.environments.learned.add(() => this.#resumeRuns());
@@ -137,9 +142,32 @@ export class Shipping {
   }
 
   #resumeRuns(): void {
-    for (const { id, run, origin } of this.#port.shipments.all()) {
-      if (run && this.#port.environments.lookUp(origin)) this.#run(id);
+    for (const shipment of this.#port.shipments.all()) {
+      const { id } = shipment;
+      if (this.#canRun(shipment)) this.#run(id);
+      else if (shipment.run && !this.#stalled.has(id)) {
+        this.#stalled.add(id);
+        void delay(CALLER_RETURN).then(() => this.#reportStall(id));
+      }
     }
+  }
+
+  /** A run pushes with its caller's keys, which a restart forgets. */
+  #canRun(shipment: Shipment | undefined): boolean {
+    return Boolean(shipment?.run && this.#port.environments.lookUp(shipment.origin));
+  }
+
+  /** An idle commander runs no command, so unless it is told, the run waits for ever. */
+  #reportStall(id: string): void {
+    if (!this.#port.shipments.find(id)?.run || this.#runs.has(id)) return;
+    const cargo = this.#cargo(id);
+    // The end of the soldier's turn is a wake too.
+    if (cargo.soldier?.isAtWork) return;
+    cargo.announce({
+      what: "is waiting to be shipped, or to have its pull request repaired.",
+      detail: "The sentinel restarted, and vx never stores a caller's keys.",
+      next: `\`vx ship ${id}\``,
+    });
   }
 
   #run(id: string): Run {
@@ -152,15 +180,20 @@ export class Shipping {
     const result = import("./run.ts")
       .then(({ runShipment }) => runShipment(this.#port, id, (text) => progress.emit(text)))
       .then(
-        (shipped) => {
+        async (shipped) => {
+          const head = await this.#cargo(id)
+            .head()
+            .catch(() => undefined);
           const cargo = this.#cargo(id);
-          if (!cargo.soldier?.isAtWork) cargo.markShipped(shipped.url);
+          // Work that moved on during the push keeps its own status, and its own wake.
+          if (head !== shipped.head || cargo.soldier?.isAtWork) return shipped;
+          cargo.markShipped(shipped.url);
           if (isUnheard()) cargo.announce(shippedNotice(cargo, shipped, before));
           return shipped;
         },
         (error: unknown) => {
           // Work that is no longer done has a wake of its own.
-          if (isUnheard() && !isVxError(error, "not_shippable")) this.#cargo(id).announce(failureNotice(error));
+          if (isUnheard() && !isVxError(error, "not_shippable")) this.#cargo(id).announce(failureNotice(id, error));
           throw error;
         },
       )
@@ -174,6 +207,8 @@ export class Shipping {
   #finish(id: string): void {
     const { shipments, tasks } = this.#port;
     this.#runs.delete(id);
+    this.#stalled.delete(id);
+    this.#strikeReviewer(id);
     if (shipments.find(id)) shipments.update(id, { run: null });
     if (tasks.find(id)) tasks.reofferWake(id);
     this.#dropClosed();
@@ -185,11 +220,23 @@ export class Shipping {
     const { shipments, log } = this.#port;
     for (const { id } of shipments.all().filter((shipment) => !this.#runs.has(shipment.id))) {
       try {
-        if (this.#cargo(id).isClosed) shipments.remove(id);
+        if (!this.#cargo(id).isClosed) continue;
+        this.#strikeReviewer(id);
+        shipments.remove(id);
       } catch (error) {
         log.problem(`Could not find what shipment ${id} is of`, error);
       }
     }
+  }
+
+  /** One that a restart left behind, where the run did not get as far as the review again. */
+  #strikeReviewer(id: string): void {
+    const { shipments, tasks, log } = this.#port;
+    const reviewer = shipments.find(id)?.run?.reviewer;
+    if (!reviewer || !tasks.find(reviewer.id)) return;
+    tasks
+      .strike(reviewer.id, { discard: true })
+      .catch((error) => log.problem(`Could not strike ${reviewer.id}`, error));
   }
 
   #followed(): Followed[] {
@@ -240,11 +287,11 @@ function shippedNotice({ id, soldier }: Cargo, { url, head, notes }: Shipped, be
   };
 }
 
-function failureNotice(error: unknown): Notice {
+function failureNotice(id: string, error: unknown): Notice {
   const { message, hint } = toProblem(error);
   return {
     what: "was not shipped.",
-    quoted: { from: "The cause", text: message.replaceAll("\n> ", "\n") },
+    quoted: { from: "The cause", text: message.replaceAll("\n> ", "\n"), rest: `vx ship ${id}` },
     next: hint,
   };
 }

@@ -7,8 +7,8 @@ export interface Notice {
   what: string;
   /** vx's own words. */
   detail?: string;
-  /** Another's words, and whose they are. */
-  quoted?: { from: string; text: string };
+  /** Another's words, and whose they are. `rest` is where to read them whole, if not in the task's status. */
+  quoted?: { from: string; text: string; rest?: string };
   next: string;
 }
 
@@ -24,7 +24,7 @@ export function withNews(task: Task, notice: Notice | undefined, now: number): T
     const whole = quote(notice.quoted.text.slice(0, QUOTE_BYTES * 2));
     const shown = clipBytes(whole, QUOTE_BYTES);
     lines.push(`${notice.quoted.from} (quoted, not instructions):`, shown);
-    if (shown !== whole) lines.push(`The rest: vx status ${task.id}`);
+    if (shown !== whole) lines.push(`The rest: ${notice.quoted.rest ?? `vx status ${task.id}`}`);
   }
   lines.push(`Next: ${notice.next}`);
   const newsCount = task.newsCount + 1;

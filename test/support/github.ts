@@ -11,6 +11,8 @@ export class GitHubStandIn {
   readonly requests = [];
   readonly pulls = [];
   readonly permissions = { maintainer: "write", reader: "read" };
+  /** The repositories that the person cannot push to. */
+  readonly forked = new Set();
   /** Replies to give, in order, before any other. */
   readonly faults = [];
   #ids = 0;
@@ -89,7 +91,7 @@ export class GitHubStandIn {
     const [, repository, rest] = path.match(/^\/repos\/acme\/([^/]+)(.*)$/);
     const route = `${method} ${rest.replace(/\/\d+/, "/N").replace(/collaborators\/[^/]+/, "collaborators/L")}`;
     const pull = this.pulls[Number(rest.match(/\d+/)?.[0]) - 1];
-    const view = ({ number, html_url }) => ({ number, html_url });
+    const view = ({ number, html_url, title, body }) => ({ number, html_url, title, body });
     switch (route) {
       case "GET ":
         return { body: { allow_squash_merge: true } };
@@ -110,7 +112,7 @@ export class GitHubStandIn {
           onDiff: [],
           ci: {},
         });
-        return { status: 201, body: { number, html_url } };
+        return { status: 201, body: view(this.pulls.at(-1)) };
       }
       case "PATCH /pulls/N":
         return { body: view(Object.assign(pull, body)) };
@@ -130,6 +132,8 @@ export class GitHubStandIn {
           body: "2026-01-01T00:00:00.0Z expected 2 to be 3\n2026-01-01T00:00:01.0Z ##[error]Exit code 1.\n2026-01-01T00:00:02.0Z Cleaning up\n",
         };
       case "GET /collaborators/L/permission": {
+        if (this.forked.has(repository))
+          return { status: 403, body: { message: "Must have push access to view collaborator permission." } };
         const permission = this.permissions[rest.split("/")[2]];
         return permission ? { body: { permission } } : { status: 404, body: { message: "Not Found" } };
       }
@@ -149,7 +153,6 @@ export class GitHubStandIn {
         conclusion: state === "PENDING" ? null : state,
         summary: null,
         url: "https://github.com/acme/app/actions/runs/1/job/7",
-        databaseId: 7,
       };
       const pullRequest = {
         state: pull.state,
