@@ -1,4 +1,4 @@
-import { closeSync, existsSync, fsyncSync, openSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { closeSync, existsSync, fsyncSync, openSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Script } from "node:vm";
 import { build, packagePath } from "./installation.ts";
@@ -38,8 +38,8 @@ export function loadBundle<Exports>(name: string, home: string | undefined): Exp
 function saveWhenWarm(script: Script, cache: string): void {
   const save = (): void => {
     process.off("exit", save);
+    const draft = `${cache}.${process.pid}`;
     try {
-      const draft = `${cache}.${process.pid}`;
       const descriptor = openSync(draft, "w", 0o600);
       writeFileSync(descriptor, script.createCachedData());
       // V8 trusts what it is given, so half a file must never get the real name.
@@ -48,6 +48,7 @@ function saveWhenWarm(script: Script, cache: string): void {
       renameSync(draft, cache);
     } catch {
       // No sentinel has made the folder yet, or the disk is full. The next start is only slower.
+      if (existsSync(draft)) rmSync(draft);
     }
   };
   process.on("exit", save);

@@ -23,6 +23,8 @@ export interface CallOptions<Event> {
 
 const START_TIMEOUT = 60_000;
 const RELAUNCH_AFTER = 200;
+/** A lost sentinel's parent, or the newer vx that it gave way to, has this long to start the next one first. */
+const SUCCESSION = 1000;
 const MAX_LOSSES_IN_A_ROW = 5;
 
 /** Asks the sentinel, starting it if need be. A refusal is thrown as a VxError. */
@@ -34,12 +36,12 @@ export async function call<Name extends keyof Methods>(
   const env = currentEnvironment();
   const request: Request = { build, method, params, caller: { pid: process.pid, cwd: workingDirectory(), env } };
   for (let losses = 0; ; ) {
-    const socket = await reach(homeOf(env), options.start ?? true);
-    const began = Date.now();
+    const socket = await reach(homeOf(env), options.start ?? true, losses > 0 ? SUCCESSION : 0);
+    const began = uptime();
     const reply = await exchange(socket, request, options.onEvent as (event: unknown) => void);
     if (reply && "result" in reply) return reply.result as ResultOf<Methods[Name]>;
     if (reply && "error" in reply) throw new VxError(reply.error.code, reply.error.message, reply.error);
-    if (!reply) losses = Date.now() - began > 1000 ? 1 : losses + 1;
+    if (!reply) losses = uptime() - began > 1000 ? 1 : losses + 1;
     if (!reply && (!options.repeatable || losses > MAX_LOSSES_IN_A_ROW)) {
       throw new VxError("sentinel_lost", "The sentinel went away before it answered.", {
         hint: "Nothing is lost. See with `vx status` whether the command took effect.",
@@ -74,10 +76,10 @@ function exchange(socket: Socket, request: Request, onEvent?: (event: unknown) =
   });
 }
 
-async function reach(home: string, start: boolean): Promise<Socket> {
-  const began = Date.now();
+async function reach(home: string, start: boolean, patience: number): Promise<Socket> {
+  const began = uptime();
   let parent: ChildProcess | undefined;
-  let launchedAt = 0;
+  let launchAt = began + patience;
   for (;;) {
     const socket = await tryConnect(home);
     if (socket) return socket;
@@ -85,13 +87,13 @@ async function reach(home: string, start: boolean): Promise<Socket> {
       throw new VxError("sentinel_not_running", "The sentinel is not running.", {
         hint: "Start it with `vx sentinel`.",
       });
-    if (parent?.exitCode === EXIT_FATAL || Date.now() - began > START_TIMEOUT) throw launchFailure(home);
+    if (parent?.exitCode === EXIT_FATAL || uptime() - began > START_TIMEOUT) throw launchFailure(home);
     // Ours gave way to another, which may have been on its way out.
-    if (parent?.exitCode !== null && Date.now() - launchedAt > RELAUNCH_AFTER + Math.max(launchedAt - began, 0)) {
+    if (parent?.exitCode !== null && uptime() >= launchAt) {
       parent = launchSentinel(home);
-      launchedAt = Date.now();
+      launchAt = uptime() + RELAUNCH_AFTER + (uptime() - began);
     }
-    await pause(Math.min(3 + (Date.now() - began) / 100, 100));
+    await pause(Math.min(3 + (uptime() - began) / 100, 100));
   }
 }
 
@@ -105,6 +107,11 @@ function tryConnect(home: string): Promise<Socket | undefined> {
       else resolve(undefined);
     });
   });
+}
+
+/** In milliseconds. Unlike the time of day, it never jumps. */
+function uptime(): number {
+  return process.uptime() * 1000;
 }
 
 export function pause(milliseconds: number): Promise<void> {

@@ -1,7 +1,6 @@
-import { lstatSync, readFileSync, watch } from "node:fs";
+import { lstatSync, watch } from "node:fs";
 import { dirname } from "node:path";
-import { build, packagePath } from "../installation.ts";
-import { unlessMissing } from "../store/files.ts";
+import { installed, packagePath } from "../installation.ts";
 
 const IDLE_LIMIT = 2 * 60 * 60_000;
 const IDLE_CHECK = 15 * 60_000;
@@ -22,9 +21,9 @@ export function whenReplaced(action: () => void): void {
   const check = (triesLeft: number): void => {
     clearTimeout(timer);
     timer = setTimeout(() => {
-      const stamp = unlessMissing(() => readFileSync(packagePath("dist", "build.json"), "utf8"));
-      if (stamp ? stamp !== JSON.stringify(build) : triesLeft === 0) action();
-      else if (!stamp) check(triesLeft - 1);
+      const found = installed();
+      if (found === "missing" && triesLeft > 0) check(triesLeft - 1);
+      else if (found !== "same") action();
     }, INSTALL_CHECK);
   };
   watchQuietly(packagePath("dist"), () => check(INSTALL_CHECKS));

@@ -5,7 +5,7 @@ export function unlessMissing<Result>(operation: () => Result): Result | undefin
   try {
     return operation();
   } catch (error) {
-    if (errorCode(error) === "ENOENT" || errorCode(error) === "ENOTDIR") return undefined;
+    if (["ENOENT", "ENOTDIR", "ENAMETOOLONG"].includes(errorCode(error) ?? "")) return undefined;
     throw error;
   }
 }

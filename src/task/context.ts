@@ -12,6 +12,7 @@ import type { Log } from "../log.ts";
 import type { Projects } from "../project/projects.ts";
 import type { Ledger } from "../roster/ledger.ts";
 import type { Roster, Setting } from "../roster/roster.ts";
+import type { Commanders } from "../wake/commanders.ts";
 import type { Wakes } from "../wake/wakes.ts";
 import type { TaskBook } from "./book.ts";
 import type { Environments } from "./environments.ts";
@@ -27,6 +28,7 @@ export interface TaskDeps {
   camps: Camps;
   roster: Roster;
   ledger: Ledger;
+  commanders: Commanders;
   wakes: Wakes;
 }
 

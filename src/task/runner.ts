@@ -1,4 +1,5 @@
 import { type Problem, toProblem } from "../error.ts";
+import { installed } from "../installation.ts";
 import { isRunning } from "../process/identity.ts";
 import { oneLine } from "../text.ts";
 import { campOf, type Engine, settingOf } from "./context.ts";
@@ -33,6 +34,8 @@ export class Runner {
   #timer: NodeJS.Timeout | undefined;
   #retryDelay = FIRST_RETRY;
   #isReleased = true;
+  #isHoldUpTold = false;
+  #isClosed = false;
 
   constructor(engine: Engine, id: string, onActivity: () => void) {
     this.#engine = engine;
@@ -89,7 +92,9 @@ export class Runner {
     this.#engine.book.apply(task.id, { type: "detached", facts });
   }
 
+  /** It takes no further step, and what a step under way leaves undone is for the next sentinel. */
   close(): void {
+    this.#isClosed = true;
     clearTimeout(this.#timer);
     this.watch.expectSign(undefined);
     this.post.forget();
@@ -97,7 +102,8 @@ export class Runner {
 
   async #drive(): Promise<void> {
     let task = this.#engine.book.require(this.#id);
-    const due = (): Step | undefined => nextStep(task, this.isAdmitted && this.#urgentJobs === 0);
+    const due = (): Step | undefined =>
+      this.#isClosed ? undefined : nextStep(task, this.isAdmitted && this.#urgentJobs === 0);
     for (let step = due(); step; step = due()) {
       this.#pitching = new AbortController();
       const { signal } = this.#pitching;
@@ -109,12 +115,13 @@ export class Runner {
           progress: (text) => this.#show(text),
         });
         if (step !== "chore") this.problem = undefined;
-        this.#retryDelay = FIRST_RETRY;
+        this.#forgetTrouble();
       } catch (error) {
-        // The command that aborted it is in line.
-        if (step === "pitch" && signal.aborted) return;
+        // A command that aborted it is in line.
+        if (this.#isClosed || (step === "pitch" && signal.aborted)) return;
         this.problem = toProblem(error);
-        if (step === "chore" || this.problem.code === "disk_full") throw error;
+        // Neither a full disk nor an upgrade, which takes vx's own files away for a while, is the task's failure.
+        if (step === "chore" || this.problem.code === "disk_full" || installed() !== "same") throw error;
         const { code, message, hint } = this.problem;
         this.#engine.book.apply(task.id, { type: "failed", cause: code, reason: `${message}\n${hint}` });
       }
@@ -147,11 +154,31 @@ export class Runner {
   }
 
   #retryLater(error: unknown): void {
-    if (!this.#engine.book.get(this.#id)) return;
+    const task = this.#engine.book.get(this.#id);
+    if (!task || this.#isClosed) return;
     this.#engine.log.problem(`Task ${this.#id} is held up, and will be tried again`, error);
-    this.#show(`held up: ${toProblem(error).message}`);
+    const problem = toProblem(error);
+    this.#show(`held up: ${problem.message}`);
     this.#after(this.#retryDelay, () => this.catchUp());
     this.#retryDelay = Math.min(this.#retryDelay * 2, LAST_RETRY);
+    if (this.#retryDelay === LAST_RETRY && isActive(task)) this.#reportHoldUp(problem);
+  }
+
+  /** A task that cannot move on never settles, so nothing else would wake its commander. */
+  #reportHoldUp({ message, hint }: Problem): void {
+    if (this.#isHoldUpTold) return;
+    const notice = { what: "is held up. vx keeps trying.", detail: message, next: hint };
+    try {
+      this.#engine.book.apply(this.#id, { type: "announced", notice });
+      this.#isHoldUpTold = true;
+    } catch (error) {
+      this.#engine.log.problem(`Could not report that task ${this.#id} is held up`, error);
+    }
+  }
+
+  #forgetTrouble(): void {
+    this.#retryDelay = FIRST_RETRY;
+    this.#isHoldUpTold = false;
   }
 
   #after(milliseconds: number, action: () => void): void {

@@ -1,6 +1,7 @@
 import { rm } from "node:fs/promises";
 import { packagePath } from "../installation.ts";
 import type { Overrun } from "../roster/ledger.ts";
+import { isOn } from "../roster/limits.ts";
 import { closePane, openPane } from "../terminal/panes.ts";
 import { campOf, configOf, driverOf, type Engine, settingOf, soldierKey, taskDirectory } from "./context.ts";
 import { handoverText } from "./handover.ts";
@@ -66,12 +67,26 @@ async function pitch(task: Task, { engine, signal, progress }: StepTools): Promi
     progress,
     signal,
   });
+  await avoidLimitedModel(engine, task);
   // A first soldier needs no handover, so one write serves for both events.
   engine.book.apply(
     task.id,
     { type: "pitched", camp },
     ...(task.soldiers.length === 0 ? [{ type: "enlisted" } as const] : []),
   );
+}
+
+/** The model was chosen at dispatch, and its provider may have refused other tasks while this one waited. */
+async function avoidLimitedModel(engine: Engine, task: Task): Promise<void> {
+  const { roster, commanders, book, log } = engine;
+  if (!roster.limits().some((limit) => isOn(limit, task.assignment.choice))) return;
+  const commander = task.origin.commander === null ? undefined : commanders.get(task.origin.commander);
+  try {
+    const assignment = await roster.assign(task.wishes, settingOf(engine, task), commander ?? null);
+    book.jot(task.id, (latest) => ({ ...latest, assignment }));
+  } catch (error) {
+    log.problem(`Could not choose another model for task ${task.id}`, error);
+  }
 }
 
 async function enlist(task: Task, { engine, post }: StepTools): Promise<void> {

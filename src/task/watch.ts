@@ -67,7 +67,7 @@ export class Watch {
       this.#host.enqueue((latest) => (soldierKey(latest) === key && !latest.attachedBy ? job(latest) : undefined));
     switch (event.type) {
       case "working":
-        if (event.inTool) this.#earlyFacts = undefined;
+        if (event.inTool || event.background) this.#earlyFacts = undefined;
         if (event.background) this.#host.showActivity("waiting for background work");
         this.expectSign(event.inTool ? undefined : task);
         if (task.state.status !== "running" || task.news) later((latest) => this.#work(latest, task));

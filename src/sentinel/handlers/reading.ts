@@ -109,5 +109,3 @@ function overview(services: Services, project: Project | undefined, cwd: string,
     warnings,
   };
 }
-
-export { resolveSubject };
