@@ -6,10 +6,15 @@ import { MAX_TEXT_BYTES } from "../protocol/wire.ts";
 
 export const FILE_OPTION = ["--file <file>", "read the text from a file; - is standard input"] as const;
 
+/** No flag's name holds a space, so a word such as a Markdown list is text. `readText` takes the shield off again. */
+export function shieldText(word: string): string {
+  return /^-[^=\s]*\s/.test(word) ? ` ${word}` : word;
+}
+
 /** A command's text: its words, the file of `--file`, or standard input for `-`. `noun` names it in errors. */
 export async function readText(noun: string, words: string[], file: string | undefined): Promise<string> {
   const hint = `Give the ${noun} in quotes, with --file <file>, or as - on standard input.`;
-  const given = words.join(" ");
+  const given = words.map((word) => word.replace(/^ (?=-)/, "")).join(" ");
   if (file !== undefined && words.length > 0) throw new VxError("usage", `The ${noun} was given twice.`, { hint });
   const source = file ?? (given === "-" ? given : undefined);
   const text = source === undefined ? given : await readSource(source);

@@ -1,5 +1,6 @@
 import { CommanderError } from "commander";
 import { errorCode, toProblem } from "../error.ts";
+import { shieldText } from "./input.ts";
 import { printProblem } from "./output.ts";
 import { createProgram, usageProblem } from "./program.ts";
 
@@ -10,7 +11,7 @@ process.on("uncaughtException", (error) => {
 });
 
 const program = createProgram();
-program.parseAsync().catch((error: unknown) => {
+program.parseAsync(process.argv.map(shieldText)).catch((error: unknown) => {
   if (!(error instanceof CommanderError)) printProblem(toProblem(error));
   else if (error.exitCode !== 0) printProblem(usageProblem(error, program));
 });

@@ -27,7 +27,8 @@ export function renderHeadline(task: TaskView): string {
       : task.status === "queued"
         ? task.activity
         : null;
-  return `${task.kind === "scout" ? "Scout" : "Mission"} ${paint("bold", task.id)} is ${paintStatus(task.status)}${detail ? `: ${detail}` : "."}`;
+  const verb = task.status === "failed" || task.status === "landed" ? "has" : "is";
+  return `${task.kind === "scout" ? "Scout" : "Mission"} ${paint("bold", task.id)} ${verb} ${paintStatus(task.status)}${detail ? `: ${detail}` : "."}`;
 }
 
 /** A task's headline, what it has to say, and the next command. */

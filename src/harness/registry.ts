@@ -19,7 +19,7 @@ const DRIVERS: Record<BuiltInHarness, () => Promise<{ createDriver(deps: DriverD
 };
 
 export function isBuiltIn(name: string): name is BuiltInHarness {
-  return Object.hasOwn(DRIVERS, name);
+  return BUILT_IN_HARNESSES.some((each) => each === name);
 }
 
 export function installedHarnesses(env: Environment): BuiltInHarness[] {

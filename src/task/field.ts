@@ -107,7 +107,8 @@ export class Field {
     const earlier = this.#earlier(task);
     const lost = earlier.find((other) => !hasWork(other) && !isActive(other) && !questionOf(other));
     if (lost) {
-      const reason = `A task that it comes after is ${lost.state.status}, so it has nothing to start on.`;
+      const advice = isClosed(lost) ? "Dispatch it anew without --after." : "Have that one finished first.";
+      const reason = `A task that it comes after is ${lost.state.status}, so it has nothing to start on. ${advice}`;
       runner.enqueue(
         (latest) =>
           void (latest.state === task.state && book.apply(task.id, { type: "failed", cause: "after", reason })),

@@ -32,6 +32,14 @@ test("a prompt file with a BOM and CRLF starts the soldier's first message, and 
   expect((await project.vx("logs", task.id)).stdout).toMatch(/task +Add b[\s\S]*runs [\s\S]*says +Added b\./);
 });
 
+test("a prompt that starts like a flag, as a Markdown list does, is text", async () => {
+  const soldier = world.model.script([say("Seen.")]);
+
+  await project.json("dispatch", `- look\n- ${soldier.marker}`, "--kind", "scout", "--wait");
+
+  expect(soldier.requests[0].users[0]).toBe(`- look\n- ${soldier.marker}`);
+});
+
 test("a mission without proof is reminded once, and a follow-up can still finish it", async () => {
   const { soldier, id } = await dispatch([write("draft.txt", "x"), say("Done!"), say("Truly done!")]);
 
