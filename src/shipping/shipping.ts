@@ -1,13 +1,13 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { isVxError, toProblem, VxError } from "../error.ts";
+import { isVxError, VxError } from "../error.ts";
 import type { PullStatus } from "../github/status.ts";
 import { Listeners } from "../listeners.ts";
-import type { Notice } from "../task/news.ts";
 import type { Dispatcher } from "../task/order.ts";
 import { isClosed } from "../task/task.ts";
 import { type Cargo, taskCargo } from "./cargo.ts";
 import { groundOf, type Port, type ShippingDeps } from "./context.ts";
 import type { Followed } from "./follow.ts";
+import { failureNotice, shippedNotice, stalledNotice } from "./notices.ts";
 import type { Shipped } from "./run.ts";
 import { type Shipment, Shipments } from "./shipment.ts";
 
@@ -163,11 +163,7 @@ export class Shipping {
     const cargo = this.#cargo(id);
     // The end of the soldier's turn is a wake too.
     if (cargo.soldier?.isAtWork) return;
-    cargo.announce({
-      what: "is waiting to be shipped, or to have its pull request repaired.",
-      detail: "The sentinel restarted, and vx never stores a caller's keys.",
-      next: `\`vx ship ${id}\``,
-    });
+    cargo.announce(stalledNotice(id));
   }
 
   #run(id: string): Run {
@@ -276,22 +272,4 @@ function summarise(isRunning: boolean, status: PullStatus | undefined): Pick<Pul
   if (status?.checks === "failed") return { summary: "CI failed", tone: "bad" };
   if (status?.checks === "passed") return { summary: "CI passed", tone: "ok" };
   return { summary: status?.checks === "pending" ? "CI is running" : "open", tone: "waiting" };
-}
-
-function shippedNotice({ id, soldier }: Cargo, { url, head, notes }: Shipped, before: string | undefined): Notice {
-  return {
-    what: head === before ? "is still shipped, with no new commits." : "is shipped.",
-    detail: url ?? notes.at(-1),
-    quoted: before && soldier ? { from: "Its soldier says", text: soldier.said } : undefined,
-    next: url ? `tell the person. vx follows the pull request; \`vx land ${id}\` merges it.` : "tell the person.",
-  };
-}
-
-function failureNotice(id: string, error: unknown): Notice {
-  const { message, hint } = toProblem(error);
-  return {
-    what: "was not shipped.",
-    quoted: { from: "The cause", text: message.replaceAll("\n> ", "\n"), rest: `vx ship ${id}` },
-    next: hint,
-  };
 }
