@@ -68,6 +68,7 @@ export class Watch {
     switch (event.type) {
       case "working":
         if (event.inTool || event.background) this.#earlyFacts = undefined;
+        else if (task.camp) this.#engine.camps.anticipate(settingOf(this.#engine, task), task.camp);
         if (event.background) this.#host.showActivity("waiting for background work");
         this.expectSign(event.inTool ? undefined : task);
         if (task.state.status !== "running" || task.news) later((latest) => this.#work(latest, task));
