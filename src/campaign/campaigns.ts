@@ -104,8 +104,8 @@ export class Campaigns {
     return this.#once(id, ({ phase, ending }) => phase.name !== "branching" || ending !== null);
   }
 
-  /** Answers its first open question, for `vx decide`; null dismisses it. */
-  async decide(id: string, reply: string | null, by?: Dispatcher): Promise<void> {
+  /** Answers its first open question, for `vx decide`; null dismisses it. At the gate, `addendum` joins the plan. */
+  async decide(id: string, reply: string | null, by?: Dispatcher, addendum = ""): Promise<void> {
     const campaign = this.get(id);
     const [question] = questionsOf(campaign);
     if (!question) {
@@ -122,7 +122,8 @@ export class Campaigns {
     if (by && !this.#deps.environments.lookUp(campaign.origin)) this.#adopt(campaign, by);
     if (ruling.action === "proceed" || ruling.action === "modify") {
       const { readPersonsDraft } = await import("./drafts.ts");
-      const draft = await readPersonsDraft(this.#deps, this.get(id));
+      const read = await readPersonsDraft(this.#deps, this.get(id));
+      const draft = { ...read, plan: read.plan + addendum };
       const wish = ruling.action === "modify" ? ruling.words : undefined;
       this.#book.apply(id, wish === undefined ? { type: "proceeded", draft } : { type: "modified", draft, wish });
     } else if (ruling.action === "retry") this.#book.apply(id, { type: "retried", item, words: ruling.words });
