@@ -3,7 +3,7 @@ import { VxError } from "../error.ts";
 import { Listeners } from "../listeners.ts";
 import { Records } from "../store/records.ts";
 import { type Campaign, campaignSchema } from "./campaign.ts";
-import { type CampaignDeps, conditionsOf, liveUsage } from "./context.ts";
+import { type CampaignDeps, conditionsOf, dollarsUsed } from "./context.ts";
 import { type CampaignEvent, transition } from "./machine.ts";
 
 /** The campaigns' records. Open ones are in memory; a closed one is archived, and read on demand. */
@@ -49,7 +49,7 @@ export class CampaignBook {
 
   apply(id: string, event: CampaignEvent): Campaign {
     const before = this.get(id);
-    const cost = before.budget === null ? 0 : (liveUsage(this.#deps, before).cost ?? 0);
+    const cost = before.budget === null ? 0 : dollarsUsed(this.#deps, before);
     const campaign = transition(before, event, conditionsOf(this.#deps, before, cost));
     if (campaign !== before) this.save(campaign, before);
     return campaign;

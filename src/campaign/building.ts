@@ -120,6 +120,19 @@ export function takeMerge(campaign: Campaign, item: Item, proof: Proof, merge: M
   }
 }
 
+/**
+ * The items built beside this one, whose checks it must not break if they get in first: their order is mere chance.
+ * One that a later item has begun to build on is left out, since that may rightly have replaced what it checked.
+ */
+export function siblingsOf({ items }: Campaign, item: Item): Item[] {
+  const orderOf = ({ stage }: Item): number => (stage.name === "done" ? stage.order : -1);
+  const start = items.filter(({ stage }) => stage.name === "done" && stage.mergedAs === item.work?.start);
+  const lastSeen = Math.max(-1, ...start.map(orderOf));
+  const since = items.filter((other) => other !== item && (orderOf(other) > lastSeen || isUnderWay(other)));
+  const followed = new Set([item, ...since].flatMap(({ after }) => after));
+  return since.filter(({ id }) => !followed.has(id));
+}
+
 /** Gives a failed item all its rounds again. `words` are the person's, for its engineer. */
 export function retry(campaign: Campaign, item: Item, words: string): void {
   Object.assign(item, { returns: { evidence: 0, audit: 0, merge: 0 }, rejected: [] });

@@ -166,6 +166,8 @@ export const campaignSchema = z.object({
   enlisted: z.number(),
   /** What its closed tasks used. */
   spent: usageSchema,
+  /** The tokens among that for which no price is known. */
+  unpriced: z.number().default(0),
 
   pause: z.object({ kind: z.enum(["budget", "environment", "stopped"]), since: z.number() }).nullable(),
   /** Kept apart from the phase, to which `resume` goes back. */
@@ -193,7 +195,7 @@ export interface Conditions {
   now: number;
   automation: boolean;
   maxSoldiers: number;
-  /** In US dollars, with what its running tasks have used so far. */
+  /** What counts against its budget, in US dollars. */
   cost: number;
   /** Whether the environment of whoever started it is known. */
   hasEnvironment: boolean;

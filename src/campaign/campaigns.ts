@@ -8,7 +8,7 @@ import type { Task } from "../task/task.ts";
 import { CampaignBook } from "./book.ts";
 import type { Campaign } from "./campaign.ts";
 import { cargoOf, diffCampaign, landCampaign, recoverLanding, undoCampaign } from "./closing.ts";
-import { type CampaignDeps, liveUsage, OWNER_KIND } from "./context.ts";
+import { type CampaignDeps, dollarsUsed, liveSpending, OWNER_KIND } from "./context.ts";
 import { jobsOf } from "./jobs.ts";
 import { rule } from "./ruling.ts";
 import type { Runner } from "./runner.ts";
@@ -91,7 +91,7 @@ export class Campaigns {
   }
 
   usage(campaign: Campaign): Usage {
-    return liveUsage(this.#deps, campaign);
+    return liveSpending(this.#deps, campaign).spent;
   }
 
   diff(id: string): Promise<string> {
@@ -188,8 +188,9 @@ export class Campaigns {
   }
 
   async #recover(campaign: Campaign): Promise<void> {
-    await Promise.all([recoverLanding(this.#deps, this.#book, campaign), this.#load()]);
-    this.#follow(this.get(campaign.id));
+    const recovery = recoverLanding(this.#deps, this.#book, campaign);
+    // Its soldiers are stopped and its tasks closed even if git cannot say whether it landed.
+    await Promise.all([recovery, this.#load().then(() => this.#follow(this.get(campaign.id)))]);
   }
 
   async #load(): Promise<void> {
@@ -217,13 +218,13 @@ export class Campaigns {
 
   #mindBudget({ owner }: Task): void {
     const campaign = owner?.kind === OWNER_KIND ? this.#book.working().find(({ id }) => id === owner.id) : undefined;
-    if (!campaign?.budget || campaign.pause || (this.usage(campaign).cost ?? 0) < campaign.budget) return;
+    if (!campaign?.budget || campaign.pause || dollarsUsed(this.#deps, campaign) < campaign.budget) return;
     setImmediate(() => this.#book.reconsider(campaign.id));
   }
 
   /** To `limit`, or by as much again: counted from what was spent, since one reply can overshoot by more than that. */
   #raise(campaign: Campaign, limit: number | undefined): void {
-    const spent = this.usage(campaign).cost ?? 0;
+    const spent = dollarsUsed(this.#deps, campaign);
     if (limit !== undefined && limit <= spent) {
       throw new VxError("budget_spent", `Campaign ${campaign.id} has already used $${spent.toFixed(2)}.`, {
         hint: "Name a budget above that.",

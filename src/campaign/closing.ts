@@ -19,6 +19,11 @@ export async function landCampaign(deps: CampaignDeps, book: CampaignBook, id: s
   const campaign = book.get(id);
   const { base, landed, phase } = campaign;
   const moved = (from: string, to: string): Outcome => ({ result: "landed", landed: { base, from, to }, checks: [] });
+  if (landed?.undone) {
+    throw new VxError("already_undone", `The landing of campaign ${id} has been reverted.`, {
+      hint: `\`git revert\` of that revert on ${base} brings the work back.`,
+    });
+  }
   if (landed) return moved(landed.to, landed.to);
   if (phase.name === "building" && deps.shipping.hasPullRequest(id))
     return moved(phase.baseCommit, await deps.shipping.merge(id));
@@ -74,7 +79,8 @@ export async function recoverLanding(deps: CampaignDeps, book: CampaignBook, cam
   const landed = campaign.ending && (await deps.landing.recovered(groundOf(deps, campaign), campaign.id));
   if (!landed) return;
   const notice = landingNotice(campaign, { result: "landed", landed, checks: [] });
-  book.apply(campaign.id, { type: "landed", ...landed, notice });
+  // The crash may have come just after the record was written, or the command has been sent again since.
+  if (!book.get(campaign.id).landed) book.apply(campaign.id, { type: "landed", ...landed, notice });
   deps.landing.forget(campaign.id);
 }
 

@@ -1,7 +1,7 @@
 import type { Camps } from "../camp/camps.ts";
 import type { Ground } from "../camp/ground.ts";
 import type { Configs } from "../config/configs.ts";
-import { addUsage, type Usage } from "../harness/events.ts";
+import { DEFAULTS } from "../config/schema.ts";
 import type { Landing } from "../landing/landing.ts";
 import type { Log } from "../log.ts";
 import type { Projects } from "../project/projects.ts";
@@ -13,6 +13,7 @@ import { usageOf } from "../task/task.ts";
 import type { Tasks } from "../task/tasks.ts";
 import type { Wakes } from "../wake/wakes.ts";
 import type { Campaign, Conditions } from "./campaign.ts";
+import { type Spending, spendingOf } from "./crew.ts";
 
 export interface CampaignDeps {
   home: string;
@@ -42,11 +43,18 @@ export function dispatcherOf({ projects }: CampaignDeps, { projectId, origin, co
 }
 
 /** With what its running tasks have used so far. */
-export function liveUsage({ tasks }: CampaignDeps, { crew, spent }: Pick<Campaign, "crew" | "spent">): Usage {
-  return crew.reduce((total, member) => {
+export function liveSpending({ tasks }: CampaignDeps, campaign: Campaign): Spending {
+  const usages = campaign.crew.map((member) => {
     const task = tasks.find(member.task);
-    return addUsage(total, task ? usageOf(task) : member.usage);
-  }, spent);
+    return task ? usageOf(task) : member.usage;
+  });
+  return spendingOf(campaign, usages);
+}
+
+/** What counts against its budget. Tokens with no price count at the rate that the default caps on a task imply. */
+export function dollarsUsed(deps: CampaignDeps, campaign: Campaign): number {
+  const { spent, unpriced } = liveSpending(deps, campaign);
+  return (spent.cost ?? 0) + (unpriced * DEFAULTS.budget.task) / DEFAULTS.budget.taskTokens;
 }
 
 export function conditionsOf(deps: CampaignDeps, whose: Whose, cost: number): Conditions {

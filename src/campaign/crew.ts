@@ -1,4 +1,4 @@
-import { addUsage, NO_USAGE, type Usage } from "../harness/events.ts";
+import { addUsage, NO_USAGE, totalTokens, type Usage } from "../harness/events.ts";
 import { idFor } from "../store/id.ts";
 import type { Campaign, Item, Member, Role } from "./campaign.ts";
 
@@ -14,8 +14,18 @@ export function enlist(campaign: Campaign, role: Role, item: string | null = nul
 export function discharge(campaign: Campaign, task: string | null, usage?: Usage): void {
   const member = campaign.crew.find((each) => each.task === task);
   if (!member) return;
-  campaign.spent = addUsage(campaign.spent, usage ?? member.usage);
+  Object.assign(campaign, spendingOf(campaign, [usage ?? member.usage]));
   campaign.crew = campaign.crew.filter((each) => each !== member);
+}
+
+export type Spending = Pick<Campaign, "spent" | "unpriced">;
+
+/** What was spent before, with what some tasks have used. */
+export function spendingOf({ spent, unpriced }: Spending, usages: Usage[]): Spending {
+  return {
+    spent: usages.reduce(addUsage, spent),
+    unpriced: usages.reduce((total, usage) => total + (usage.cost === null ? totalTokens(usage) : 0), unpriced),
+  };
 }
 
 /** The task on whose answer an item waits. */

@@ -98,6 +98,7 @@ export function createCampaign(charter: Charter, draft: Draft | undefined, condi
     crew: [],
     enlisted: 0,
     spent: NO_USAGE,
+    unpriced: 0,
     pause: null,
     ending: null,
     shipped: null,

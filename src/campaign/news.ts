@@ -1,7 +1,8 @@
-import { addUsage, totalTokens } from "../harness/events.ts";
+import { totalTokens } from "../harness/events.ts";
 import type { Notice } from "../task/news.ts";
 import { clipBytes, count, oneLine, quote } from "../text.ts";
 import { type Campaign, countItems, type Item } from "./campaign.ts";
+import { spendingOf } from "./crew.ts";
 import { type Question, questionsOf, tally } from "./standing.ts";
 import { wavesOf } from "./todo/graph.ts";
 
@@ -36,11 +37,15 @@ function noticeLines(notice: Notice): string[] {
 }
 
 /** An ended campaign's audits, cost and time, in one line. */
-function summaryLine({ items, crew, spent, ending, createdAt }: Campaign): string {
-  const usage = crew.reduce((total, member) => addUsage(total, member.usage), spent);
+function summaryLine(campaign: Campaign): string {
+  const { items, crew, ending, createdAt } = campaign;
+  const { spent: usage, unpriced } = spendingOf(
+    campaign,
+    crew.map((member) => member.usage),
+  );
   const audits = items.flatMap((item) => item.audits);
   const passed = audits.filter(({ verdict }) => verdict === "PASS").length;
-  const cost = usage.cost === null ? "unknown" : `$${usage.cost.toFixed(2)}`;
+  const cost = usage.cost === null ? "unknown" : `$${usage.cost.toFixed(2)}${unpriced > 0 ? " + unknown" : ""}`;
   const seconds = Math.round(((ending?.at ?? createdAt) - createdAt) / 1000);
   return [
     `Audits: ${audits.length === 0 ? "none" : `${passed} of ${audits.length} passed`}.`,

@@ -4,10 +4,11 @@ import { gitOf } from "../camp/ground.ts";
 import { readWork } from "../camp/work.ts";
 import { treeOf } from "../git/commits.ts";
 import { decideShell } from "../harness/policy.ts";
+import type { Checks } from "../landing/outcome.ts";
 import { repairPrompt, tail, whyNotLanded } from "../landing/wording.ts";
 import type { Task } from "../task/task.ts";
 import { oneLine } from "../text.ts";
-import type { CheckResult, MergeResult } from "./building.ts";
+import { type CheckResult, type MergeResult, siblingsOf } from "./building.ts";
 import type { Item, Setback } from "./campaign.ts";
 import { groundOf } from "./context.ts";
 import { reasonOf, type Tools } from "./errand.ts";
@@ -33,7 +34,7 @@ export async function check(item: Item, commit: string, { deps, campaign, signal
     if (own) return reject(`Its commits change ${own}, which only vx may write.`);
     if (work?.stat.files === 0) return reject("Its commits change no file.");
 
-    const [run] = await deps.landing.check(ground, commit, { [item.id]: item.check }, { signal });
+    const [run] = await deps.landing.check(ground, commit, checksOf([item]), { signal });
     if (run?.ok)
       return { result: "passed", proof: { commit, tree, command: item.check, result: "passed", at: Date.now() } };
     const what = run?.name === item.id ? `Its check \`${oneLine(item.check, 80)}\`` : "camp.setup";
@@ -52,7 +53,14 @@ export async function merge(item: Item, commit: string, recheck: boolean, tools:
   // The queue lands whatever head the task has proved, and only this one has evidence.
   const moved = new AbortController();
   const isAwaited = tools.campaign.items.some(({ stage }) => stage.name === "pending");
+  // The queue reads these when the item's turn comes, and siblings may get in until then.
+  const checks = checksOf(recheck ? [item] : []);
+  const siblings = recheck ? siblingsOf(tools.campaign, item) : [];
+  const isIn = ({ stage, engineer }: Item): boolean =>
+    stage.name === "done" || (engineer !== null && tasks.find(engineer)?.state.status === "landed");
+  Object.assign(checks, checksOf(siblings.filter(isIn)));
   const stop = tasks.changed.add(({ id, state, work }) => {
+    if (state.status === "landed") Object.assign(checks, checksOf(siblings.filter(({ engineer }) => engineer === id)));
     if (id !== task.id || (state.status === "done" && work?.head === commit)) return;
     if (state.status !== "landed") moved.abort();
     // The next items need not wait for its camp to be struck.
@@ -60,7 +68,6 @@ export async function merge(item: Item, commit: string, recheck: boolean, tools:
       tools.emit({ type: "merged", item: item.id, commit, merge: { result: "merged", tip: state.commit } });
   });
   const signal = AbortSignal.any([tools.signal, moved.signal]);
-  const checks = recheck ? { [item.id]: item.check } : {};
   const outcome = await landing.landTask(task.id, { checks, signal, env: groundOf(tools.deps, tools.campaign).env });
   stop();
   if (outcome.result === "landed") return { result: "merged", tip: outcome.landed.to };
@@ -77,6 +84,11 @@ export async function merge(item: Item, commit: string, recheck: boolean, tools:
     },
   };
   return { result: "rejected", setback };
+}
+
+/** A shell answers only for a script's last line, unless told to stop at the first that fails. */
+function checksOf(items: Item[]): Checks {
+  return Object.fromEntries(items.map(({ id, check }) => [id, check.includes("\n") ? `set -e\n${check}` : check]));
 }
 
 function standsAt(task: Task | undefined, commit: string): boolean {

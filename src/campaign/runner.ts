@@ -7,6 +7,7 @@ import { type CampaignDeps, conditionsOf, groundOf } from "./context.ts";
 import { type Job, jobsOf } from "./jobs.ts";
 import type { JobEvent } from "./machine.ts";
 import { Ticker } from "./papers.ts";
+import { statusOf } from "./standing.ts";
 import { widestWave } from "./todo/graph.ts";
 import { perform } from "./work.ts";
 
@@ -26,6 +27,7 @@ export class Runner {
   readonly #lanes = new Map<string, Promise<void>>();
   readonly #ticker = new Ticker();
   #ticked: string | undefined;
+  #ticking: NodeJS.Immediate | undefined;
   #hasForecast = false;
   #watchers: FSWatcher[] | undefined;
 
@@ -44,7 +46,9 @@ export class Runner {
       controller.abort();
     }
     for (const job of due.values()) if (!this.#running.has(job.key)) this.#start(job, FIRST_RETRY);
-    this.#tick(campaign);
+    // While it runs, the next items go first, and a batch of merges takes one write.
+    if (statusOf(campaign) !== "running") this.#tick(campaign);
+    else this.#ticking ??= setImmediate(() => this.#tick(this.#book.get(this.#id)));
     this.#forecast(campaign);
     this.#watchAutomation(campaign);
   }
@@ -76,6 +80,8 @@ export class Runner {
   }
 
   #tick(campaign: Campaign): void {
+    clearImmediate(this.#ticking);
+    this.#ticking = undefined;
     const state = `${countItems(campaign, "done")} ${countItems(campaign, "stuck")} ${campaign.ending?.at}`;
     if (campaign.phase.name !== "building" || state === this.#ticked) return;
     this.#ticked = state;

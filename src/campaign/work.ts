@@ -1,5 +1,5 @@
 import { gitOf } from "../camp/ground.ts";
-import { keep } from "../camp/rescue.ts";
+import { keep, latestRescue } from "../camp/rescue.ts";
 import { dropBranch } from "../camp/strike.ts";
 import { hasLanded } from "../camp/work.ts";
 import { branchRef, createRef, readBranch, requireBranch } from "../git/refs.ts";
@@ -65,7 +65,8 @@ async function tidy({ deps, campaign }: Tools): Promise<JobEvent> {
   const ground = groundOf(deps, campaign);
   const git = gitOf(ground);
   const branch = await readBranch(git, campaign.branch);
-  if (!branch) return { type: "tidied", rescueRef: null };
+  // A crash may have come between the deletion and its record.
+  if (!branch) return { type: "tidied", rescueRef: await latestRescue(git, id) };
   const baseCommit = phase.name === "building" ? phase.baseCommit : branch.tip;
   const isSafe = branch.tip === landed?.head || (await hasLanded(git, branch.tip, { base, baseCommit }));
   const rescueRef = isSafe ? null : await keep(git, id, branch.tip);

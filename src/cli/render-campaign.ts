@@ -50,7 +50,7 @@ function facts(campaign: CampaignView): string[][] {
     [
       "budget",
       budget !== null &&
-        `${formatDollars(budget)}${spent && usage.cost === null ? ", which cannot count these models: they have no price" : ""}`,
+        `${formatDollars(budget)}${spent && usage.cost === null ? ", with $1 for each 2M tokens that have no price" : ""}`,
     ],
     ["time", phase !== "gate" && formatDuration((endedAt ? Date.parse(endedAt) : Date.now()) - Date.parse(createdAt))],
     ["landed as", campaign.landedAs?.slice(0, 12)],

@@ -169,6 +169,7 @@ test.each([
   ["- [ ] TASK-1: A\n  - Check: a\n  - Check: b", "3: TASK-1 has more than one check; join them with &&"],
   ["- [ ] TASK-1: A\n  - Check: a\n  - After: TASK-2", '3: TASK-1 comes after "TASK-2", which is no item\'s id'],
   ["- [ ] TASK-1: A\n  - Check: a\n  - After: TASK-1", "1: the dependencies form a cycle: TASK-1 after TASK-1"],
+  ["- [ ] TASK-1: A\n  - Check: `# by hand`", '2: TASK-1 has no check; add "- Check: <command>" below it'],
   ["- [ ] TASK-1: A\n  - Check: a\n  - Critical: maybe", '3: TASK-1 has "Critical: maybe"; write yes or no'],
   ["- [ ] TASK-1: A\n  - Check: a\n  - Critcal: yes", '3: "Critcal: yes" is no field; write "Critical:"'],
   ["- [ ] TASK-1: A\n  - Check: a\n  - After TASK-2", '3: "After TASK-2" is no field; write "After:"'],

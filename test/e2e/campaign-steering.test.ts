@@ -1,9 +1,11 @@
-import { relative } from "node:path";
+import { writeFileSync } from "node:fs";
+import { join, relative } from "node:path";
 import { expect, test } from "vitest";
 import { draft, scriptGoal, scriptItem, settled, startTodo, statuses, todoOf } from "../support/campaign.ts";
 import { openCommander } from "../support/commander.ts";
 import { GitHubStandIn } from "../support/github.ts";
-import { commit, fileWorld, hold, httpError, missing, say, until } from "../support/index.ts";
+import { commit, fileWorld, hold, httpError, missing, say, shell, until } from "../support/index.ts";
+import { killSentinel } from "../support/sentinel.ts";
 
 const world = await fileWorld({ harnesses: ["opencode"] });
 const github = await new GitHubStandIn(world).start();
@@ -81,6 +83,58 @@ test("the commander hears of a silent soldier, and what a follow-up commits is c
   const { todo, branch } = await settled(project, id);
   expect(todo[0]).toMatchObject({ evidence: { commit: head }, audits: [{ verdict: "PASS" }, { commit: head }] });
   expect(await project.git("show", `${branch}:1.txt`)).toBe("second");
+});
+
+test("an item stays out if it breaks the check of a sibling that got in first, or any line of its own", async () => {
+  const project = await world.project({ init: true });
+  const late = hold();
+  const items = [
+    item(1, { check: "test -f 1.txt && test -f README.md" }),
+    item(2, { engineer: [shell("git rm -q README.md"), commit({ "2.txt": "" }), late, say("Built.")] }),
+    item(3, { check: "\n    ```\n    test -f other.txt\n    test -f 3.txt\n    ```" }),
+  ];
+  const { id, branch } = await startTodo(project, todoOf(...items));
+  await until(() => project.read(".vx/todo/work.md").includes("[x] TASK-001"));
+  late.release();
+
+  const campaign = await settled(project, id);
+  expect([campaign.status, ...statuses(campaign)]).toEqual(["blocked", "done", "failed", "failed"]);
+  expect(campaign.todo[1].detail).toContain("the check TASK-001");
+  expect(await project.git("diff", "--name-only", "main", branch)).toBe("1.txt");
+});
+
+test("a budget counts tokens that have no price, and a landing outlasts a crash before and after the base moves", async () => {
+  const gates = world.folder("gates");
+  const waitAt = (name: string) =>
+    `touch '${gates.path}/${name}'; until test -f '${gates.path}/${name}.open'; do sleep 0.05; done`;
+  const project = await world.project({ init: true });
+  const gate = hold();
+  const costly = shell("touch 1.txt", { usage: { input: 5000, output: 0 } });
+  const only = item(1, { engineer: [costly, gate, commit({}, "Add 1.txt"), say("Built.")] });
+  const { id } = await startTodo(project, only.text, "--budget", "0.002");
+  expect(await settled(project, id)).toMatchObject({ question: { kind: "budget" }, usage: { cost: null } });
+  await project.json("campaign", "resume", "--budget", "1");
+  await only.engineer.request("you can now go on");
+  gate.release();
+  await project.json("wait", id);
+
+  await project.commit({ "meanwhile.md": "The base moves on.\n" });
+  const base = await project.git("rev-parse", "main");
+  await project.json("config", "set", "checks.slow", waitAt("check"));
+  writeFileSync(join(project.path, ".git/hooks/post-merge"), `#!/bin/sh\n${waitAt("moved")}\n`, { mode: 0o755 });
+  const landing = project.json("land", id);
+  for (const name of ["check", "moved"]) {
+    await until(() => gates.has(name));
+    await killSentinel(world);
+    gates.write({ [`${name}.open`]: "" });
+  }
+
+  expect((await landing).campaigns).toMatchObject([{ status: "landed" }]);
+  expect(await project.git("log", "--format=%s", `${base}..main`)).toBe("Add 1.txt");
+  expect(await project.git("for-each-ref", "refs/heads/vx", "refs/vx")).toBe("");
+  await project.json("land", id, "--undo");
+  expect(project.has("1.txt")).toBe(false);
+  expect((await project.vx("land", id, "--json")).errorCode).toBe("already_undone");
 });
 
 test.skipIf(missing("gh"))("a campaign is shipped as one pull request, and closed once that is merged", async () => {

@@ -62,7 +62,8 @@ function readItem(entry: Entry, id: string, ids: Map<string, string>, faults: Fa
 
   const check = readCommand(single("check"));
   if (check === undefined) fault("check", "has words beside its quoted check; give only a command that must exit 0");
-  else if (NOTHING.test(check)) fault("check", 'has no check; add "- Check: <command>" below it');
+  else if (NOTHING.test(check.replace(/^[ \t]*#.*/gm, "").trim()))
+    fault("check", 'has no check; add "- Check: <command>" below it');
   else if (check.length > MAX_CHECK_LENGTH) fault("check", `has a check of more than ${MAX_CHECK_LENGTH} characters`);
   else if (plain(check) !== check) fault("check", "has control characters in its check");
 
