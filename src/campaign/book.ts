@@ -55,10 +55,15 @@ export class CampaignBook {
     return campaign;
   }
 
-  /** Has a campaign take in conditions that may have changed. For timers and listeners, so it never throws. */
+  /** Has a campaign take in conditions that may have changed. It never throws. */
   reconsider(id: string): void {
+    this.tryTo(id, { type: "reconsidered" });
+  }
+
+  /** As `apply`, for timers and listeners, so it never throws. */
+  tryTo(id: string, event: CampaignEvent): void {
     try {
-      this.apply(id, { type: "reconsidered" });
+      this.apply(id, event);
     } catch (error) {
       this.#deps.log.problem(`Could not go on with campaign ${id}`, error);
     }

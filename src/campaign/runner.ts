@@ -1,6 +1,7 @@
 import { type FSWatcher, watch } from "node:fs";
 import { join } from "node:path";
 import { globalFolder } from "../config/sources.ts";
+import { toProblem } from "../error.ts";
 import type { CampaignBook } from "./book.ts";
 import { type Campaign, countItems } from "./campaign.ts";
 import { type CampaignDeps, conditionsOf, groundOf } from "./context.ts";
@@ -15,6 +16,8 @@ import { perform } from "./work.ts";
 const MAX_READY_CAMPS = 8;
 const FIRST_RETRY = 500;
 const LAST_RETRY = 60_000;
+/** After about half a minute of failures. */
+const TOLD_AT_RETRY = FIRST_RETRY * 2 ** 6;
 /** An editor saves in several steps, and the file may be empty between them. */
 const CONFIG_SETTLE = 25;
 
@@ -64,6 +67,7 @@ export class Runner {
         this.#deps.log.problem(`Campaign ${this.#id} is held up at "${job.key}", which will be tried again`, error);
         const timer = setTimeout(() => this.#start(job, Math.min(retryAfter * 2, LAST_RETRY)), retryAfter);
         signal.addEventListener("abort", () => clearTimeout(timer));
+        if (retryAfter === TOLD_AT_RETRY) this.#reportHoldUp(error);
       })
       .finally(() => this.#lanes.get(job.lane) === lane && this.#lanes.delete(job.lane));
     this.#lanes.set(job.lane, lane);
@@ -77,6 +81,13 @@ export class Runner {
     };
     emit(await perform(job, { deps: this.#deps, campaign: this.#book.get(this.#id), signal, emit }));
     if (!signal.aborted) throw new Error("The job is still due after it has ended.");
+  }
+
+  /** A campaign that cannot move on never ends, so nothing else would wake its commander. */
+  #reportHoldUp(error: unknown): void {
+    const { message, hint } = toProblem(error);
+    const notice = { what: "is held up. vx keeps trying.", detail: message, next: hint };
+    if (!this.#book.get(this.#id).ending) this.#book.tryTo(this.#id, { type: "announced", notice });
   }
 
   #tick(campaign: Campaign): void {
