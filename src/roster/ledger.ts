@@ -3,6 +3,7 @@ import { z } from "zod";
 import type { Configs, Stack } from "../config/configs.ts";
 import { originOf } from "../config/layer.ts";
 import { addUsage, NO_USAGE, totalTokens, type Usage, usageSchema } from "../harness/events.ts";
+import { usageSince } from "../harness/usage.ts";
 import { Listeners } from "../listeners.ts";
 import type { Log } from "../log.ts";
 import { Records } from "../store/records.ts";
@@ -64,7 +65,7 @@ export class Ledger {
     const { entries } = this.#today();
     const entry = entries[spender.soldier];
     const before = entry?.total ?? this.#earlierTotal(spender.soldier);
-    const growth = increase(before, total);
+    const growth = usageSince(before, total);
     if (totalTokens(growth) === 0 && !growth.cost) return;
     if (!entry) this.#unmarked.add(spender.soldier);
     const usage = addUsage(entry?.usage ?? NO_USAGE, growth);
@@ -201,16 +202,4 @@ function dayCapScope(unit: Cap["unit"], stack: Stack, ownId: string): { projectI
   const key = BUDGET_KEYS.day[unit];
   const projectId = originOf(stack.layers, ["budget", key])?.name === "project" ? ownId : undefined;
   return { projectId, id: `${key} ${stack.config.budget[key]} ${projectId ?? "all"}` };
-}
-
-/** Never negative: a harness that restarts may first report less than it did. */
-function increase(before: Usage, total: Usage): Usage {
-  const grown = (key: keyof Usage): number => Math.max(0, (total[key] ?? 0) - (before[key] ?? 0));
-  return {
-    input: grown("input"),
-    output: grown("output"),
-    cacheRead: grown("cacheRead"),
-    cacheWrite: grown("cacheWrite"),
-    cost: total.cost === null ? null : grown("cost"),
-  };
 }

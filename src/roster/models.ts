@@ -5,7 +5,7 @@ import { matches } from "../harness/rules.ts";
 import type { ModelCatalogue, ModelOffer } from "../harness/soldier.ts";
 import { oneLine } from "../text.ts";
 import type { ModelChoice } from "./assignment.ts";
-import { FAMILY_NAMES, inFamily, newestFirst } from "./families.ts";
+import { FAMILY_NAMES, inFamily, mayExist, newestFirst } from "./families.ts";
 
 /** `[harness:]name[#variant]`, taken apart. A null name is the harness's default. */
 export interface ModelName {
@@ -86,8 +86,11 @@ export function expand(entry: ModelChoice, catalogue: ModelCatalogue): Candidate
   const offers = entry.model === null ? (usual ? [usual] : []) : findOffers(entry.model, catalogue);
   if (offers.length > 0) return offers.map(({ name, provider }) => ({ ...entry, model: name, provider }));
   const isLiteral = (name: string): boolean => /^[^*\s-][^*\s]*$/.test(name) && !FAMILY_NAMES.includes(name);
-  const passes = entry.model === null || (catalogue.open && isLiteral(entry.model));
-  return passes ? [{ ...entry, provider: usual?.provider ?? entry.harness }] : [];
+  const provider = usual?.provider ?? entry.harness;
+  const listed = catalogue.offers.map(({ name }) => name);
+  const passes =
+    entry.model === null || (catalogue.open && isLiteral(entry.model) && mayExist(entry.model, provider, listed));
+  return passes ? [{ ...entry, provider }] : [];
 }
 
 /** The efforts that a model takes, or undefined where the harness does not list the model. */

@@ -17,6 +17,8 @@ export interface Subject {
   sessions?: string;
   /** Matches the command line of the harness's own process. */
   process?: RegExp;
+  /** What leaves its UI, if not `/exit`. */
+  quit?: string;
   ask?(question: string, options: string[]): Step;
   /** Starts a command and lets the turn go on. */
   background?(command: string): Step;
@@ -70,7 +72,8 @@ export const subjects = {
     installed: "pi",
     harness: "pi",
     sessions: ".pi/agent/sessions",
-    lacks: ["background", "pdf"],
+    lacks: ["background"],
+    quit: "/quit",
     priced: "mock/priced",
     sight: [".pi/agent/models.json", '"id": "scripted"', '"id": "scripted", "input": ["text", "image"]'],
     process: /^pi(-rpc)?\b|^\S*node \S*cli\.js --mode rpc/,

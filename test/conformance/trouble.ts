@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { commit, hold, httpError, say, shell, signal, until } from "../support/index.ts";
+import { commit, hold, httpError, missing, say, shell, signal, until } from "../support/index.ts";
 import type { Trial } from "./trial.ts";
 
 export function troubleCases({
@@ -35,6 +35,31 @@ export function troubleCases({
     // It was still waiting behind the command when the soldier was stopped.
     expect(task.script.requests.at(-1)?.users.join().split("Mind the gap.")).toHaveLength(2);
   });
+
+  test.skipIf(lacks("own process") || missing("tmux"))(
+    "attach hands a working soldier to the person as its only writer, and takes it back",
+    async () => {
+      const task = await dispatch([shell("sleep 7003"), say("By hand."), commit({ "b.txt": "b\n" }), say("Went on.")]);
+      await until(() => running(/^sleep 7003$/).length === 1);
+      const soldier = running(subject.process).map(({ pid }) => pid);
+
+      const pane = await world.tmux.open(`vx attach ${task.id}`, { cwd: project.path });
+      // Codex takes an Enter that follows fast typing for part of a paste, but not one that follows a real paste.
+      const enter = async (text: string) => {
+        await world.tmux.command("set-buffer", text, ";", "paste-buffer", "-p", "-t", pane.id);
+        await pane.shows(text);
+        await pane.press("Enter");
+      };
+      await pane.shows(`${task.script.marker} Do the work`);
+      expect(running(/./).filter(({ pid, command }) => soldier.includes(pid) || command === "sleep 7003")).toEqual([]);
+      await enter("Mind the gap");
+      await pane.shows("By hand.");
+      await enter(subject.quit ?? "/exit");
+
+      expect((await task.script.request(2)).users.join()).toContain("Mind the gap");
+      expect((await task.settled("done")).result).toBe("Went on.");
+    },
+  );
 
   test("a turn goes on without the sentinel, and the next one hears of it once", async () => {
     const gate = hold();

@@ -62,7 +62,8 @@ export function workCases({ subject, world, project, dispatch, scout, lacks, rel
     const first = await task.settled("done");
     expect(first.usage).toMatchObject({ input: 1000, output: 100 });
 
-    for (const text of ["And then?", "And last?"]) {
+    // Text that looks like one of the harness's own commands is for the model too.
+    for (const text of ["/login is broken. And then?", "And last?"]) {
       await released();
       await task.vx("prompt", text);
       await task.settled("done");

@@ -3,7 +3,7 @@ import { describe, expect, test } from "vitest";
 import { VxError } from "../../src/error.ts";
 import { asCandidate, planFallback } from "../../src/roster/fallback.ts";
 import { isOn, isWorthRetrying, toLimit } from "../../src/roster/limits.ts";
-import { formatModel, parseModel, withoutGatewayKeys } from "../../src/roster/models.ts";
+import { expand, formatModel, parseModel, withoutGatewayKeys } from "../../src/roster/models.ts";
 import { resolveModel } from "../../src/roster/resolve.ts";
 import { findProfile, findRole, namesOf } from "../../src/roster/roles.ts";
 import { desk, PROJECT } from "../support/desk.ts";
@@ -81,6 +81,22 @@ test.each([
   [{ model: "hosted/grok-code" }, "hosted/grok-code"],
 ])("%j gets %s", async (wishes, model) => {
   expect(await picked(wishes, market({ opencode: [...OPENAI, ...ANTHROPIC, ...FREE] }))).toBe(`opencode:${model}`);
+});
+
+test.each([
+  ["anthropic", "claude-sonnet-4-5-20250929", true],
+  ["anthropic", "sonnet[1m]", true],
+  ["anthropic", "claude-sonet-4-5", false],
+  ["anthropic", "gpt-5.2", false],
+  ["openai", "gpt-4o", true],
+  ["openai", "sonnet-5", false],
+  ["gateway", "qwen3-coder", true],
+  ["gateway", "glm-5", true],
+  ["gateway", "sonnte", false],
+])("at %s, the unlisted name %s may exist: %s", (provider, model, exists) => {
+  const names = ["claude-sonnet-5-6", "sonnet", "gpt-6", "gpt-6-codex"];
+  const offers = names.map((name) => ({ name, provider, variants: [], connected: true, isDefault: true }));
+  expect(expand({ harness: "h", model, effort: null, why: "" }, { offers, open: true })).toHaveLength(Number(exists));
 });
 
 test("flags win over the person's chain, that over the commander's model, and that over the built-in chain", async () => {

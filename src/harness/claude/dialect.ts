@@ -26,6 +26,9 @@ const notesSchema = z.object({
 type Notes = z.infer<typeof notesSchema>;
 type Talk = Conversation<Notes>;
 
+/** Claude Code would continue a truncated answer a third time, and has no setting for that. */
+const MAX_CONTINUATIONS = 2;
+
 const CAUSES: Record<string, Failure["cause"]> = {
   authentication_failed: "auth",
   billing_error: "quota",
@@ -75,8 +78,9 @@ export const dialect: Dialect<Notes> = {
         return;
       case "stream_event": {
         const reason = line.event.delta?.stop_reason;
-        if (!reason || line.parent_tool_use_id) return;
+        if (!reason || line.parent_tool_use_id || isSpent(notes)) return;
         if (reason === "max_tokens") notes.cutOff.push(notes.text);
+        if (isSpent(notes)) dialect.interrupt(talk);
         notes.text = "";
         if (reason !== "tool_use") return;
         notes.cutOff = [];
@@ -156,14 +160,18 @@ function hearAssistant(talk: Talk, { message, error, parent_tool_use_id }: Line<
   if (parent_tool_use_id) lookAtUsage(talk);
 }
 
+function isSpent({ cutOff }: Notes): boolean {
+  return cutOff.length > MAX_CONTINUATIONS;
+}
+
 /** A failed request still has the subtype `success`. */
 function outcomeOf(notes: Notes, line: Line<"result">): Outcome {
   const { cutOff, error } = notes;
-  if (!line.is_error) return { kind: "finished", text: cutOff.join("") + (line.result ?? "") };
-  if (line.terminal_reason?.startsWith("aborted")) return { kind: "interrupted" };
-  if (error === "max_output_tokens") {
+  if (isSpent(notes) || (line.is_error && error === "max_output_tokens")) {
     return { kind: "truncated", text: cutOff.join(""), continuations: Math.max(0, cutOff.length - 1) };
   }
+  if (!line.is_error) return { kind: "finished", text: cutOff.join("") + (line.result ?? "") };
+  if (line.terminal_reason?.startsWith("aborted")) return { kind: "interrupted" };
   const message = line.result || line.errors.join("\n") || `Claude Code stopped: ${line.terminal_reason}`;
   return { kind: "failed", failure: failureOf(notes, message, line.api_error_status, error) };
 }

@@ -1,15 +1,14 @@
+import { join } from "node:path";
 import type { LaunchPlan } from "../detached/dialect.ts";
 import { detachedDriver } from "../detached/driver.ts";
-import { inquire } from "../detached/program.ts";
 import { HOOK_TIMEOUT, hookCommand } from "../guard/hook.ts";
 import { isUnrestrained } from "../guard/judge.ts";
-import type { DriverDeps, ModelCatalogue, Site, SoldierDriver } from "../soldier.ts";
+import type { DriverDeps, SoldierDriver } from "../soldier.ts";
 import { dialect } from "./dialect.ts";
+import { models } from "./models.ts";
 import { claudeSetup } from "./setup.ts";
 import { offeredTools } from "./tools.ts";
-import { modelsSchema } from "./wire.ts";
-
-const HEADLESS = ["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"];
+import { HEADLESS } from "./wire.ts";
 
 export function createDriver(deps: DriverDeps): SoldierDriver {
   const { title, install, oldestVersion } = claudeSetup;
@@ -23,6 +22,10 @@ export function createDriver(deps: DriverDeps): SoldierDriver {
     cannotEnforce: () => undefined,
     command: (plan) => ({ argv: commandLine(plan), env: { CLAUDE_CODE_EMIT_SESSION_STATE_EVENTS: "1" } }),
     attach: (session) => ["--resume", session],
+    settingsFiles: ({ env, directory }) => [
+      join(env.CLAUDE_CONFIG_DIR ?? `${env.HOME}/.claude`, "settings.json"),
+      ...["settings.json", "settings.local.json"].map((name) => join(directory, ".claude", name)),
+    ],
     models,
   });
 }
@@ -46,30 +49,4 @@ function commandLine({ program, spec, session, instructionsFile, ordersFile }: L
     ...(spec.effort ? [`--effort=${spec.effort}`] : []),
     ...(isUnrestrained(spec.policy) ? [] : ["--strict-mcp-config"]),
   ];
-}
-
-async function models(program: string, site: Site): Promise<ModelCatalogue> {
-  const quiet = ["--strict-mcp-config", "--no-session-persistence", '--settings={"disableAllHooks":true}'];
-  const listed = await inquire(
-    [program, ...HEADLESS, ...quiet],
-    site,
-    [{ type: "control_request", request_id: "models", request: { subtype: "initialize" } }],
-    (line) => modelsSchema.safeParse(line).data?.response.response.models,
-  );
-  const standard = listed.find(({ value }) => value === "default")?.resolvedModel;
-  const variants = new Map(
-    listed
-      .filter(({ value }) => value !== "default")
-      .flatMap((model) => [model.value, model.resolvedModel ?? model.value].map((name) => [name, model] as const)),
-  );
-  return {
-    offers: [...variants].map(([name, model]) => ({
-      name,
-      provider: "anthropic",
-      variants: model.supportedEffortLevels,
-      connected: true,
-      isDefault: name === standard,
-    })),
-    open: true,
-  };
 }

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Conversation } from "../detached/conversation.ts";
-import { usageSince } from "../detached/usage.ts";
 import { addUsage, NO_USAGE, totalTokens, type Usage, usageSchema } from "../events.ts";
+import { usageSince } from "../usage.ts";
 import type { Line, ModelUsage } from "./wire.ts";
 
 /** On a subscription, each look at the usage also asks Anthropic about the plan's limits. */

@@ -1,5 +1,7 @@
 import { z } from "zod";
 
+export const HEADLESS = ["-p", "--input-format", "stream-json", "--output-format", "stream-json", "--verbose"];
+
 const modelUsage = z.record(
   z.string(),
   z.object({
@@ -100,16 +102,21 @@ export const questionsSchema = z.object({
   questions: z.array(z.object({ question: z.string(), options: z.array(z.object({ label: z.string() })) })).min(1),
 });
 
-export const modelsSchema = z.object({
-  response: z.object({
-    response: z.object({
-      models: z.array(
-        z.object({
-          value: z.string(),
-          resolvedModel: z.string().optional(),
-          supportedEffortLevels: z.array(z.string()).default([]),
-        }),
-      ),
-    }),
-  }),
+const listedModel = z.object({
+  value: z.string(),
+  resolvedModel: z.string().optional(),
+  supportedEffortLevels: z.array(z.string()).default([]),
+});
+
+const listing = z.object({
+  models: z.array(listedModel).optional(),
+  applied: z.object({ model: z.string().nullish(), apiProvider: z.string().nullish() }).optional(),
+  effective: z.object({ env: z.object({ ANTHROPIC_BASE_URL: z.string().optional() }).catch({}) }).optional(),
+});
+export type Listing = z.infer<typeof listing>;
+
+/** The replies to `initialize` and `get_settings`. A refusal tells nothing, but is a reply. */
+export const listingSchema = z.object({
+  type: z.literal("control_response"),
+  response: z.object({ request_id: z.string(), response: listing.catch({}) }),
 });

@@ -12,11 +12,13 @@ export const ticketSchema = z.object({
   id: z.union([z.string(), z.number()]),
   method: z.string(),
   questions: z.array(z.string()),
+  permissions: z.record(z.string(), z.unknown()).optional(),
 });
 
 /** The guard has had its say by now. What Codex still asks for is leave to step outside its sandbox, or an answer. */
 export function hearRequest(talk: Talk, { id, method, params }: ServerRequest): void {
-  const ticket = { id, method, questions: params.questions.map((question) => question.id) };
+  const permissions = Object.fromEntries(Object.entries(params.permissions ?? {}).filter(([, wish]) => wish !== null));
+  const ticket = { id, method, permissions, questions: params.questions.map((question) => question.id) };
   const { policy, camp, readable } = talk.spec;
   const ask = (text: string): void => {
     if (sandboxOf(policy) === "read-only") respond(talk, ticket, { granted: false, reason: "" });
@@ -42,6 +44,9 @@ export function hearRequest(talk: Talk, { id, method, params }: ServerRequest): 
     case "item/commandExecution/requestApproval":
       ask(`Run, outside Codex's sandbox: ${params.command ?? "a command"}`);
       break;
+    case "item/permissions/requestApproval":
+      ask(`Widen Codex's sandbox for this turn: ${JSON.stringify(permissions)}`);
+      break;
     case "mcpServer/elicitation/request":
       ask(params.message ?? "Use an MCP server");
       break;
@@ -50,12 +55,18 @@ export function hearRequest(talk: Talk, { id, method, params }: ServerRequest): 
   }
 }
 
-export function respond(talk: Talk, { id, method, questions }: z.infer<typeof ticketSchema>, reply: Reply): void {
+export function respond(
+  talk: Talk,
+  { id, method, questions, permissions }: z.infer<typeof ticketSchema>,
+  reply: Reply,
+): void {
   const decision = reply.granted ? "accept" : "decline";
   if (method === "item/tool/requestUserInput") {
     const answer = (index: number): string | undefined => (reply.granted ? reply.answers[index] : reply.reason);
     const answers = questions.map((question, index) => [question, { answers: [answer(index)] }]);
     talk.send({ id, result: { answers: Object.fromEntries(answers) } });
+  } else if (method === "item/permissions/requestApproval") {
+    talk.send({ id, result: { permissions: reply.granted ? permissions : {}, scope: "turn" } });
   } else if (method === "mcpServer/elicitation/request") {
     talk.send({ id, result: { action: decision, content: reply.granted ? {} : null } });
   } else {

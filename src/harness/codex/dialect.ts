@@ -4,8 +4,8 @@ import { isImage, unpack } from "../detached/attachments.ts";
 import type { Conversation } from "../detached/conversation.ts";
 import type { Dialect } from "../detached/dialect.ts";
 import { providerFailure } from "../detached/failure.ts";
-import { usageSince } from "../detached/usage.ts";
 import { addUsage, type Failure, NO_USAGE, type Outcome, type Usage, usageSchema } from "../events.ts";
+import { usageSince } from "../usage.ts";
 import { hearRequest, respond, ticketSchema } from "./approvals.ts";
 import { sandboxOf } from "./confinement.ts";
 import {
@@ -37,7 +37,7 @@ type Notes = z.infer<typeof notesSchema>;
 type Talk = Conversation<Notes>;
 
 const PROMPT = "prompt:";
-const TOOL_ITEMS = /^(commandExecution|fileChange|\w+ToolCall|webSearch|imageView)$/;
+const TOOL_ITEMS = /^(commandExecution|fileChange|\w+ToolCall|webSearch|imageView|imageGeneration|sleep)$/;
 const CAUSES: [Failure["cause"], RegExp][] = [
   ["quota", /usageLimitExceeded|SpendLimitExceeded/],
   ["rate_limit", /rateLimitExceeded/],

@@ -11,7 +11,7 @@ import type { DriverDeps, ModelCatalogue, Site, SoldierDriver, SoldierSpec } fro
 import { cannotEnforce } from "./confinement.ts";
 import { dialect, GREETING } from "./dialect.ts";
 import { codexSetup } from "./setup.ts";
-import { configSchema, modelsSchema } from "./wire.ts";
+import { configSchema, modelsSchema, responseSchema } from "./wire.ts";
 
 /** What a commit writes in the shared git folder. Its `config` and `hooks` stay out of reach. */
 const COMMIT_FOLDERS = ["objects", "refs", "logs", "reftable", "lfs", "rr-cache"];
@@ -31,6 +31,10 @@ export function createDriver(deps: DriverDeps): SoldierDriver {
     command: (plan) => ({ argv: [plan.program, "app-server", ...settings(plan).flatMap((one) => ["-c", one])] }),
     // The shared daemon would keep the thread open, and so unwritable, after the person has left it.
     attach: (session, spec) => ["resume", "--no-daemon", "-c", writableRoots(spec), session],
+    settingsFiles: ({ env, directory }) => [
+      ...["config.toml", "auth.json"].map((name) => join(env.CODEX_HOME ?? `${env.HOME}/.codex`, name)),
+      join(directory, ".codex", "config.toml"),
+    ],
     models,
   });
 }
@@ -66,13 +70,17 @@ async function models(program: string, site: Site): Promise<ModelCatalogue> {
   ];
   const found: { config?: z.infer<typeof configSchema>; models?: z.infer<typeof modelsSchema> } = {};
   const [config, listed] = await inquire([program, "app-server"], site, [...GREETING, ...requests], (line) => {
+    const problem = responseSchema.safeParse(line).data?.error;
+    if (problem) return new Error(problem.message);
     found.config ??= configSchema.safeParse(line).data;
     found.models ??= modelsSchema.safeParse(line).data;
     return found.config && found.models && ([found.config.result.config, found.models.result.data] as const);
   });
-  const provider = config.model_provider ?? "openai";
+  const isOpenAi = (config.model_provider ?? "openai") === "openai";
+  const isRedirected = Boolean(config.openai_base_url ?? site.env.OPENAI_BASE_URL);
+  const provider = isOpenAi && isRedirected ? "gateway" : (config.model_provider ?? "openai");
   // Codex lists OpenAI's models whatever provider it is set to use.
-  const offers = (provider === "openai" ? listed : []).map(({ model, isDefault, supportedReasoningEfforts }) => ({
+  const offers = (isOpenAi ? listed : []).map(({ model, isDefault, supportedReasoningEfforts }) => ({
     name: model,
     provider,
     variants: supportedReasoningEfforts.map(({ reasoningEffort }) => reasoningEffort),

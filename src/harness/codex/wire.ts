@@ -75,6 +75,8 @@ export const requestSchema = z.object({
     command: z.string().nullish(),
     reason: z.string().nullish(),
     message: z.string().optional(),
+    /** What the sandbox is asked to give up. Null stands for no wish. */
+    permissions: z.record(z.string(), z.unknown()).optional(),
     questions: z
       .array(
         z.object({ id: z.string(), question: z.string(), options: z.array(z.object({ label: z.string() })).nullish() }),
@@ -115,5 +117,11 @@ export const modelsSchema = z.object({
 
 export const configSchema = z.object({
   id: z.literal("config"),
-  result: z.object({ config: z.object({ model: z.string().nullish(), model_provider: z.string().nullish() }) }),
+  result: z.object({
+    config: z.object({
+      model: z.string().nullish(),
+      model_provider: z.string().nullish(),
+      openai_base_url: z.string().nullish(),
+    }),
+  }),
 });

@@ -2,6 +2,8 @@ import { readFileSync } from "node:fs";
 import { lookup } from "mrmime";
 import type { Message } from "../soldier.ts";
 
+const ATTACHED = "Attached file: ";
+
 export interface Attachment {
   path: string;
   mimeType: string;
@@ -20,8 +22,15 @@ export function unpack(message: Message, takes: (mimeType: string) => boolean): 
     mimeType: lookup(path) ?? "text/plain",
     base64: () => readFileSync(path, "base64"),
   }));
+  // A harness would take "/login is broken" for one of its own commands, and never ask the model.
+  const words = /^\s*\//.test(message.text) ? `Request: ${message.text}` : message.text;
   return {
-    text: [message.text, ...files.map(({ path }) => `Attached file: ${path}`)].join("\n\n"),
+    text: [words, ...files.map(({ path }) => ATTACHED + path)].join("\n\n"),
     files: files.filter(({ mimeType }) => takes(mimeType)),
   };
+}
+
+/** The paths that `unpack` has named in a text. */
+export function attachedPaths(text: string): string[] {
+  return text.split("\n").flatMap((line) => (line.startsWith(ATTACHED) ? line.slice(ATTACHED.length) : []));
 }

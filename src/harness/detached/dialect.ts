@@ -49,5 +49,7 @@ export interface DetachedHarness<Notes> {
   command(plan: LaunchPlan): { argv: string[]; env?: Environment };
   /** The arguments that open a session in its own UI. */
   attach(session: string, spec: SoldierSpec): string[];
+  /** The files whose change makes the list of models stale. */
+  settingsFiles?(site: Site): string[];
   models(program: string, site: Site): Promise<ModelCatalogue>;
 }

@@ -62,29 +62,38 @@ export function detachedDriver<Notes>({ home, log }: DriverDeps, harness: Detach
 
     async ready(site) {
       const path = locate(harness, site.env);
-      const stamp = digest([programStamp(path), harness.oldestVersion]);
+      const stamp = digest([fileStamp(path), harness.oldestVersion]);
       await recall(["version", path], stamp, false, async () => void (await checkVersion(harness, path, site)));
     },
 
     async models(site, options) {
       const path = locate(harness, site.env);
-      const topic = ["models", path, site.directory, site.env.HOME, keyNames(site)];
+      const files = harness.settingsFiles?.(site) ?? [];
+      const topic = ["models", path, site.directory, site.env.HOME, files, modelVariables(site)];
+      const stamp = digest([path, ...files].map(fileStamp));
       const find = (): Promise<ModelCatalogue> => harness.models(path, site);
-      const { catalogue } = await recall(topic, programStamp(path), options?.fresh ?? false, find);
+      const { catalogue } = await recall(topic, stamp, options?.fresh ?? false, find);
       return catalogue ?? { offers: [], open: true };
     },
   };
 }
 
-function programStamp(path: string): string {
-  const { ino, size, ctimeMs } = statSync(path);
-  return `${ino}-${size}-${ctimeMs}`;
+function fileStamp(path: string): string {
+  try {
+    const { ino, size, ctimeMs } = statSync(path);
+    return `${ino}-${size}-${ctimeMs}`;
+  } catch {
+    return "none";
+  }
 }
 
-/** Which providers a harness offers depends on which keys are set. Only their names count. */
-function keyNames({ env }: Site): string[] {
-  return Object.keys(env)
-    .filter((name) => /_(API_KEY|AUTH_TOKEN|BASE_URL)$/.test(name))
+/** What a harness offers depends on the models that its variables name, and on which keys and addresses are set. */
+function modelVariables({ env }: Site): string[] {
+  return Object.entries(env)
+    .flatMap(([name, value]) => {
+      if (/_MODEL(_OPTION)?$|^CLAUDE_CODE_USE_/.test(name)) return `${name}=${value}`;
+      return /_(API_KEY|AUTH_TOKEN|BASE_URL)$/.test(name) ? name : [];
+    })
     .sort();
 }
 

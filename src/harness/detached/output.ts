@@ -1,9 +1,11 @@
 import { closeSync, fstatSync, openSync, readSync, writeSync } from "node:fs";
 import type { Environment } from "../../environment.ts";
+import { maskSecrets } from "../../secrets.ts";
 import { unlessMissing } from "../../store/files.ts";
 
 const CHUNK = 4 * 1024 * 1024;
 const NEWLINE = 0x0a;
+const BLANKABLE = /^(?![\d.]+$)\w[\w+/=.:~@!#$%^&-]{11,}$/;
 
 /**
  * The whole lines of a growing file from byte `offset` on, each with the offset that follows it. A soldier may print its
@@ -47,18 +49,11 @@ export function formatLine(value: object): string {
   return `${JSON.stringify(value).replace(/[\u2028\u2029]/g, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`)}\n`;
 }
 
-/** The values that look like credentials. None needs escaping in JSON, so a blanked line still parses. */
+/** The secrets that can be blanked in place: none needs escaping in JSON or could be a number or one of its words. */
 export function secretsOf(env: Environment): string[] {
   return Object.entries(env)
-    .filter(([name]) => /(^|_)(API_?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD)$|_TOKEN_BEDROCK$/i.test(name))
-    .map(([, value]) => value)
-    .filter((value) => /^(?![\d.]+$)\w[\w+/=.:~@!#$%^&-]{11,}$/.test(value));
-}
-
-export function withoutSecrets(text: string, secrets: string[]): string {
-  const bytes = Buffer.from(text);
-  blank(bytes, secrets);
-  return bytes.toString();
+    .filter(([name, value]) => BLANKABLE.test(value) && maskSecrets(value, { [name]: value }) !== value)
+    .map(([, value]) => value);
 }
 
 function blank(bytes: Buffer, secrets: string[]): boolean {

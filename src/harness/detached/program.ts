@@ -4,10 +4,11 @@ import { type Environment, inheritable, TASK_VARIABLE } from "../../environment.
 import { VxError } from "../../error.ts";
 import { probeVersion } from "../../process/probe.ts";
 import { findProgram } from "../../process/which.ts";
+import { maskSecrets } from "../../secrets.ts";
 import { oneLine } from "../../text.ts";
 import type { Site } from "../soldier.ts";
 import type { DetachedHarness } from "./dialect.ts";
-import { formatLine, parseLine, secretsOf, withoutSecrets } from "./output.ts";
+import { formatLine, parseLine } from "./output.ts";
 
 const PATIENCE = 60_000;
 
@@ -48,14 +49,14 @@ export function inquire<Result>(
   [program = "", ...args]: string[],
   site: Site,
   requests: object[],
-  take: (line: unknown) => Result | undefined,
+  take: (line: unknown) => Result | Error | undefined,
 ): Promise<Result> {
   const child = spawn(program, args, { cwd: site.directory, env: probeEnvironment(site), timeout: PATIENCE });
   return new Promise<Result>((resolve, reject) => {
     let partial = "";
     let errors = "";
     const fail = (cause: unknown): void => {
-      const words = oneLine(withoutSecrets(cause instanceof Error ? cause.message : errors, secretsOf(site.env)), 500);
+      const words = oneLine(maskSecrets(cause instanceof Error ? cause.message : errors, site.env), 500);
       const hint = `Run \`${program}\` by hand to see what it needs.`;
       reject(new VxError("harness_failed", `${program} did not list its models. ${words}`.trim(), { hint }));
     };
@@ -68,7 +69,8 @@ export function inquire<Result>(
       partial = lines.pop() ?? "";
       for (const line of lines) {
         const result = take(parseLine(line));
-        if (result !== undefined) resolve(result);
+        if (result instanceof Error) fail(result);
+        else if (result !== undefined) resolve(result);
       }
     });
     // If it has gone already, `close` tells why.

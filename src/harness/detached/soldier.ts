@@ -4,6 +4,7 @@ import { currentEnvironment, TASK_VARIABLE } from "../../environment.ts";
 import { errorMessage, VxError } from "../../error.ts";
 import { Listeners } from "../../listeners.ts";
 import type { Log } from "../../log.ts";
+import { maskSecrets } from "../../secrets.ts";
 import type { Answer, LogEntry, SoldierEvent } from "../events.ts";
 import { answerGuard, dropGuardAsks, guardAsks } from "../guard/asks.ts";
 import { writeOrders } from "../guard/orders.ts";
@@ -13,7 +14,7 @@ import type { DetachedHarness, Reply } from "./dialect.ts";
 import { crashFailure } from "./failure.ts";
 import { Journal } from "./journal.ts";
 import { type Memory, newRun } from "./memory.ts";
-import { formatLine, parseLine, readLines, secretsOf, withoutSecrets } from "./output.ts";
+import { formatLine, parseLine, readLines, secretsOf } from "./output.ts";
 import { DetachedProcess, type Exit } from "./process.ts";
 import { locate } from "./program.ts";
 import { currentAsk, Reporter } from "./reporter.ts";
@@ -260,7 +261,7 @@ export class DetachedSoldier<Notes> implements Soldier {
 
   #close(conversation: Conversation<Notes>, exit: Exit): void {
     const crashed = !this.#stopping && !conversation.memory.rest;
-    const errors = withoutSecrets(exit.errors, this.#knownSecrets());
+    const errors = maskSecrets(exit.errors, this.#spec.environment() ?? currentEnvironment());
     const { title } = this.#harness;
     if (!crashed) conversation.close({ kind: "interrupted" });
     else if (exit.witnessed) conversation.close({ kind: "failed", failure: crashFailure(title, { ...exit, errors }) });

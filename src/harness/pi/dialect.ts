@@ -55,6 +55,8 @@ export const dialect: Dialect<z.infer<typeof notesSchema>> = {
         talk.retrying(providerFailure(line.errorMessage), line.attempt, line.delayMs);
         break;
       case "extension_ui_request": {
+        // Pi closes such a dialog by itself and does not say so, which would leave a working task blocked.
+        if (line.timeout) break;
         const text = [line.title, line.message].filter(Boolean).join("\n");
         if (line.method === "confirm") talk.askPermission(line.id, text, null);
         else talk.askQuestions(line.id, [{ text, options: line.options }], null);
@@ -63,12 +65,9 @@ export const dialect: Dialect<z.infer<typeof notesSchema>> = {
   },
 
   reply(talk, { id, kind }, reply) {
-    const value = reply.granted ? reply.answers[0] : reply.reason;
-    talk.send({
-      type: "extension_ui_response",
-      id,
-      ...(kind === "question" ? { value } : { confirmed: reply.granted }),
-    });
+    // An extension would take the reason for a refusal as the text that it asked for.
+    const answer = reply.granted ? { value: reply.answers[0] } : { cancelled: true };
+    talk.send({ type: "extension_ui_response", id, ...(kind === "question" ? answer : { confirmed: reply.granted }) });
   },
 
   interrupt(talk) {

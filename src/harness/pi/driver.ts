@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { join } from "node:path";
 import { packagePath } from "../../installation.ts";
 import type { LaunchPlan } from "../detached/dialect.ts";
 import { detachedDriver } from "../detached/driver.ts";
@@ -12,6 +13,7 @@ import { dialect } from "./dialect.ts";
 import { piSetup } from "./setup.ts";
 import { type Line, lineSchema } from "./wire.ts";
 
+const SETTINGS_FILES = ["settings.json", "models.json", "auth.json"];
 const THINKING_LEVELS = ["off", "minimal", "low", "medium", "high", "xhigh", "max"];
 
 export function createDriver(deps: DriverDeps): SoldierDriver {
@@ -26,6 +28,10 @@ export function createDriver(deps: DriverDeps): SoldierDriver {
     cannotEnforce: () => undefined,
     command: (plan) => ({ argv: commandLine(plan), env: { [ORDERS_VARIABLE]: plan.ordersFile } }),
     attach: (session) => ["--session-id", session],
+    settingsFiles: ({ env, directory }) => [
+      ...SETTINGS_FILES.map((name) => join(env.PI_CODING_AGENT_DIR ?? `${env.HOME}/.pi/agent`, name)),
+      join(directory, ".pi", "settings.json"),
+    ],
     models,
   });
 }

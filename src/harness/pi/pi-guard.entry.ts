@@ -2,17 +2,23 @@
 import { field, globRoot } from "../guard/input.ts";
 import { type Action, enforce } from "../guard/judge.ts";
 import { readOrders } from "../guard/orders.ts";
+import { withDocuments } from "./documents.ts";
+
+const DISMISSED = "The question was dismissed. Use your own judgement, and say what you chose.";
 
 interface Context {
   signal?: AbortSignal;
-  model?: { api: string; reasoning?: boolean };
+  model?: { api: string; reasoning?: boolean; input: string[] };
   ui: { select(title: string, options: string[], settings: { signal?: AbortSignal }): Promise<string | undefined> };
 }
 
 /** The part of Pi's extension API that the guard uses. */
 interface Pi {
   on(name: "tool_call", handler: (event: { toolName: string; input: unknown }, context: Context) => unknown): void;
-  on(name: "before_provider_request", handler: (event: { payload: object }, context: Context) => unknown): void;
+  on(
+    name: "before_provider_request",
+    handler: (event: { payload: Record<string, unknown> }, context: Context) => unknown,
+  ): void;
   registerTool(tool: object): void;
 }
 
@@ -24,12 +30,13 @@ export default function guard(pi: Pi): void {
     return reason === undefined ? undefined : { block: true, reason };
   });
 
-  // Reasoning models refuse a temperature, and other APIs keep it elsewhere in the request.
-  pi.on("before_provider_request", ({ payload }, { model }) =>
-    orders.temperature !== null && model && !model.reasoning && /^(anthropic|openai)-/.test(model.api)
-      ? { ...payload, temperature: orders.temperature }
-      : undefined,
-  );
+  pi.on("before_provider_request", ({ payload }, { model }) => {
+    if (!model) return undefined;
+    const whole = model.input.includes("image") ? withDocuments(payload, model.api, orders) : payload;
+    // Reasoning models refuse a temperature, and other APIs keep it elsewhere in the request.
+    const takesTemperature = !model.reasoning && /^(anthropic|openai)-/.test(model.api);
+    return orders.temperature !== null && takesTemperature ? { ...whole, temperature: orders.temperature } : whole;
+  });
 
   pi.registerTool({
     name: "question",
@@ -48,7 +55,7 @@ export default function guard(pi: Pi): void {
       { ui }: Context,
     ) {
       const answer = await ui.select(input.question, input.options ?? [], { signal });
-      return { content: [{ type: "text", text: answer ?? "The question was dismissed." }], details: {} };
+      return { content: [{ type: "text", text: answer ?? DISMISSED }], details: {} };
     },
   });
 }
@@ -69,6 +76,7 @@ function toAction(camp: string, tool: string, input: unknown): Action {
     case "write":
       return { kind: "edit", paths };
     case "bash":
+    case "powershell":
       return { kind: "shell", command: field(input, "command") };
     case "question":
       return { kind: "harmless" };

@@ -56,6 +56,7 @@ export const lineSchema = z.discriminatedUnion("type", [
     title: z.string(),
     message: z.string().optional(),
     options: z.array(z.string()).default([]),
+    timeout: z.number().nullish(),
   }),
 ]);
 export type Line<Type> = Extract<z.infer<typeof lineSchema>, { type: Type }>;

@@ -1,5 +1,5 @@
-import { describe, expect, test } from "vitest";
-import { commit, fileWorld, hold, missing, read, say, shell, tool, until, write } from "../../support/index.ts";
+import { expect, test } from "vitest";
+import { commit, fileWorld, hold, read, say, shell, tool, truncated, until, write } from "../../support/index.ts";
 
 const world = await fileWorld({ harnesses: ["claude"] });
 const settle = async (project, { id }) => (await project.json("wait", id)).tasks[0];
@@ -53,6 +53,13 @@ test("a subagent is waited for, held to the rules and counted, and a soldier may
   expect((await script.request(2)).latest).not.toContain("Permission denied");
 });
 
+test("an answer that is cut off a third time fails, although Claude Code would go on", async () => {
+  const project = await world.project();
+  const script = world.model.script([truncated("One, "), truncated("two, "), truncated("three, "), say("four.")]);
+  const task = await settle(project, await project.json("dispatch", script.marker, "--kind", "scout"));
+  expect(task).toMatchObject({ cause: "truncation", result: expect.stringMatching(/^One, two, three,\s*$/) });
+});
+
 test("a budget stops a soldier in the middle of a turn", async () => {
   const project = await world.project();
   const script = world.model.script().otherwise(shell("true", { usage: { input: 100_000, output: 10_000 } }));
@@ -66,21 +73,12 @@ test("a model that Claude Code has no price for costs an unknown amount", async 
   expect((await settle(project, task)).usage).toMatchObject({ input: 100, cost: null });
 });
 
-describe.skipIf(missing("tmux"))("attach", () => {
-  test("hands a working soldier to the person as its only writer, and takes it back", async () => {
-    const project = await world.project();
-    const script = world.model.script([shell("sleep 7003"), say("By hand."), say("Went on.")]);
-    const task = await project.json("dispatch", script.marker, "--kind", "mission");
-    await until(() => world.processes().some(({ command }) => command === "sleep 7003"));
+test("a gateway's own model, once set in Claude Code, is every role's, and a typo is refused at dispatch", async () => {
+  const project = await world.project();
+  const typo = await project.vx("dispatch", "Look", "--model", "claude:sonet", "--json");
+  expect(typo.json.error).toMatchObject({ code: "unknown_model", hint: expect.stringContaining('"sonnet"') });
 
-    const pane = await world.tmux.open(`vx attach ${task.id}`, { cwd: project.path });
-    await pane.shows(script.marker);
-    expect(world.processes().filter(({ command }) => /claude -p|sleep 7003/.test(command))).toEqual([]);
-    await pane.submit("Mind the gap");
-    await pane.shows("By hand.");
-    await pane.submit("/exit");
-
-    expect((await script.request(2)).users.join()).toContain("Mind the gap");
-    await project.json("stop", task.id);
-  });
+  project.write({ ".claude/settings.local.json": JSON.stringify({ env: { ANTHROPIC_MODEL: "local-model" } }) });
+  const task = await project.json("dispatch", "Look", "--kind", "scout", "--wait");
+  expect(task.model).toContain("local-model");
 });
