@@ -6,7 +6,14 @@ import { VxError } from "../error.ts";
 import type { Git, GitOptions } from "../git/git.ts";
 import { listIgnored, readStatus } from "../git/status.ts";
 import { checkOutSubmodules, isRepository, listSubmodules } from "../git/submodules.ts";
-import { addWorktree, announceCheckout, linkWorktree, removeFolder, worktreeGitDir } from "../git/worktree.ts";
+import {
+  addWorktree,
+  announceCheckout,
+  linkWorktree,
+  mendIndex,
+  removeFolder,
+  worktreeGitDir,
+} from "../git/worktree.ts";
 import { runShell } from "../process/run.ts";
 import { unlessMissing } from "../store/files.ts";
 import { count, listSome, oneLine } from "../text.ts";
@@ -70,13 +77,21 @@ export class Outfit {
     if (wasReady && !needsSetup) return;
     const [leavings, ignored] = await settled([this.#leavings(), needsSetup ? listIgnored(this.#camp) : undefined]);
     const installed = ignored ? await stampInstalled(slot, ignored) : slot.installed;
-    this.#slots.update(slot, { state: "ready", commit, setup: fingerprint, leavings, installed });
+    this.#slots.update(slot, {
+      state: "ready",
+      commit,
+      setup: fingerprint,
+      leavings,
+      installed,
+      settings: this.#settings(),
+    });
   }
 
   /** Someone may have gone on working in a camp after it was struck. */
   async rescueStrayWork(): Promise<void> {
     const slot = this.#slot;
     if (!isClean(slot) || !linkWorktree(this.#ground.project, slot.path)) return;
+    await mendIndex(this.#camp, this.#ground.project);
     const { head, branch, dirty } = await readStatus(this.#camp);
     if (head === slot.commit && !branch && withoutLeavings(slot, dirty).length === 0) return;
     const commit = await commitUnsaved(await findUnsaved(this.#camp), [], this.#checkout.directory, slot.name);
@@ -84,9 +99,10 @@ export class Outfit {
     this.#slots.update(slot, { state: "used", setup: null });
   }
 
-  /** Removes all that the last user left, but for dependencies, caches and what set-up installed. */
+  /** Removes all that the last user left, but for dependencies, caches and what set-up installed. If it throws, the worktree must go. */
   async scrub(commit: string): Promise<void> {
     const slot = this.#slot;
+    if (this.#settings() !== slot.settings) throw new Error("The worktree's own git settings have changed.");
     const gitDir = worktreeGitDir(this.#ground.project, slot.path);
     for (const name of readdirSync(gitDir)) {
       if (!LASTING.has(name) && !name.startsWith("sharedindex.")) rmSync(join(gitDir, name), REMOVE);
@@ -100,8 +116,13 @@ export class Outfit {
     const ignored = await sortIgnored(slot, await listIgnored(this.#camp));
     for (const path of ignored.own) await rm(join(slot.path, path), REMOVE);
     rmSync(join(gitDir, "logs"), REMOVE);
+    if (existsSync(join(gitDir, "reftable"))) await this.#camp.run(["reflog", "expire", "--expire=all", "HEAD"]);
     const isIntact = ignored.isIntact && submodules.length === 0 && Object.keys(slot.leavings).length === 0;
     this.#slots.update(slot, { state: "scrubbed", commit, leavings: {}, setup: isIntact ? slot.setup : null });
+  }
+
+  #settings(): string {
+    return fileStamp(join(worktreeGitDir(this.#ground.project, this.#slot.path), "config.worktree"));
   }
 
   /** A worktree takes over the checkout's sparse patterns and own settings when it is made, and only then. */

@@ -2,11 +2,13 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { commitAsVx } from "../git/commits.ts";
 import type { Git } from "../git/git.ts";
+import { revealEdits } from "../git/marks.ts";
 import { createRef, isAncestor } from "../git/refs.ts";
 import { findCheckout } from "../git/repository.ts";
-import { revealEdits, snapshotTree } from "../git/snapshot.ts";
+import { snapshotTree } from "../git/snapshot.ts";
 import { readStatus } from "../git/status.ts";
 import { fetchArguments, isRepository, listSubmodules } from "../git/submodules.ts";
+import { innerWorktrees } from "../git/worktree.ts";
 import { unlessMissing } from "../store/files.ts";
 
 const RESCUE = "refs/vx/rescue/";
@@ -42,6 +44,12 @@ export async function findUnsaved(git: Git): Promise<Unsaved> {
     const commits = tipsOf(graph);
     const hasWork = !commit || commits.length > 0 || dirtyPaths(unsaved).length > 0;
     nested.push({ path, unsaved, commits, hasWork });
+  }
+  // Harnesses put their subagents' worktrees in ignored folders. Their branches outlast the camp, their edits do not.
+  for (const path of innerWorktrees(git.directory)) {
+    if (nested.some((other) => `${path}/`.startsWith(`${other.path}/`))) continue;
+    const unsaved = await findUnsaved(git.at(join(git.directory, path)));
+    if (dirtyPaths(unsaved).length > 0) nested.push({ path, unsaved, commits: [], hasWork: true });
   }
   return { git, head, dirty, nested };
 }

@@ -30,6 +30,8 @@ const slotSchema = z.object({
   leavings: z.record(z.string(), z.string()),
   /** The ignored files and folders that were here after set-up, each with a stamp. */
   installed: z.record(z.string(), z.string()),
+  /** The stamp of the worktree's own git settings. */
+  settings: z.string().default("gone"),
   copied: z.array(z.string()),
   struckAt: z.number(),
 });
@@ -87,6 +89,7 @@ export class Slots {
       setup: null,
       leavings: {},
       installed: {},
+      settings: "gone",
       copied: [],
       struckAt: 0,
       ...known,

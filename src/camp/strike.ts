@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { VxError } from "../error.ts";
 import { branchRef, deleteRef, isAncestor, readBranch } from "../git/refs.ts";
-import { adoptWorktree, inTurn, linkWorktree } from "../git/worktree.ts";
+import { adoptWorktree, inTurn, linkWorktree, mendIndex } from "../git/worktree.ts";
 import { listSome } from "../text.ts";
 import type { Camp } from "./camp.ts";
 import { type Ground, gitOf } from "./ground.ts";
@@ -21,9 +21,9 @@ export interface Stake {
 
 /** Whether the camp's folder is there. If git has lost track of it, it is made a worktree again, on its branch. */
 export async function mend(ground: Ground, camp: Camp): Promise<boolean> {
-  if (linkWorktree(ground.project, camp.path)) return true;
-  if (!existsSync(camp.path)) return false;
   const git = gitOf(ground);
+  if (linkWorktree(ground.project, camp.path)) return mendIndex(git.at(camp.path), ground.project).then(() => true);
+  if (!existsSync(camp.path)) return false;
   const branch = await readBranch(git, camp.branch);
   await adoptWorktree(git, ground.project, camp.path, branch?.tip ?? camp.baseCommit);
   if (branch) await git.at(camp.path).run(["symbolic-ref", "HEAD", branchRef(camp.branch)]);

@@ -1,9 +1,10 @@
-import { readdirSync, readFileSync, statSync } from "node:fs";
+import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { VxError } from "../error.ts";
 import { unlessMissing } from "../store/files.ts";
 import type { Git } from "./git.ts";
 import type { Checkout } from "./repository.ts";
+import { linkedGitDirs } from "./worktree.ts";
 
 export interface Branch {
   tip: string;
@@ -84,8 +85,7 @@ export async function isAncestor(git: Git, ancestor: string, descendant: string)
 
 /** During a rebase HEAD is detached, so the branch looks free, yet moving it would make the rebase fail at its end. */
 export function isBeingRebased(commonDir: string, name: string): boolean {
-  const linked = unlessMissing(() => readdirSync(join(commonDir, "worktrees"))) ?? [];
-  return [commonDir, ...linked.map((id) => join(commonDir, "worktrees", id))].some((gitDir) =>
+  return [commonDir, ...linkedGitDirs(commonDir)].some((gitDir) =>
     ["rebase-merge", "rebase-apply"].some(
       (folder) =>
         unlessMissing(() => readFileSync(join(gitDir, folder, "head-name"), "utf8"))?.trim() === branchRef(name),

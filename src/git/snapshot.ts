@@ -20,13 +20,9 @@ export async function snapshotTree(
   if (existsSync(join(gitDir, "index"))) cpSync(join(gitDir, "index"), index, { preserveTimestamps: true });
   try {
     const excluded = [...without, ...grafts.keys()].map((path) => `:(exclude,literal)${path}`);
-    await git.run(
-      ["-c", "core.safecrlf=false", "add", "--all", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"],
-      {
-        env,
-        input: [".", ...excluded].join("\0"),
-      },
-    );
+    const flags = ["--all", "--sparse", "--no-ignore-errors", "--pathspec-from-file=-", "--pathspec-file-nul"];
+    // It exits with 1, its work done, if an excluded path is in an ignored folder.
+    await git.ask(["-c", "core.safecrlf=false", "add", ...flags], { env, input: [".", ...excluded].join("\0") });
     for (const [path, tree] of grafts) {
       await git.run(["update-index", "--force-remove", "--", path], { env });
       await git.run(["read-tree", `--prefix=${path}/`, tree], { env });
@@ -34,17 +30,5 @@ export async function snapshotTree(
     return await git.run(["write-tree"], { env });
   } finally {
     rmSync(index, { force: true });
-  }
-}
-
-/** `git status` passes over edits to files marked assume-unchanged or skip-worktree. This takes those marks off. */
-export async function revealEdits(git: Git): Promise<void> {
-  const marked = (await git.fields(["ls-files", "-z", "-v"]))
-    .filter((entry) => /^[a-zS]/.test(entry))
-    .map((entry) => entry.slice(2))
-    .filter((path) => existsSync(join(git.directory, path)));
-  if (marked.length === 0) return;
-  for (const flag of ["--no-assume-unchanged", "--no-skip-worktree"]) {
-    await git.run(["update-index", flag, "-z", "--stdin"], { input: marked.join("\0") });
   }
 }

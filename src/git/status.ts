@@ -11,6 +11,8 @@ export interface Status {
   dirty: string[];
   /** The submodules among them that hold uncommitted or untracked files. */
   dirtySubmodules: string[];
+  /** Whether any of them has a conflict that is not resolved. */
+  hasConflicts: boolean;
 }
 
 /** How many words come before the path in each kind of entry of git's second porcelain format. */
@@ -23,7 +25,7 @@ export async function readStatus(git: Git): Promise<Status> {
 }
 
 function parseStatus(entries: string[]): Status {
-  const status: Status = { head: null, branch: null, dirty: [], dirtySubmodules: [] };
+  const status: Status = { head: null, branch: null, dirty: [], dirtySubmodules: [], hasConflicts: false };
   for (const entry of entries) {
     const words = entry.split(" ");
     const [kind = "", name, value = ""] = words;
@@ -32,6 +34,7 @@ function parseStatus(entries: string[]): Status {
     if (!(kind in WORDS_BEFORE_PATH)) continue;
     const path = words.slice(WORDS_BEFORE_PATH[kind]).join(" ");
     status.dirty.push(path);
+    if (kind === "u") status.hasConflicts = true;
     if (kind === "1" && /^S.(M.|.U)$/.test(value)) status.dirtySubmodules.push(path);
   }
   return status;

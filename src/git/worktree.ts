@@ -1,12 +1,23 @@
 import { execFile } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, realpathSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { basename, dirname, join, relative, resolve } from "node:path";
 import { promisify } from "node:util";
 import { VxError } from "../error.ts";
 import { lowerPriority } from "../process/run.ts";
 import { unlessMissing } from "../store/files.ts";
 import type { Git } from "./git.ts";
-import type { Checkout } from "./repository.ts";
+import { type Checkout, findCheckout } from "./repository.ts";
 
 const turns = new Map<string, Promise<unknown>>();
 
@@ -25,12 +36,39 @@ export function worktreeGitDir(checkout: Checkout, path: string): string {
   return join(checkout.commonDir, "worktrees", basename(path));
 }
 
+export function linkedGitDirs(commonDir: string): string[] {
+  const folder = join(commonDir, "worktrees");
+  return (unlessMissing(() => readdirSync(folder)) ?? []).map((id) => join(folder, id));
+}
+
+/** The repository's other worktrees that lie inside this one, as paths from its top. */
+export function innerWorktrees(directory: string): string[] {
+  const checkout = findCheckout(directory);
+  if (!checkout) return [];
+  return linkedGitDirs(checkout.commonDir)
+    .map((gitDir) => resolve(gitDir, unlessMissing(() => readFileSync(join(gitDir, "gitdir"), "utf8").trim()) ?? "."))
+    .filter((link) => basename(link) === ".git" && dirname(link).startsWith(`${checkout.root}/`) && existsSync(link))
+    .map((link) => relative(checkout.root, dirname(link)));
+}
+
+/** A power cut leaves an index empty, and every git command then fails. The files are not touched. */
+export async function mendIndex(git: Git, checkout: Checkout): Promise<void> {
+  const index = join(worktreeGitDir(checkout, git.directory), "index");
+  if (unlessMissing(() => statSync(index))?.size !== 0) return;
+  rmSync(index);
+  await git.run(["reset", "--quiet"]);
+}
+
 /** Whether `path` is a worktree of the checkout's repository. If the repository has moved, it is linked up again. */
 export function linkWorktree(checkout: Checkout, path: string): boolean {
   const gitDir = worktreeGitDir(checkout, path);
   if (!existsSync(path) || !existsSync(join(gitDir, "HEAD"))) return false;
   const link = `gitdir: ${gitDir}\n`;
-  if (unlessMissing(() => readFileSync(join(path, ".git"), "utf8")) !== link) writeFileSync(join(path, ".git"), link);
+  const entry = join(path, ".git");
+  // After `rm -rf .git && git init`. As a repository inside the camp, it counts as work and is rescued.
+  if (unlessMissing(() => statSync(entry))?.isDirectory())
+    renameSync(entry, join(mkdtempSync(join(path, "git-init-")), ".git"));
+  if (unlessMissing(() => readFileSync(entry, "utf8")) !== link) writeFileSync(entry, link);
   return true;
 }
 

@@ -5,6 +5,7 @@ import { type Ground, gitOf } from "../camp/ground.ts";
 import type { Environment } from "../environment.ts";
 import { VxError } from "../error.ts";
 import type { Git } from "../git/git.ts";
+import { findHiddenEdits } from "../git/marks.ts";
 import { branchRef, isAncestor, isBeingRebased, requireBranch } from "../git/refs.ts";
 import { findCheckout } from "../git/repository.ts";
 import { operationUnderWay, readStatus } from "../git/status.ts";
@@ -23,10 +24,23 @@ export interface Base {
 
 /** An editor's own `git status` holds the index's lock for a moment. */
 const LOCK_WAITS = [50, 200, 750];
+/** git itself still refuses to overwrite any beyond these. */
+const MAX_ARGUMENTS = 1000;
 
 export async function readBase(ground: Ground, name: string): Promise<Base> {
   const { tip, git } = await locate(ground, name);
-  return { name, tip, checkout: git && { git, dirty: (await readStatus(git)).dirty } };
+  if (!git) return { name, tip, checkout: null };
+  const [{ dirty, hasConflicts }, hidden] = await Promise.all([readStatus(git), findHiddenEdits(git)]);
+  if (hasConflicts) {
+    throw new VxError(
+      "base_busy",
+      `${git.directory} has a conflict that is not resolved, so git cannot move ${name}.`,
+      {
+        hint: "Resolve it, as `git status` there says, then land it again.",
+      },
+    );
+  }
+  return { name, tip, checkout: { git, dirty: [...dirty, ...hidden] } };
 }
 
 /** The person's uncommitted files that going from one commit to another would touch. */
@@ -36,13 +50,20 @@ export async function findOverlap({ checkout }: Base, from: string, to: string):
   const fields = await git.fields(["diff-tree", "-r", "-z", "--name-status", from, to]);
   const touched = fields.filter((_, index) => index % 2 === 1);
   const added = touched.filter((_, index) => fields[2 * index] === "A");
-  const existing = added.filter((path) => unlessMissing(() => !lstatSync(join(git.directory, path)).isDirectory()));
-  // A file that is there although the base lacks it is the person's, even if it is ignored.
-  const tracked = existing.length > 0 ? new Set(await git.fields(["ls-files", "-z"])) : undefined;
-  const untracked = existing.filter((path) => !tracked?.has(path) && !isRenamedInCase(path, touched));
+  const untracked = (await findUntracked(git, added)).filter((path) => !isRenamedInCase(path, touched));
   // A landing never touches what is inside a submodule.
   const edited = dirty.filter((path) => path.endsWith("/") || !isRepository(join(git.directory, path)));
   return [...new Set([...collisions(edited, touched), ...untracked])];
+}
+
+/** The person's files that stand where paths are to be added. Ignored ones are theirs too. */
+async function findUntracked(git: Git, added: string[]): Promise<string[]> {
+  const stat = (path: string) => unlessMissing(() => lstatSync(join(git.directory, path)));
+  const files = new Set(added);
+  const taken = [...new Set(added.flatMap(withFolders))]
+    .filter((path) => (files.has(path) ? stat(path) : stat(path)?.isDirectory() === false))
+    .slice(0, MAX_ARGUMENTS);
+  return taken.length > 0 ? git.fields(["--literal-pathspecs", "ls-files", "-z", "--others", "--", ...taken]) : [];
 }
 
 /** Those of `ours` that are one of `theirs`, or a folder above one, or inside one. */

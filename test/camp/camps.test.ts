@@ -150,6 +150,10 @@ describe("striking", () => {
     "a commit that HEAD has left": "echo precious > a && git commit -qam x && git switch -q --detach HEAD^",
     "a repository with no commit": "git init -q inner && echo precious > inner/x",
     "a repository's history": "git init -q in && cd in && echo precious > x && git add x && git commit -qm x && rm x",
+    "a repository in the camp's place":
+      "rm .git && git init -q && echo precious > x && git add x && git commit -qm x && rm x",
+    "an edit in a worktree in an ignored folder":
+      "echo /sub/ >> $(git rev-parse --git-path info/exclude) && git worktree add -q sub/x && echo precious > sub/x/a",
     "an edit set aside by a rebase":
       "echo b > b && git add b && git commit -qm b && echo precious > a && GIT_SEQUENCE_EDITOR='echo break >' git rebase -q --autostash -i HEAD^",
   };

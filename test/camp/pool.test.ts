@@ -280,6 +280,28 @@ describe("spares", () => {
     expect(existsSync(join((await field.pitch()).camp.path, "README.md"))).toBe(true);
   });
 
+  test.each([
+    ["hid a deletion", "git update-index --skip-worktree README.md; rm README.md"],
+    ["changed its git settings", "git config extensions.worktreeConfig true; git config --worktree user.name Soldier"],
+  ])("the next task notices nothing of one that %s", async (_, script) => {
+    const field = await newField(world);
+    const first = await field.pitch();
+    await first.folder.run("sh", ["-c", script]);
+    await first.strike();
+    const { folder } = await field.pitch();
+    expect([folder.has("README.md"), await folder.git("config", "user.name")]).toEqual([true, "Tester"]);
+  });
+
+  test("an index that a power cut has emptied stops neither a strike nor a dispatch", async () => {
+    const field = await newField(world);
+    const first = await field.pitch();
+    const cut = () => world.folder(first.camp.gitDir).write({ index: "" });
+    cut();
+    expect(await first.strike()).toBeNull();
+    cut();
+    expect(await (await field.pitch()).inspect()).toMatchObject({ dirtyPaths: [] });
+  });
+
   test("a borrowed camp has exactly the commit's files, and is given back even after a failure", async () => {
     const field = await newField(world);
     const commit = await field.checkout.commit({ a: "a" });

@@ -169,6 +169,24 @@ describe("the person's checkout", () => {
     expect(await checkout.git("log", "--format=%s")).toBe("Write free\nStart");
   });
 
+  test("so do those that git status does not show", async () => {
+    const line = await newLine({ files: { assumed: "", skipped: "", same: "", ".gitignore": "/folder/\n" } });
+    const changes = [{ assumed: "1" }, { skipped: "1" }, { folder: "1" }, { "file/a": "1" }, { same: "1" }];
+    const tasks = await Promise.all(changes.map((files) => line.work(files)));
+    await line.checkout.git("update-index", "--assume-unchanged", "assumed", "same");
+    await line.checkout.git("update-index", "--skip-worktree", "skipped");
+    line.checkout.write({
+      ".git/info/exclude": "/file\n",
+      assumed: "mine",
+      skipped: "mine",
+      "folder/a": "mine",
+      file: "mine",
+    });
+
+    const outcomes = await Promise.all(tasks.map((task) => line.land(task)));
+    expect(outcomes).toMatchObject([...Array(4).fill(refused("overlap")), LANDED]);
+  });
+
   test("an edit begun during the checks is an overlap too", async () => {
     const line = await newLine({ files: { a: "1" } });
     const checks = { test: `printf mine > '${line.checkout.path}/a'` };
