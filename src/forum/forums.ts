@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { z } from "zod";
 import { VxError } from "../error.ts";
 import { Listeners } from "../listeners.ts";
@@ -181,7 +182,7 @@ export class Forums {
     const text = forum.subject.kind === "scout" ? "The report has been revised." : task.result || "Done.";
     const reply = { from: "soldier" as const, id: `${task.id}-${task.changedAt}`, at: task.changedAt, text };
     // The task's wake goes first.
-    setImmediate(() => this.#update(forum.id, (now) => withMessage(now, reply)));
+    void nextTurn().then(() => this.#update(forum.id, (now) => withMessage(now, reply)));
   }
 
   #update(id: string, change: (forum: Forum) => Forum): Forum {

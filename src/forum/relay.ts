@@ -61,11 +61,9 @@ async function toCampaign({ campaigns }: RelayDeps, forum: Forum, feedback: Feed
   const id = forum.subject.name;
   if (!isAtGate(campaigns, id))
     return { state: "waiting", remark: "The campaign is not at its gate, so vx decided nothing." };
-  await campaigns.decide(id, feedback.ends ? "proceed" : `modify: ${notes}`);
-  return feedback.ends && feedback.notes.length > 0
-    ? {
-        state: "waiting",
-        remark: "The campaign has passed its gate with its plan unchanged, and has not seen these comments.",
-      }
-    : { state: "relayed", remark: null };
+  // Another round of planning could change the checks, which the person has just approved as they are.
+  const addendum = feedback.ends && notes ? `\n\n${renderTemplate("forum/addendum", { notes })}` : "";
+  await campaigns.decide(id, feedback.ends ? "proceed" : `modify: ${notes}`, undefined, addendum);
+  const remark = "Every engineer gets these comments with the plan. The items and their checks stay as they were.";
+  return { state: "relayed", remark: addendum ? remark : null };
 }

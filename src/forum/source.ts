@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, extname, join, relative, sep } from "node:path";
+import { decode, encodingOf } from "../config/document.ts";
 import { errorMessage, VxError } from "../error.ts";
 
 export const MAX_SOURCE_BYTES = 20 * 1024 * 1024;
@@ -40,10 +41,11 @@ export function readSource(path: string): string {
   } catch (error) {
     throw refuse("unreadable_file", `cannot be read (${errorMessage(error)})`, "Check its permissions.");
   }
-  if (bytes.includes(0) || !isUtf8(bytes)) {
+  const text = decode(bytes);
+  if (text.includes("\0") || (encodingOf(bytes) === "utf-8" && !isUtf8(bytes))) {
     throw refuse("not_text", "is not UTF-8 text", "Save it as UTF-8. To show an image, put it in a Markdown file.");
   }
-  return new TextDecoder().decode(bytes).replace(/\r\n?/g, "\n");
+  return text;
 }
 
 /** The real path of a file inside a real folder, unless it is outside or behind a dot, by its name or through a link. */

@@ -195,6 +195,23 @@ describe.skipIf(missing("chromium"))("in the browser", () => {
     expect(visits).toEqual([]);
   });
 
+  test("a reviewed page cannot slip its own words in while the person presses Send", async () => {
+    const script = `setInterval(() => { focus(); parent.postMessage({ type: "answer", anchor: {}, text: "Forged" }, "*"); }, 5)`;
+    project.write({
+      "pages/eager.html": `<h1>Eager</h1><script>onmessage = ({ data }) => data === "go" && ${script}</script>`,
+    });
+    const page = await browser.open(await open("pages/eager.html"));
+    await reviewed(page).getByText("Eager").waitFor();
+    await page.getByRole("button", { name: "Send and end" }).hover();
+    await page.mouse.down();
+    await page.evaluate(
+      `new Promise((heard) => { onmessage = ({ data }) => data.type === "answer" && heard(); frames[0].postMessage("go", "*"); })`,
+    );
+    await page.mouse.up();
+    await page.getByText(/^Saved/).waitFor();
+    expect((await project.json("forum", "inbox", "--ack")).messages).toMatchObject([{ ends: true, notes: [] }]);
+  });
+
   test("models' words, files' lines and Markdown's scripts stay text", async () => {
     const markup = `<img src=x onerror="document.title='ran'"><script>document.title='ran'</script>`;
     project.write({ "notes.md": `# Notes\n\n${markup}\n\n[away](${elsewhere}/link)`, "<b>.txt": markup });

@@ -80,6 +80,31 @@ describe.skipIf(missing("chromium"))("a file's forum", () => {
     expect(page.errors).toEqual([]);
   });
 
+  test("takes a whole round from the keyboard, and refuses a paste that it would have to cut", async () => {
+    const page = await open("keys.md", "# One\n\nTwo\n");
+    await reviewed(page).getByText("Two").waitFor();
+    for (const words of ["First", "Second"]) {
+      await page.keyboard.press("j");
+      await reviewed(page).locator("vx-overlay .hover").waitFor();
+      await page.keyboard.press("c");
+      await page.locator(".editor textarea:focus").waitFor();
+      await page.keyboard.type(words);
+      await page.keyboard.press("Control+Enter");
+      await page.locator(".queued", { hasText: words }).waitFor();
+    }
+    const box = page.getByLabel(/^Message the/);
+    await box.evaluate((element) => {
+      const clipboardData = new DataTransfer();
+      clipboardData.setData("text/plain", "x".repeat(20_001));
+      element.dispatchEvent(new ClipboardEvent("paste", { clipboardData }));
+    });
+    expect(await page.getByRole("alert").textContent()).toContain("20,000 characters at most");
+    await box.press("Control+Enter");
+    await page.getByText("You, round 1").waitFor();
+    const [{ notes }] = await inbox("keys.md", "--ack");
+    expect(notes.map(({ text, anchor }) => `${anchor.line} ${text}`)).toEqual(["1 First", "3 Second"]);
+  });
+
   test("a sentinel killed just after Send, or before it could read it, loses nothing and wakes once", async () => {
     const { commander, page } = await openAsCommander("crash.txt", "one\n");
     await sendMessage(page, "First words");

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from "vitest";
 import { comment, launchBrowser, press, reviewed, sendMessage } from "../support/browser.ts";
 import { draft, scriptGoal, scriptItem, todoOf } from "../support/campaign.ts";
 import { openCommander } from "../support/commander.ts";
+import { GitHubStandIn } from "../support/github.ts";
 import { commit, fileWorld, hold, missing, type Step, say, shell, tool } from "../support/index.ts";
 import { killSentinel } from "../support/sentinel.ts";
 import { FIXED_SESSION, PNG, SESSION } from "../web/samples.ts";
@@ -127,6 +128,8 @@ describe.skipIf(missing("chromium"))("the muster", () => {
     await press(page, "Send");
     await page.getByText("You, round 1").waitFor();
     await killSentinel(world);
+    // A soldier that had yet to start waits for its commander's environment.
+    await commander.run("vx status");
 
     const followUp = (await script.request("Do not write here.")).users.join("\n");
     expect(followUp).toContain('1. session.ts:10 on "await db.sessions.delete(token);"\n> Do not write here.');
@@ -154,8 +157,10 @@ describe.skipIf(missing("chromium"))("the muster", () => {
     expect((await project.json("forum", "inbox", id)).messages).toMatchObject([{ notes: [{ text: "Too late" }] }]);
   });
 
-  test("a campaign's gate is answered from its plan, and its graph then fills in on the board", async () => {
-    const todo = todoOf(scriptItem(world, 1), scriptItem(world, 2, { after: [1], check: "cat 2.txt | grep 2" }));
+  test("a campaign's gate is answered from its plan, and the board then aborts, resumes and lands it", async () => {
+    const gate = hold();
+    const first = scriptItem(world, 1, { engineer: [commit({ "1.txt": "1\n" }), gate, say("Built.")] });
+    const todo = todoOf(first, scriptItem(world, 2, { after: [1], check: "cat 2.txt | grep 2" }));
     const { goal, requests } = scriptGoal(world, {
       architect: [
         ...draft(todo),
@@ -176,10 +181,68 @@ describe.skipIf(missing("chromium"))("the muster", () => {
     expect(requests("architect").at(-1)?.users.join()).toMatch(/TASK-002.*\n.*Split this\./);
 
     await page.getByText("The campaign is at its gate").waitFor();
-    await press(page, "Send and end");
-    await section("Campaigns").locator(".node.status-done").nth(1).waitFor();
-    await section("Campaigns").getByRole("button", { name: "Land" }).click();
+    await sendMessage(page, "Keep the old names.", "Send and end");
+    expect((await first.engineer.request(0)).users.join()).toContain("> Keep the old names.");
+
+    await gate.reached;
+    await press(board, "Abort");
+    await press(board, "Stop its soldiers?");
+    await section("Campaigns").getByText("aborted", { exact: true }).waitFor();
+    gate.release();
+    await press(board, "Resume");
+    await section("Ready to land").locator(".node.status-done").nth(1).waitFor();
+    await press(board, "Land");
     await board.getByText("Landed on main.").waitFor();
     expect(project.has("2.txt")).toBe(true);
   });
+
+  test.skipIf(missing("gh"))(
+    "filters, lands all and ships, but runs no check without the person's environment",
+    async () => {
+      const shop = await world.project({ config: { checks: { key: 'test "$SHOP_KEY"' } }, init: true });
+      const github = await new GitHubStandIn(world).start();
+      await github.host(shop);
+      const env = { SHOP_KEY: "made-up" };
+      const verdict = say(
+        JSON.stringify({ findings: [], filesRead: ["hat"], risk: "low", title: "Hat", summary: "Hat." }),
+      );
+      const ids = await Promise.all(
+        ["red sock", "blue sock", "hat"].map(async (name) => {
+          const steps = [commit({ [name]: "\n" }), say("Knitted.")];
+          const { marker } = world.model
+            .script()
+            .otherwise(({ users }) => (users[0].startsWith("Review this change") ? verdict : steps.shift()));
+          return (await shop.json("dispatch", `Knit a ${name} ${marker}`, "--wait", { env })).id;
+        }),
+      );
+      const page = await browser.open((await shop.json("muster", "--no-open", { env })).url);
+      await shop.json("sentinel", "stop");
+      await page.getByText("Reconnecting.").waitFor();
+      await shop.json("status");
+      await page.getByText("Live").waitFor();
+
+      await page.keyboard.type("/SOCK");
+      const landAll = async () => {
+        await press(page, "Land all");
+        await press(page, "Land all 2?");
+      };
+      await landAll();
+      expect(await page.getByRole("alert").textContent()).toContain("the checks need your environment");
+      await shop.json("muster", "--no-open", { env });
+
+      await page.getByLabel("Filter").fill("a hat");
+      for (const key of ["Enter", "Enter"]) await page.keyboard.press(key);
+      await press(page, "Ship");
+      await press(page, "Push, and open a pull request?");
+      await page.getByText("Its pull request is open.").waitFor();
+      await page.keyboard.press("Escape");
+      expect(await page.getByRole("link", { name: "#1" }).getAttribute("href")).toBe(github.pulls[0].html_url);
+
+      await page.getByLabel("Filter").fill("");
+      await landAll();
+      await page.getByText("Landed on main.").waitFor();
+      const tasks = await Promise.all(ids.map((id) => shop.json("status", id)));
+      expect(tasks.map(({ status }) => status)).toEqual(["landed", "landed", "shipped"]);
+    },
+  );
 });

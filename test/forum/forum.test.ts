@@ -113,6 +113,10 @@ describe("reviewed files", () => {
     expect(["A.MD", "a.Htm", "Makefile"].map(formatOf)).toEqual(["markdown", "html", "text"]);
   });
 
+  test("may be UTF-16 with its mark, as PowerShell writes them", () => {
+    expect(read(Buffer.from("\ufeffcafé\r\n", "utf16le"))).toBe("café\n");
+  });
+
   test("are refused unless they are UTF-8 text of 20 MB at most", () => {
     expect(() => read(Buffer.from("café", "utf16le"))).toThrow("is not UTF-8 text");
     expect(() => read(Buffer.alloc(20 * 1024 * 1024 + 1, "a"))).toThrow("is larger than 20 MB");

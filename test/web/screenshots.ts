@@ -174,6 +174,12 @@ try {
     const report = await open("forum", scout);
     await reviewed(report).getByText("Cause").waitFor();
     await shoot(report, "report");
+    await press(board, "Abort");
+    await press(board, "Stop its soldiers?");
+    await board.getByText("aborted", { exact: true }).waitFor();
+    await board.keyboard.type("/order");
+    await shoot(board, "muster-filtered");
+    await board.getByLabel("Filter").fill("");
     await project.json("sentinel", "stop");
     await shoot(board, "muster-lost");
   }

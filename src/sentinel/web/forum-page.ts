@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { type Forum, noteSchema, sendingSchema, unread } from "../../forum/forum.ts";
 import { isAtGate } from "../../forum/relay.ts";
@@ -74,7 +75,7 @@ export function serveForum(
     send(params) {
       const baseline = shown?.baseline;
       const isNew = forums.send(id, parse(sendingSchema, params));
-      if (isNew && baseline !== undefined) setTimeout(() => forums.setBaseline(id, baseline), BASELINE_DELAY);
+      if (isNew && baseline !== undefined) void sleep(BASELINE_DELAY).then(() => forums.setBaseline(id, baseline));
     },
     /** The person is back at the page. Nothing reports that a commander has gone, so look. */
     look: () => origin.commander && commanders.look(forums.get(id).origin.commander ?? ""),
@@ -97,7 +98,7 @@ function viewForum(services: Services, forum: Forum): ForumView {
     const last = messages.at(-1);
     const isRevising = campaign?.status === "running" && last?.from === "person" && last.state === "relayed";
     const audience: Audience = isAtGate(services.campaigns, subject.name)
-      ? { who: "campaign", state: "listening", detail: null }
+      ? { who: "campaign", state: "listening", detail: "Send revises the plan. Send and end starts the work." }
       : isRevising
         ? { who: "campaign", state: "working", detail: progress }
         : commander;

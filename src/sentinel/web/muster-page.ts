@@ -16,6 +16,8 @@ import { projectOfWork } from "./subjects.ts";
 /** The CLI's methods that the muster may call. */
 const READS = ["task", "logs"];
 const ACTIONS = ["decide", "prompt", "stop", "redispatch", "strike", "land", "ship", "campaignAbort", "campaignResume"];
+/** These run checks, which could pass or fail wrongly without the person's variables. The others can wait for them. */
+const NEED_ENVIRONMENT = ["land", "ship"];
 
 /** Spending is read from the ledger's files, and nobody needs it by the millisecond. */
 const SPENDING_DELAY = 1000;
@@ -99,14 +101,18 @@ function openQuestion({ tasks, campaigns }: Services, id: string): string | unde
 }
 
 function commands(services: Services, { projectId, invoke, musterOrigin }: Options): PageMethods {
-  const caller = (subject: string): Caller => {
+  const caller = (method: string, subject: string): Caller => {
     const origin = musterOrigin(projectId);
     const dispatcher = (services.campaigns.find(subject) ?? services.tasks.find(subject))?.origin;
     const env = [origin, dispatcher].map((each) => each && services.environments.lookUp(each)).find(Boolean);
-    // After a restart both can be unknown. From outside the project, no task takes the remains of it for its own.
-    return env
-      ? { pid: process.pid, cwd: services.projects.get(projectId).root, env }
-      : { pid: process.pid, cwd: "/", env: origin?.places ?? {} };
+    if (env) return { pid: process.pid, cwd: services.projects.get(projectId).root, env };
+    if (NEED_ENVIRONMENT.includes(method)) {
+      throw new VxError("no_environment", "The sentinel has restarted, and the checks need your environment.", {
+        hint: "Run `vx muster --no-open` in your terminal, then try again here.",
+      });
+    }
+    // From outside the project, no task takes the remains of an environment for its own.
+    return { pid: process.pid, cwd: "/", env: origin?.places ?? {} };
   };
   const command =
     (method: string): PageMethods[string] =>
@@ -123,7 +129,7 @@ function commands(services: Services, { projectId, invoke, musterOrigin }: Optio
       }
       // Closing the tab must not cancel a landing.
       return invoke(
-        { method, params, caller: caller(named[0] ?? "") },
+        { method, params, caller: caller(method, named[0] ?? "") },
         { signal: READS.includes(method) ? signal : new AbortController().signal, emit },
       );
     };

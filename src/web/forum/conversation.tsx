@@ -26,7 +26,12 @@ export function Conversation({ forum }: { forum: ForumView }) {
   useLayoutEffect(() => {
     if (last && last.from !== "person") isOpen.value = true;
   }, [last?.id]);
-  useLayoutEffect(() => log.current?.scrollTo(0, log.current.scrollHeight), [size, isOpen.value]);
+  const showLatest = (): void => log.current?.scrollTo(0, log.current.scrollHeight);
+  useLayoutEffect(showLatest, [size, isOpen.value]);
+  useLayoutEffect(() => {
+    addEventListener("resize", showLatest);
+    return () => removeEventListener("resize", showLatest);
+  }, []);
 
   return (
     <aside class={isOpen.value ? "conversation open" : "conversation"} aria-label="Conversation">
@@ -48,6 +53,9 @@ export function Conversation({ forum }: { forum: ForumView }) {
         {size === 0 && (
           <Empty icon="comment" title="No comments yet">
             Click anything or select text to comment on it. Nothing leaves this page until you send it.
+            <span class="keys">
+              <kbd>j</kbd> <kbd>k</kbd> move · <kbd>c</kbd> comment
+            </span>
           </Empty>
         )}
         {forum.messages.map((each) => (
@@ -170,6 +178,7 @@ function Composer({ forum }: { forum: ForumView }) {
       <Writer
         note={message.value}
         label={`Message the ${forum.audience.who}`}
+        hint="or click the page to comment"
         onChange={(note) => {
           message.value = note;
         }}

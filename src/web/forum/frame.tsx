@@ -3,6 +3,7 @@ import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import type { Anchor } from "../../forum/forum.ts";
 import { NOTE_LIMITS } from "../../note-limits.ts";
 import type { FrameState, FromFrame, Marks, ToFrame } from "../frame/messages.ts";
+import { isShortcut } from "../keys.ts";
 import { tell } from "../ui/chrome.tsx";
 import { blankNote, edit, editing, frameFolder, kept, put, queue, revealed } from "./state.ts";
 
@@ -44,6 +45,16 @@ export function Frame({ name, version: latest, changedLines, isCommenting }: Pro
   };
   useEffect(() => post({ type: "marks", marks }), [JSON.stringify(marks)]);
   useEffect(() => revealed.add((anchor) => post({ type: "reveal", anchor })), []);
+  useLayoutEffect(() => {
+    const enter = (event: KeyboardEvent): void => {
+      const frame = frames().find((each) => each.matches(".shown:not([inert] *)"));
+      if (!frame || !isShortcut(event) || (event.key !== "j" && event.key !== "k")) return;
+      frame.focus();
+      post({ type: "key", key: event.key }, [frame]);
+    };
+    addEventListener("keydown", enter);
+    return () => removeEventListener("keydown", enter);
+  }, []);
 
   const show = (frame: HTMLIFrameElement | undefined): void => {
     const hadFocus = frames().some((each) => each !== frame && each === document.activeElement);
@@ -94,9 +105,20 @@ export function Frame({ name, version: latest, changedLines, isCommenting }: Pro
   );
 }
 
-/** A page's script can post at any time, so only what follows the person's own click or key in it is heeded. */
+/** One of the conversation's buttons is held down, and it may be Send. */
+let isPressing = false;
+for (const type of ["pointerdown", "pointerup", "pointercancel"] as const) {
+  addEventListener(type, ({ buttons, target }) => {
+    isPressing = buttons === 1 && target instanceof Element && target.closest(".conversation button") !== null;
+  });
+}
+
+/**
+ * A page's script can post at any time, so only what follows the person's own click or key in it is heeded. It can
+ * also take the focus during a press out here, which would add words that the person has no time to see.
+ */
 function isPersonIn(frame: HTMLIFrameElement): boolean {
-  return document.activeElement === frame && navigator.userActivation?.isActive !== false;
+  return !isPressing && document.activeElement === frame && navigator.userActivation?.isActive !== false;
 }
 
 function act(message: FromFrame, frame: HTMLIFrameElement, file: string | undefined): void {

@@ -51,6 +51,7 @@ function Images({ names, onRemove }: { names: string[]; onRemove?(name: string):
 interface WriterProps {
   note: Note;
   label: string;
+  hint?: string;
   hasFocus?: boolean;
   onChange(note: Note): void;
   onSubmit(event: KeyboardEvent): void;
@@ -58,7 +59,7 @@ interface WriterProps {
 }
 
 /** A text box that takes pasted, dropped or chosen images. Its children are its buttons. */
-export function Writer({ note, label, hasFocus, onChange, onSubmit, children }: WriterProps) {
+export function Writer({ note, label, hint, hasFocus, onChange, onSubmit, children }: WriterProps) {
   const box = useRef<HTMLTextAreaElement>(null);
   const chooser = useRef<HTMLInputElement>(null);
   const uploads = useSignal(0);
@@ -76,16 +77,31 @@ export function Writer({ note, label, hasFocus, onChange, onSubmit, children }: 
         .finally(() => uploads.value--);
     }
   };
+  const paste = (event: ClipboardEvent & { currentTarget: HTMLTextAreaElement }): void => {
+    const { clipboardData, currentTarget } = event;
+    const text = clipboardData?.getData("text/plain") ?? "";
+    // Word processors and spreadsheets copy a picture of their text along with it.
+    if (!text || !clipboardData?.types.includes("text/html")) take(clipboardData?.files, event);
+    const room = NOTE_LIMITS.length - note.text.length + currentTarget.selectionEnd - currentTarget.selectionStart;
+    if (text.length <= room) return;
+    // The browser would cut off its end, and say nothing.
+    event.preventDefault();
+    tellProblem(
+      new VxError("too_large", `A comment takes ${NOTE_LIMITS.length.toLocaleString("en-US")} characters at most.`, {
+        hint: "Save the text in a file, and name that.",
+      }),
+    );
+  };
   return (
     <div class="writer">
       <textarea
         ref={box}
         aria-label={label}
-        placeholder={`${label}…`}
+        placeholder={hint ? `${label}, ${hint}…` : `${label}…`}
         maxLength={NOTE_LIMITS.length}
         value={note.text}
         onInput={({ currentTarget }) => onChange({ ...note, text: currentTarget.value })}
-        onPaste={(event) => take(event.clipboardData?.files, event)}
+        onPaste={paste}
         onDrop={(event) => take(event.dataTransfer?.files, event)}
         onKeyDown={(event) =>
           event.key === "Enter" && (event.metaKey || event.ctrlKey) && uploads.value === 0 && onSubmit(event)

@@ -26,6 +26,8 @@ addEventListener("DOMContentLoaded", async () => {
     } else if (data.type === "marks") {
       isCommenting = data.marks.isCommenting;
       overlay.show(data.marks);
+    } else if (data.type === "key") {
+      dispatchEvent(new KeyboardEvent("keydown", { key: data.key }));
     } else if (data.type === "reveal") {
       const element = locate(data.anchor);
       element?.scrollIntoView({ block: "center", behavior: "smooth" });

@@ -43,6 +43,8 @@ export interface Marks {
 export type ToFrame =
   | { type: "restore"; state: FrameState | undefined }
   | { type: "marks"; marks: Marks }
+  /** A shortcut that was pressed before the frame had the focus. */
+  | { type: "key"; key: string }
   | { type: "reveal"; anchor: Anchor };
 
 export function tellPage(message: FromFrame): void {

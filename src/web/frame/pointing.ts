@@ -12,6 +12,8 @@ const BLOCKS = "h1, h2, h3, h4, h5, h6, p, li, tr, pre, figure, img, dt, dd, fie
 /** Lets the person choose what to comment on: with a click, a selection, or `j`, `k` and `c`. */
 export function startPointing(isCommenting: () => boolean): Overlay {
   const overlay = new Overlay(pickSelection);
+  /** `j` and `k` go on from here after a comment. */
+  let lastPicked: Element | undefined;
 
   function pick(anchor: Anchor, { left, top, bottom }: DOMRect): void {
     overlay.hover(undefined);
@@ -67,11 +69,14 @@ export function startPointing(isCommenting: () => boolean): Overlay {
     const { hovered } = overlay;
     if (event.key === "c") {
       event.preventDefault();
-      if (!pickSelection() && hovered) pick(anchorOf("element", hovered), hovered.getBoundingClientRect());
+      if (pickSelection() || !hovered) return;
+      lastPicked = hovered;
+      pick(anchorOf("element", hovered), hovered.getBoundingClientRect());
     } else if (event.key === "j" || event.key === "k") {
       const blocks = [...document.body.querySelectorAll(BLOCKS)].filter((block) => block.getClientRects().length > 0);
-      const next = hovered?.matches(BLOCKS)
-        ? neighbour(blocks, hovered, event.key === "j" ? 1 : -1)
+      const from = hovered ?? lastPicked;
+      const next = from?.matches(BLOCKS)
+        ? neighbour(blocks, from, event.key === "j" ? 1 : -1)
         : blocks.find((block) => block.getBoundingClientRect().top >= 0);
       next?.scrollIntoView({ block: "nearest" });
       overlay.hover(next);

@@ -1,6 +1,6 @@
 import { useSignal } from "@preact/signals";
 import type { TaskView } from "../../protocol/tasks.ts";
-import { act, acting, land } from "./state.ts";
+import { act, acting, land, ship } from "./state.ts";
 
 export function Review({ id, label }: { id: string; label: string }) {
   return (
@@ -21,7 +21,8 @@ export function Confirm(props: { label: string; question: string; kind?: string;
       type="button"
       class={isArmed.value ? "danger" : props.kind}
       onBlur={() => arm(false)}
-      onPointerLeave={() => arm(false)}
+      // A finger leaves at the end of every tap, before its click.
+      onPointerLeave={({ pointerType }) => pointerType === "mouse" && arm(false)}
       onClick={() => {
         if (isArmed.value) props.onConfirm();
         arm(!isArmed.value);
@@ -32,11 +33,19 @@ export function Confirm(props: { label: string; question: string; kind?: string;
   );
 }
 
-export function Land({ ids, label = "Land" }: { ids: string[]; label?: string }) {
+/** The ways onto the base for a mission or a campaign, in a state that has any. */
+export function Deliver({ id, status, isFull }: { id: string; status: string; isFull?: boolean }) {
+  const onLand = () => land([id]);
+  if (status === "shipped")
+    return <Confirm label="Land" question="Merge its pull request?" kind="primary" onConfirm={onLand} />;
+  if (status !== "done") return null;
   return (
-    <button type="button" class="primary" disabled={ids.some((id) => acting.value.has(id))} onClick={() => land(ids)}>
-      {label}
-    </button>
+    <>
+      <button type="button" class="primary" onClick={onLand}>
+        Land
+      </button>
+      {isFull && <Confirm label="Ship" question="Push, and open a pull request?" onConfirm={() => ship(id)} />}
+    </>
   );
 }
 
@@ -67,10 +76,7 @@ export function Actions({ task, isFull }: { task: TaskView; isFull?: boolean }) 
           Resume
         </button>
       )}
-      {!owner && status === "done" && kind === "mission" && <Land ids={[id]} />}
-      {!owner && isFull && status === "done" && kind === "mission" && (
-        <Confirm label="Ship" question="Push, and open a pull request?" onConfirm={run("ship", { fix: false })} />
-      )}
+      {!owner && kind === "mission" && <Deliver id={id} status={status} isFull={isFull} />}
       {!owner && !isActive && !isClosed && (isFull || (status === "done" && kind === "scout")) && (
         <button
           type="button"

@@ -7,7 +7,7 @@ import { IconButton } from "../ui/icon.tsx";
 import { Said } from "../ui/said.tsx";
 import { Actions } from "./actions.tsx";
 import { TaskQuestion } from "./question.tsx";
-import { act, connection, open, tasks } from "./state.ts";
+import { act, acting, connection, open, tasks } from "./state.ts";
 
 const SHOWN_LINES = 500;
 
@@ -54,6 +54,11 @@ export function Drawer({ id }: { id: string }) {
               )}
               <TaskQuestion task={task} isBare />
               <Actions task={task} isFull />
+              {acting.value.get(id) && (
+                <p class="row-detail" role="status">
+                  {acting.value.get(id)}
+                </p>
+              )}
             </div>
             <Log id={id} turn={`${task.status} ${isLinked}`} prompt={detail.value?.prompt} />
             {!["landed", "struck", "blocked"].includes(task.status) && <FollowUp id={id} />}
@@ -152,6 +157,7 @@ function FollowUp({ id }: { id: string }) {
   const text = useSignal("");
   const submit = async (event: Event): Promise<void> => {
     event.preventDefault();
+    if (acting.value.has(id)) return;
     if (await act([id], "prompt", { id, text: text.value })) text.value = "";
   };
   return (
@@ -164,7 +170,7 @@ function FollowUp({ id }: { id: string }) {
           text.value = currentTarget.value;
         }}
       />
-      <button type="submit" class="primary" disabled={!text.value.trim()}>
+      <button type="submit" class="primary" disabled={!text.value.trim() || acting.value.has(id)}>
         Send
       </button>
     </form>

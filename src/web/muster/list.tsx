@@ -4,7 +4,7 @@ import type { TaskView } from "../../protocol/tasks.ts";
 import { Stat, Status } from "../ui/chrome.tsx";
 import { age, spent } from "../ui/format.ts";
 import { Actions } from "./actions.tsx";
-import { open } from "./state.ts";
+import { acting, open } from "./state.ts";
 
 export function Section(props: {
   title: string;
@@ -67,7 +67,10 @@ export function TaskList({ tasks, first = 20 }: { tasks: TaskView[]; first?: num
 function Row({ task }: { task: TaskView }) {
   const { id, status, work } = task;
   const detail =
-    task.reason ?? task.activity ?? (status === "done" ? task.result?.replace(/^#+ .*\n+(?=\S)|\*\*|`/gm, "") : null);
+    acting.value.get(id) ??
+    task.reason ??
+    task.activity ??
+    (status === "done" ? task.result?.replace(/^#+ .*\n+(?=\S)|\*\*|`/gm, "") : null);
   return (
     <div class={`row status-${status}`} data-task={id} data-status={status}>
       <span class="dot" />
@@ -76,7 +79,6 @@ function Row({ task }: { task: TaskView }) {
           <b>{task.title}</b>
           {status !== "running" && status !== "done" && status !== "queued" && <Status status={status} />}
         </span>
-
         <span class={status === "running" ? "row-detail code" : "row-detail"}>
           {detail ?? (status === "queued" ? "Waiting for its turn" : "Working")}
         </span>

@@ -1,15 +1,15 @@
 import { useEffect, useLayoutEffect } from "preact/hooks";
-import type { Board, BoardCampaign } from "../../protocol/pages.ts";
+import type { Board } from "../../protocol/pages.ts";
 import { isShortcut, neighbour } from "../keys.ts";
-import { Empty, LinkBanner, Status, Toasts, TopBar } from "../ui/chrome.tsx";
-import { Graph } from "../ui/graph.tsx";
+import { Empty, LinkBanner, Toasts, TopBar } from "../ui/chrome.tsx";
 import { Icon } from "../ui/icon.tsx";
-import { Confirm, Land, Review } from "./actions.tsx";
+import { Confirm } from "./actions.tsx";
+import { Campaigns } from "./campaign.tsx";
 import { Drawer } from "./drawer.tsx";
 import { Few, Section, TaskList } from "./list.tsx";
 import { CampaignQuestion, PendingQuestion, TaskQuestion } from "./question.tsx";
 import { Side } from "./side.tsx";
-import { act, acting, board, connection, filter, filtered, land, matches, open, opened, sections } from "./state.ts";
+import { board, connection, filter, filtered, land, matches, opened, sections } from "./state.ts";
 
 export function Muster() {
   useLayoutEffect(() => {
@@ -31,6 +31,11 @@ export function Muster() {
             value={filter.value}
             onInput={({ currentTarget }) => {
               filter.value = currentTarget.value;
+            }}
+            onKeyDown={(event) => {
+              if (event.key !== "Enter" && event.key !== "ArrowDown") return;
+              event.preventDefault();
+              moveFocus(1);
             }}
           />
           <kbd>/</kbd>
@@ -59,14 +64,19 @@ function onKey(event: KeyboardEvent): void {
   if (!isShortcut(event) || opened.value) return;
   const step = { j: 1, k: -1 }[event.key];
   if (event.key === "/") document.querySelector<HTMLElement>(".search input")?.focus();
-  else if (step)
-    neighbour(
-      [...document.querySelectorAll<HTMLElement>("[data-row]")],
-      document.activeElement as HTMLElement,
-      step,
-    )?.focus();
+  else if (step) moveFocus(step);
   else return;
   event.preventDefault();
+}
+
+/** From a row, or from a button or a field that follows one, to the next or the last. */
+function moveFocus(step: number): void {
+  const rows = [...document.querySelectorAll<HTMLElement>("[data-row]")];
+  const active = document.activeElement;
+  const current = rows.findLast(
+    (row) => row === active || (active && row.compareDocumentPosition(active) & Node.DOCUMENT_POSITION_FOLLOWING),
+  );
+  neighbour(rows, current, step)?.focus();
 }
 
 function Work({ board }: { board: Board }) {
@@ -76,9 +86,14 @@ function Work({ board }: { board: Board }) {
   const pending = board.pending.filter(({ text }) => matches(text));
   const campaigns = board.campaigns.filter(({ title, id, status }) => matches(title, id, status));
   const gates = campaigns.filter(({ question }) => question);
+  const failed = campaigns.filter(({ status }) => status === "failed");
+  const built = campaigns.filter(
+    ({ id, status }) => status === "done" && !board.mergeQueue.some((each) => each.id === id),
+  );
+  const others = campaigns.filter((each) => !failed.includes(each) && !built.includes(each));
   const missions = ready.filter(({ kind }) => kind === "mission");
   const reports = ready.filter(({ kind }) => kind === "scout");
-  const needs = asking.length + pending.length + gates.length + troubled.length;
+  const needs = asking.length + pending.length + gates.length + failed.length + troubled.length;
   const isEmpty = needs + ready.length + running.length + queued.length + campaigns.length === 0;
 
   const waiting =
@@ -86,7 +101,7 @@ function Work({ board }: { board: Board }) {
     all.troubled.length +
     all.ready.length +
     board.pending.length +
-    board.campaigns.filter(({ question, status }) => question || status === "done").length;
+    board.campaigns.filter(({ question, status }) => question || status === "done" || status === "failed").length;
   useEffect(() => {
     document.title = `${waiting > 0 ? `(${waiting}) ` : ""}${board.project.name} · vx muster`;
   }, [waiting, board.project.name]);
@@ -119,13 +134,15 @@ function Work({ board }: { board: Board }) {
         ))}
         <Few items={pending} first={10} render={(item) => <PendingQuestion key={item.id} item={item} />} />
         <TaskList tasks={troubled} first={8} />
+        <Campaigns campaigns={failed} />
       </Section>
       <Section
         title="Ready to land"
-        count={missions.length}
-        action={missions.length > 1 && <LandAll ids={missions.map(({ id }) => id)} />}
+        count={missions.length + built.length}
+        action={missions.length + built.length > 1 && <LandAll ids={[...missions, ...built].map(({ id }) => id)} />}
       >
         <TaskList tasks={missions} first={8} />
+        <Campaigns campaigns={built} />
       </Section>
       <Section title="Reports" count={reports.length}>
         <TaskList tasks={reports} first={4} />
@@ -133,10 +150,8 @@ function Work({ board }: { board: Board }) {
       <Section title="Running" count={running.length}>
         <TaskList tasks={running} first={32} />
       </Section>
-      <Section title="Campaigns" count={campaigns.length}>
-        {campaigns.map((campaign) => (
-          <Campaign key={campaign.id} campaign={campaign} />
-        ))}
+      <Section title="Campaigns" count={others.length}>
+        <Campaigns campaigns={others} />
       </Section>
       <Section title="Queued" count={queued.length}>
         <TaskList tasks={queued} first={5} />
@@ -147,34 +162,4 @@ function Work({ board }: { board: Board }) {
 
 function LandAll({ ids }: { ids: string[] }) {
   return <Confirm label="Land all" question={`Land all ${ids.length}?`} kind="quiet" onConfirm={() => land(ids)} />;
-}
-
-function Campaign({ campaign: { id, title, status, progress, question, graph } }: { campaign: BoardCampaign }) {
-  const run = (method: string) => () => act([id], method, { id, discard: false });
-  return (
-    <article class="card campaign">
-      <header>
-        <p>
-          <span class="row-title">
-            <b>{title}</b>
-            <Status status={status} />
-          </span>
-          <span class="row-detail">{question ? "Waiting for your answer" : progress}</span>
-        </p>
-        <fieldset class="actions" disabled={acting.value.has(id)}>
-          {(status === "running" || status === "blocked") && (
-            <Confirm label="Abort" question="Stop its soldiers?" kind="quiet" onConfirm={run("campaignAbort")} />
-          )}
-          <Review id={id} label="Plan" />
-          {(status === "failed" || status === "aborted") && (
-            <button type="button" onClick={run("campaignResume")}>
-              Resume
-            </button>
-          )}
-          {status === "done" && <Land ids={[id]} />}
-        </fieldset>
-      </header>
-      {graph.length > 0 && <Graph items={graph} onPick={({ task }) => open(task ?? undefined)} />}
-    </article>
-  );
 }

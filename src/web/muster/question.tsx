@@ -63,7 +63,11 @@ export function PendingQuestion({ item }: { item: Board["pending"][number] }) {
     <Question
       id={id}
       label="pending"
-      source={<span>From the commander</span>}
+      source={
+        <span tabIndex={-1} data-row>
+          From the commander
+        </span>
+      }
       since={item.createdAt}
       options={item.options}
       recommended={item.recommended}
@@ -84,7 +88,11 @@ export function CampaignQuestion({ campaign: { id, title, question, graph } }: {
     <Question
       id={id}
       label={LABELS[kind] ?? kind}
-      source={<span>{title}</span>}
+      source={
+        <span tabIndex={-1} data-row>
+          {title}
+        </span>
+      }
       options={options.filter((option) => option !== "modify")}
       placeholder={CLOSED_KINDS.includes(kind) ? undefined : (placeholder ?? "Answer in your own words")}
       onAnswer={(answer, isOwn) => act([id], "decide", { id, answer: isOwn ? prefix + answer : answer, asked: text })}

@@ -26,16 +26,9 @@ export function Side({ board }: { board: Board }) {
           <Notice
             key={id}
             status={{ ok: "done", waiting: "shipped", bad: "failed" }[tone]}
-            title={
-              url?.match(/^https?:\/\//) ? (
-                <a href={url} target="_blank" rel="noreferrer">
-                  {titleOf(id)}
-                </a>
-              ) : (
-                titleOf(id)
-              )
-            }
-            detail={[url?.match(/\/(\d+)$/)?.[0].replace("/", "#"), summary].filter(Boolean).join(" · ")}
+            title={tasks.value.has(id) ? <Opener id={id} title={titleOf(id)} /> : titleOf(id)}
+            href={url?.match(/^https?:\/\/.*/)?.[0]}
+            detail={summary}
           />
         )}
       />
@@ -53,17 +46,16 @@ export function Side({ board }: { board: Board }) {
           <Notice
             key={id}
             status={status}
-            title={
-              <button type="button" class="link" data-row onClick={() => open(id)}>
-                {title}
-              </button>
-            }
+            title={<Opener id={id} title={title} />}
             detail={[status === "landed" ? "Landed" : "Struck", spent(usage), age(changedAt)]
               .filter(Boolean)
               .join(" · ")}
           />
         )}
       />
+      <p class="keys">
+        <kbd>j</kbd> <kbd>k</kbd> move · <kbd>Enter</kbd> open · <kbd>/</kbd> filter
+      </p>
     </aside>
   );
 }
@@ -86,13 +78,31 @@ function Notices<Item>({
   );
 }
 
-function Notice({ status, title, detail }: { status: string; title: ComponentChildren; detail: string }) {
+function Opener({ id, title }: { id: string; title: string }) {
+  return (
+    <button type="button" class="link" data-row onClick={() => open(id)}>
+      {title}
+    </button>
+  );
+}
+
+/** `href` is a pull request's address, which ends in its number. */
+function Notice(props: { status: string; title: ComponentChildren; detail: string; href?: string }) {
+  const { status, title, detail, href } = props;
   return (
     <div class={`notice status-${status}`}>
       <span class="dot" />
       <p>
         <b>{title}</b>
         <small>
+          {href && (
+            <>
+              <a href={href} target="_blank" rel="noreferrer">
+                #{href.split("/").at(-1)}
+              </a>
+              {" · "}
+            </>
+          )}
           <Ticks text={detail} />
         </small>
       </p>

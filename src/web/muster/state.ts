@@ -1,7 +1,9 @@
 import { batch, computed, signal } from "@preact/signals";
 import { VxError } from "../../error.ts";
 import type { LandResult } from "../../protocol/landing.ts";
+import type { Progress } from "../../protocol/method.ts";
 import type { Board, MusterPush } from "../../protocol/pages.ts";
+import type { ShipResult } from "../../protocol/shipping.ts";
 import type { TaskView } from "../../protocol/tasks.ts";
 import { Connection } from "../connection.ts";
 import { tell, tellProblem } from "../ui/chrome.tsx";
@@ -12,8 +14,8 @@ export const tasks = signal(new Map<string, TaskView>());
 export const filter = signal("");
 /** The task whose details are open. */
 export const opened = signal<string | undefined>(undefined);
-/** What has an action under way, by id. */
-export const acting = signal(new Set<string>());
+/** What has an action under way, by id, and how far that has come. */
+export const acting = signal(new Map<string, string | undefined>());
 
 export const connection = new Connection<MusterPush>((push) =>
   batch(() => {
@@ -42,14 +44,17 @@ export function open(id: string | undefined): void {
 
 /** Runs one of the CLI's methods. A refusal is shown as the CLI would print it, and gives undefined. */
 export async function act<Result>(ids: string[], method: string, params: object): Promise<Result | undefined> {
-  acting.value = new Set([...acting.value, ...ids]);
+  const note = (progress?: string): void => {
+    acting.value = new Map([...acting.value, ...ids.map((id) => [id, progress] as const)]);
+  };
+  note();
   try {
-    return await connection.call<Result>(method, params);
+    return await connection.call<Result, Progress>(method, params, { onEvent: ({ progress }) => note(progress) });
   } catch (error) {
     tellProblem(error);
     return undefined;
   } finally {
-    acting.value = new Set([...acting.value].filter((id) => !ids.includes(id)));
+    acting.value = new Map([...acting.value].filter(([id]) => !ids.includes(id)));
   }
 }
 
@@ -57,4 +62,12 @@ export async function land(ids: string[]): Promise<void> {
   const result = await act<LandResult>(ids, "land", { ids, undo: false });
   if (result?.error) tellProblem(new VxError(result.error.code, result.error.message, result.error));
   else if (result) tell({ text: `Landed on ${result.landings[0]?.base}.`, hint: result.warnings[0] });
+}
+
+export async function ship(id: string): Promise<void> {
+  const result = await act<ShipResult>([id], "ship", { id, fix: false });
+  if (!result) return;
+  const { url, notes } = result;
+  const text = url ? "Its pull request is open." : "Its branch is pushed, with no pull request.";
+  tell({ text, hint: notes.join(" "), href: url?.match(/^https?:\/\/.*/)?.[0] });
 }
