@@ -1,5 +1,4 @@
 import { realpathSync } from "node:fs";
-import { join } from "node:path";
 import isOlder from "semver/functions/lt.js";
 import { BUILT_IN_HARNESSES } from "../harness/registry.ts";
 import { type Check, fail, ok, warn } from "../harness/setup.ts";
@@ -8,6 +7,7 @@ import { build, packagePath } from "../installation.ts";
 import { findPrograms } from "../process/probe.ts";
 import { findProgram } from "../process/which.ts";
 import { readConfigs } from "../scaffold/survey.ts";
+import { launcherPath } from "../wake/launcher.ts";
 import type { Patient } from "./patient.ts";
 import { scopeOf } from "./stored.ts";
 
@@ -17,7 +17,7 @@ const OLDEST_HERDR = "0.8.2";
 export function checkInstallation({ env, home }: Patient): Check[] {
   const own = realpathSync(packagePath("bin", "vx"));
   const copies = findPrograms("vx", env);
-  const isOwn = (path: string): boolean => path === join(home, "bin", "vx") || realpathSync(path) === own;
+  const isOwn = (path: string): boolean => path === launcherPath(home) || realpathSync(path) === own;
   const [first] = copies;
   if (!first)
     return [warn("vx", "It is not on PATH, so a commander cannot run it.", "Add npm's global bin folder to PATH.")];
@@ -49,17 +49,12 @@ export async function checkHarnesses({ programs, home, checkout, env }: Patient)
       : [ok(title, version)];
   });
   const { acp } = readConfigs(home).lastGood(scopeOf(home, checkout), env);
-  const agents = Object.entries(acp).map(
-    ([
-      name,
-      {
-        command: [program = ""],
-      },
-    ]) =>
-      findProgram(program, env)
-        ? ok(`ACP agent ${name}`, program)
-        : warn(`ACP agent ${name}`, `${program} is not on PATH.`, `Install it, or correct acp.${name}.command.`),
-  );
+  const agents = Object.entries(acp).map(([name, { command }]) => {
+    const [program = ""] = command;
+    return findProgram(program, env)
+      ? ok(`ACP agent ${name}`, program)
+      : warn(`ACP agent ${name}`, `${program} is not on PATH.`, `Install it, or correct acp.${name}.command.`);
+  });
   const checks = [...(await Promise.all(builtIn)).flat(), ...agents];
   if (checks.length > 0) return checks;
   return [

@@ -9,7 +9,7 @@ export interface SentinelReport {
   version: string;
   builtAt: number;
   commanders: { harness: string; pane: string | null; gone: string | null; seenAt: number; places: Environment }[];
-  held: { subject: string; createdAt: number; reason: string }[];
+  held: { subject: string; reason: string; isAttended?: boolean }[];
 }
 
 /** All that the doctor is given to look at. */

@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import type { BuiltInHarness } from "../harness/registry.ts";
 import { type Check, fail, ok, warn } from "../harness/setup.ts";
 import { SETUPS } from "../harness/setups.ts";
@@ -9,6 +8,7 @@ import type { Finding, PartKind } from "../scaffold/part.ts";
 import { Plan } from "../scaffold/plan.ts";
 import { readConfigs } from "../scaffold/survey.ts";
 import { count } from "../text.ts";
+import { launcherPath, launchesThisVx } from "../wake/launcher.ts";
 import { type Patient, reportOf, type SentinelReport } from "./patient.ts";
 import { scopeOf } from "./stored.ts";
 
@@ -107,9 +107,9 @@ function parts(name: string, findings: Finding[], kinds: PartKind[]): Check[] {
 async function findsVx({ home, env }: Patient, findings: Finding[]): Promise<Check[]> {
   const name = "Hooks find vx";
   if (!findings.some(({ kind }) => kind === "hook")) return [];
-  const launcher = findProgram(join(home, "bin", "vx"), env);
-  const version = launcher && (await probe(launcher, ["--version"], { PATH: "/usr/bin:/bin" }));
-  return version
+  const launcher = findProgram(launcherPath(home), env);
+  const works = launcher && (launchesThisVx(home) || (await probe(launcher, ["--version"], { PATH: "/usr/bin:/bin" })));
+  return works
     ? [ok(name, `On any PATH, through ${launcher}.`)]
     : [warn(name, "Only if vx is on the harness's PATH.", "Run `vx sentinel stop`, then `vx sentinel`.")];
 }

@@ -4,8 +4,8 @@ import { type Check, fail, ok, warn } from "../harness/setup.ts";
 import { build } from "../installation.ts";
 import { DAMAGED_MARK } from "../store/records.ts";
 import { count, oneLine } from "../text.ts";
-import { type Patient, reportOf } from "./patient.ts";
-import { damagedRecords, orphanedCamps, storedProject, storedTasks } from "./stored.ts";
+import { type Patient, reportOf, type SentinelReport } from "./patient.ts";
+import { damagedRecords, isYolo, orphanedCamps, storedProject, storedTasks } from "./stored.ts";
 
 const LOW_ON_SPACE = 500e6;
 const LISTED = 5;
@@ -65,6 +65,7 @@ export function checkWork(patient: Patient): Check[] {
   if (!project) return [];
   const orphans = orphanedCamps(home, project);
   return [
+    ok("Yolo", isYolo(home, project) ? "On: missions that pass the checks land unasked." : "Off."),
     heldWakes(patient, project.id),
     orphans.length === 0
       ? ok("Orphaned camps", "None.")
@@ -78,13 +79,14 @@ export function checkWork(patient: Patient): Check[] {
 
 function heldWakes(patient: Patient, projectId: string): Check {
   const name = "Held wakes";
-  const held =
+  const held: SentinelReport["held"] =
     reportOf(patient)?.held ??
     storedTasks(patient.home)
-      .filter((task) => task.projectId === projectId && task.news)
+      .filter((task) => task.projectId === projectId && task.news && task.origin.commander)
       .map(({ id }) => ({ subject: id, reason: "the sentinel is not running" }));
   if (held.length === 0) return ok(name, "None.");
   const detail = some(held.map(({ subject, reason }) => `${subject} (${oneLine(reason, 200)})`));
+  if (held.every(({ isAttended }) => isAttended)) return ok(name, `On their way: ${detail}.`);
   return warn(name, `${detail}.`, "Remove the cause, or have a commander take them with `vx sentinel drain`.");
 }
 

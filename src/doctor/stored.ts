@@ -13,6 +13,7 @@ const taskSchema = z.object({
   id: z.string(),
   projectId: z.string(),
   state: z.object({ status: z.string() }),
+  origin: z.object({ commander: z.string().nullable() }),
   news: z.object({}).nullable(),
 });
 const slotSchema = z.object({ path: z.string(), holder: z.string().nullable() });
@@ -36,6 +37,10 @@ export function scopeOf(home: string, checkout: Checkout | undefined): Scope {
 /** The tasks that are open, or still owe a wake. */
 export function storedTasks(home: string): StoredTask[] {
   return readAll(join(home, "tasks"), taskSchema);
+}
+
+export function isYolo(home: string, { id }: StoredProject): boolean {
+  return existsSync(join(home, "yolo", `${id}.json`));
 }
 
 /** The project's worktrees that are neither spare nor a task's. */

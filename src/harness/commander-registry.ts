@@ -8,6 +8,7 @@ export const COMMANDER_SIGNS: Record<BuiltInHarness, CommanderSigns> = {
     mark: ({ CLAUDE_CODE_SESSION_ID: session, CLAUDE_PID }) =>
       session ? { session, pid: toPid(CLAUDE_PID) } : undefined,
     isProgram: ({ program }) => program === "claude",
+    isHeadless: (env) => env.CLAUDE_CODE_SESSION_ATTENDED === "0",
   },
   opencode: {
     // 1.x names its process, and no session.
@@ -43,6 +44,11 @@ export function marksIn(env: Environment): HarnessMark[] {
     const mark = COMMANDER_SIGNS[harness].mark(env);
     return mark ? { ...mark, harness } : [];
   });
+}
+
+/** Where the commander is known only its own harness counts, since another's variables may have leaked. */
+export function isHeadless(env: Environment, harness: BuiltInHarness | undefined): boolean {
+  return (harness ? [harness] : BUILT_IN_HARNESSES).some((each) => COMMANDER_SIGNS[each].isHeadless?.(env));
 }
 
 /** Loads each adapter on first use. */

@@ -16,6 +16,8 @@ export interface CommanderSigns {
   mark(env: Environment): Mark | undefined;
   /** Whether a process is this harness's program. */
   isProgram(process: Relative): boolean;
+  /** Whether this is a run with no next turn, which would not exit while a hook waits for a wake. */
+  isHeadless?(env: Environment): boolean;
 }
 
 /** Where a commander is, as stored. */

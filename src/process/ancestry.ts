@@ -1,4 +1,4 @@
-import { execFile } from "node:child_process";
+import { execFile, execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { basename } from "node:path";
 import { promisify } from "node:util";
@@ -36,6 +36,22 @@ export async function foregroundProcesses(pid: number): Promise<Relative[]> {
 export async function hasKeyboard(pid: number): Promise<boolean> {
   const found = (await processTree()).find(pid);
   return found !== undefined && found.group === found.foreground;
+}
+
+/** Whether a process was started with this text in its environment. Undefined where the system does not show that. */
+export function startedWith({ pid, commandLine }: Relative, text: string): boolean | undefined {
+  try {
+    const variables =
+      process.platform === "linux"
+        ? readFileSync(`/proc/${pid}/environ`, "utf8")
+        : execFileSync("/bin/ps", ["-E", "-ww", "-o", "command=", "-p", String(pid)], { encoding: "utf8" }).slice(
+            commandLine.length,
+          );
+    // macOS hides those of its own programs, and a program that renames itself may write over them.
+    return variables.includes("PATH=") ? variables.includes(text) : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** Costs one system call, but cannot tell a process from a later one with its id. */

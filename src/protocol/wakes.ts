@@ -35,6 +35,8 @@ export interface WakesOverview {
     headline: string;
     createdAt: number;
     reason: string;
+    /** It will arrive with no help from the person. */
+    isAttended?: boolean;
   }[];
 }
 
@@ -50,8 +52,8 @@ export interface QuestionView {
 }
 
 export const wakeMethods = {
-  /** Null where there is nothing to wait for: in a soldier, for a drain that finds none, or once a newer waiter came. */
-  wakeAwait: method<WakeMessage | null>()(z.object({}), { passive: true, readOnly: true }),
+  /** Null in a soldier or a headless run, and once a newer waiter came. The event names the process that it waits for. */
+  wakeAwait: method<WakeMessage | null, { harnessPid: number }>()(z.object({}), { passive: true, readOnly: true }),
   wakeDrain: method<WakeMessage | null>()(z.object({})),
   /** The message has been printed. */
   wakeTaken: method<null>()(z.object({ id: nameParam }), { passive: true }),

@@ -32,7 +32,7 @@ export class Draft {
 
   /** The file that a path leads to through links. Throws `malformed_file` if that is not the project's to change. */
   locate(path: string): string {
-    const real = relative(this.root, follow(join(this.root, this.#links.get(path) ?? path), 0));
+    const real = relative(this.root, follow(join(this.root, this.#links.get(path) ?? path), this.root));
     const parts = real.split(sep);
     if (parts[0] !== ".." && !parts.some((part) => part.toLowerCase() === ".git")) return real;
     throw unusable(`it leads to ${resolve(this.root, real)}, which is not one of the project's files`);
@@ -147,16 +147,16 @@ export class Draft {
   }
 }
 
-/** Like `realpath`, for a path whose end, or whose link's target, need not exist. */
-function follow(path: string, links: number): string {
+/** Like `realpath`, for a path whose end, or whose link's target, need not exist. `root` is real already. */
+function follow(path: string, root: string, links = 0): string {
   if (links > MAX_LINKS) throw unusable("its links form a loop");
-  if (dirname(path) === path) return path;
-  const real = join(follow(dirname(path), links), basename(path));
-  return lstat(real)?.isSymbolicLink() ? follow(resolve(dirname(real), fs.readlinkSync(real)), links + 1) : real;
+  if (path === root || dirname(path) === path) return path;
+  const real = join(follow(dirname(path), root, links), basename(path));
+  return lstat(real)?.isSymbolicLink() ? follow(resolve(dirname(real), fs.readlinkSync(real)), root, links + 1) : real;
 }
 
 function lstat(path: string): fs.Stats | undefined {
-  return unlessMissing(() => fs.lstatSync(path));
+  return unlessMissing(() => fs.lstatSync(path, { throwIfNoEntry: false }));
 }
 
 function readBytes(path: string): Buffer | undefined {

@@ -172,7 +172,8 @@ export class Courier {
         this.#failingSince = undefined;
         return undefined;
       }
-      if (posted.kind === "gone") commanders.markDeleted(this.#id, posted.reason);
+      // A taker that came meanwhile shows that somebody is there, and the next round is its own.
+      if (posted.kind === "gone" && !this.isListenedTo) commanders.markDeleted(this.#id, posted.reason);
       if (posted.kind === "unsure") this.#holds.set(batch, unsure(posted.reason));
       if (posted.kind !== "refused") return undefined;
       reason = posted.reason;

@@ -2,7 +2,7 @@ import { type Environment, places } from "../environment.ts";
 import type { CommanderAdapter } from "../harness/commander.ts";
 import { COMMANDER_SIGNS, type HarnessMark } from "../harness/commander-registry.ts";
 import { type BuiltInHarness, isBuiltIn } from "../harness/registry.ts";
-import { ancestors, pidExists, type Relative } from "../process/ancestry.ts";
+import { ancestors, pidExists, type Relative, startedWith } from "../process/ancestry.ts";
 import { identifyProcess } from "../process/identity.ts";
 import type { PaneState } from "../terminal/multiplexer.ts";
 import { enclosingPane, namedPanes } from "../terminal/panes.ts";
@@ -47,17 +47,29 @@ export async function sight(
   return { ...known, id, session, ui, pane: state?.pane ?? null, inPane: state !== undefined };
 }
 
-/** Variables leak from a harness into all that it starts, so the nearest harness among the ancestors decides. */
+/**
+ * Variables leak from a harness into all that it starts, so the nearest harness among the ancestors decides. A script
+ * that names a session itself is nearer still.
+ */
 export function chooseHarness(marks: HarnessMark[], chain: Relative[], panes: PaneState[]): Suspect | undefined {
   const own = enclosingPane(panes, chain);
-  for (const host of chain) {
+  const live = marks.filter(({ session, pid }) => session && (!pid || pidExists(pid)));
+  const setBelow = (above: Relative | undefined): HarnessMark | undefined =>
+    above && live.find(({ session }) => startedWith(above, `=${session}`) === false);
+
+  for (const [index, host] of chain.entries()) {
     const mark = marks.find(({ harness, pid }) => pid === host.pid || COMMANDER_SIGNS[harness].isProgram(host));
-    if (mark) return { mark, host };
+    if (mark) {
+      const scripted = setBelow(chain[index - 1]);
+      if (!scripted) return { mark, host };
+      const isLeaked = scripted.pid === host.pid && COMMANDER_SIGNS[scripted.harness].isProgram(host);
+      return { mark: isLeaked ? { ...scripted, pid: undefined } : scripted, host: undefined };
+    }
     // What lies beyond the pane only started the multiplexer.
     if (host.pid === own?.pid) break;
   }
-  // A script or a detached command has no harness above it. In a pane, it is the person's own shell.
-  const mark = own ? undefined : marks.find(({ session, pid }) => session && (!pid || pidExists(pid)));
+  // A script or a detached command has no harness above it. What a pane began with is the multiplexer's, not the person's.
+  const mark = own ? setBelow(chain.find(({ pid }) => pid === own.pid)) : live[0];
   if (mark) return { mark, host: undefined };
 
   const agent = (own ?? panes.find(({ pid }) => pid === undefined))?.agent;

@@ -17,10 +17,7 @@ export interface Wake {
   places?: Environment;
 }
 
-export interface HeldWake extends Omit<Wake, "text" | "places"> {
-  /** Why it has not been delivered. */
-  reason: string;
-}
+export type HeldWake = Omit<Wake, "text" | "places"> & Hold;
 
 /** Why a wake still waits. */
 export interface Hold {

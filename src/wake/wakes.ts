@@ -70,7 +70,7 @@ export class Wakes {
       const { text: _text, places: _places, ...about } = wake;
       if (wake.commander === null || (projectId !== undefined && wake.projectId !== projectId)) return [];
       const hold = this.#couriers.get(this.#outbox.batchOf(wake)?.addressee ?? this.#addressee(wake))?.holdOf(wake);
-      return hold ? { ...about, reason: hold.reason } : [];
+      return hold ? { ...about, ...hold } : [];
     });
   }
 

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { HOOK_COMMAND } from "../../src/harness/claude/commander-hook.ts";
-import { fileWorld, hold, missing, say } from "../support/index.ts";
+import { fileWorld, hold, httpError, missing, say } from "../support/index.ts";
 import { killSentinel } from "../support/sentinel.ts";
 import { heldReason, TerminalCommander } from "../support/terminal-commander.ts";
 
@@ -63,6 +63,15 @@ describe.skipIf(missing("tmux"))("commanders in their terminal UIs", () => {
   test("Claude Code keeps one waiter however many turns it takes, and Pi one", async () => {
     for (let turn = 0; turn < 2; turn++) await rearmed(() => commanders.claude.run("true"));
     expect(waiters()).toHaveLength(2);
+  });
+
+  test("a provider error ends Claude Code's turn without `Stop`, and its hook is armed all the same", async () => {
+    const { claude } = commanders;
+    claude.script.add(httpError(400));
+    await rearmed(async () => {
+      await claude.prompt("This one fails");
+      await claude.pane.shows("Scripted error 400");
+    });
   });
 
   test("Codex without the rule is told what to allow", async () => {

@@ -1,4 +1,5 @@
 import { Argument, type Command } from "commander";
+import { currentEnvironment } from "../../environment.ts";
 import { collect } from "../input.ts";
 import { print, write } from "../output.ts";
 
@@ -33,7 +34,11 @@ export function addSetupCommands(program: Command): void {
   program
     .command("doctor")
     .description("look for problems and name their fixes; it changes and starts nothing")
-    .action(async () => (await import("../setup/doctor.ts")).doctor());
+    .action(async () => {
+      // The programs answer while the checks load.
+      const programs = (await import("../../doctor/versions.ts")).askVersions(currentEnvironment());
+      await (await import("../setup/doctor.ts")).doctor(programs);
+    });
 
   program
     .command("completion")

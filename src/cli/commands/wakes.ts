@@ -1,7 +1,8 @@
 import { existsSync, realpathSync } from "node:fs";
 import type { Command } from "commander";
-import { currentEnvironment } from "../../environment.ts";
+import { currentEnvironment, TASK_VARIABLE } from "../../environment.ts";
 import { isVxError } from "../../error.ts";
+import { pidExists } from "../../process/ancestry.ts";
 import { homeOf, socketPath } from "../../protocol/address.ts";
 import type { WakeMessage } from "../../protocol/wakes.ts";
 import { call, pause } from "../client.ts";
@@ -11,7 +12,7 @@ import { addPendingCommand } from "./pending.ts";
 const HAS_WAKE = 2;
 /** How long a crashed sentinel's parent gets to bring it back. */
 const RESTART_GRACE = 3000;
-const ORPHAN_CHECK = 5000;
+const ORPHAN_CHECK = 2000;
 
 /** `sentinel` is the `vx sentinel` command, which takes `await` and `drain`. */
 export function addWakeCommands(program: Command, sentinel: Command): void {
@@ -19,7 +20,8 @@ export function addWakeCommands(program: Command, sentinel: Command): void {
     .command("await")
     .description("wait for a wake, print it on standard error and exit 2; hooks run this")
     .action(async () => {
-      const message = isListener() ? await awaitMessage() : null;
+      // A committed hook also runs in soldiers.
+      const message = process.env[TASK_VARIABLE] ? null : await awaitMessage();
       if (message) {
         write(`${message.text}\n`, 2);
         // Printed is delivered. Were the sentinel not to hear that, the wake would at worst come again.
@@ -46,23 +48,20 @@ export function addWakeCommands(program: Command, sentinel: Command): void {
   addPendingCommand(program);
 }
 
-/** A committed hook also runs in soldiers and in headless runs, which would not exit while it waits. */
-function isListener(): boolean {
-  const { VX_TASK, CLAUDE_CODE_SESSION_ATTENDED } = process.env;
-  return !VX_TASK && CLAUDE_CODE_SESSION_ATTENDED !== "0";
-}
-
 /** Outlasts the sentinel. It starts one at first and after a crash, but does not undo `sentinel stop` or an idle exit. */
 async function awaitMessage(): Promise<WakeMessage | null> {
   const home = homeOf(currentEnvironment());
-  const parent = process.ppid;
+  let harness: number | undefined;
+  // A sandbox may hide the harness from the start.
+  const onEvent = ({ harnessPid }: { harnessPid: number }): void => {
+    if (pidExists(harnessPid)) harness = harnessPid;
+  };
   // A harness that was killed ends none of its hooks, and nobody is left to read a wake.
-  const exitIfOrphaned = (): void => void (process.ppid !== parent && process.exit());
-  setInterval(exitIfOrphaned, ORPHAN_CHECK).unref();
+  setInterval(() => harness && !pidExists(harness) && process.exit(), ORPHAN_CHECK).unref();
   let lostAt = 0;
   for (let start = true; ; ) {
     try {
-      return await call("wakeAwait", {}, { start }).finally(exitIfOrphaned);
+      return await call("wakeAwait", {}, { start, onEvent });
     } catch (error) {
       if (isVxError(error, "sentinel_stopped") || isVxError(error, "sentinel_lost")) lostAt = 0;
       else if (!isVxError(error, "sentinel_not_running")) throw error;

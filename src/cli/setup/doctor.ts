@@ -1,5 +1,6 @@
+import { examine } from "../../doctor/doctor.ts";
 import type { Patient } from "../../doctor/patient.ts";
-import { askVersions } from "../../doctor/versions.ts";
+import type { Programs } from "../../doctor/versions.ts";
 import { currentEnvironment } from "../../environment.ts";
 import { type Problem, toProblem } from "../../error.ts";
 import { findCheckout } from "../../git/repository.ts";
@@ -17,11 +18,9 @@ const SILENT: Problem = {
   hint: "End its process (`ps -ax | grep sentinel.cjs`). It comes back by itself, and loses nothing.",
 };
 
-export async function doctor(): Promise<void> {
+export async function doctor(programs: Programs): Promise<void> {
   const env = currentEnvironment();
-  // The programs answer while the checks load.
-  const programs = askVersions(env);
-  const [sentinel, { examine }] = await Promise.all([askSentinel(), import("../../doctor/doctor.ts")]);
+  const sentinel = await askSentinel();
   const checks = await examine({ env, home: homeOf(env), checkout: findCheckout(process.cwd()), programs, sentinel });
   print({ checks }, () => render(checks));
   // A sentinel that never answered would keep this process waiting.

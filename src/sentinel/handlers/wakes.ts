@@ -1,16 +1,29 @@
-import { identifyProcess } from "../../process/identity.ts";
-import type { CommanderView, QuestionView, WakeMessage, wakeMethods } from "../../protocol/wakes.ts";
+import { isHeadless } from "../../harness/commander-registry.ts";
+import { identifyProcess, type ProcessIdentity } from "../../process/identity.ts";
+import type { CommanderView, QuestionView, wakeMethods } from "../../protocol/wakes.ts";
 import { paneName } from "../../terminal/panes.ts";
 import type { CommanderRecord } from "../../wake/commander-record.ts";
+import type { Commander } from "../../wake/commanders.ts";
 import type { PendingItem } from "../../wake/pending.ts";
+import type { Audience } from "../../wake/wakes.ts";
 import type { Call, Handlers } from "../call.ts";
 import type { Services } from "../services.ts";
 
 export function wakeHandlers(services: Services): Handlers<typeof wakeMethods> {
   const { commanders, wakes, pending } = services;
   return {
-    wakeAwait: (_params, call) => (call.isSoldier ? null : take(services, call, true)),
-    wakeDrain: (_params, call) => take(services, call, false),
+    async wakeAwait(_params, call) {
+      if (call.isSoldier) return null;
+      const found = await commanders.identify(call.caller, call.knownProject, { isHook: true });
+      const commander = found ? commanders.get(found.id) : undefined;
+      if (isHeadless(call.caller.env, commander?.harness)) return null;
+      if (commander?.ui && !commander.isShared) call.emit({ harnessPid: commander.ui.pid });
+      return wakes.take(audienceOf(found, call), { process: processOf(call.caller), blocks: true }, call.signal);
+    },
+    async wakeDrain(_params, call) {
+      const found = await commanders.identify(call.caller, call.knownProject);
+      return wakes.take(audienceOf(found, call), { process: processOf(call.caller), blocks: false }, call.signal);
+    },
     wakeTaken({ id }) {
       wakes.acknowledge(id);
       return null;
@@ -34,14 +47,13 @@ export function wakeHandlers(services: Services): Handlers<typeof wakeMethods> {
   };
 }
 
-async function take(services: Services, call: Call, blocks: boolean): Promise<WakeMessage | null> {
-  const { commanders, wakes } = services;
-  const { caller, knownProject, signal } = call;
-  const commander = await commanders.identify(caller, knownProject, { isHook: blocks });
-  const audience = commander ? { commander: commander.id } : { projectId: call.project().id };
-  // A sandbox may number its processes on its own.
-  const process = identifyProcess(caller.pid) ?? { pid: caller.pid, started: "" };
-  return wakes.take(audience, { process, blocks }, signal);
+function audienceOf(commander: Commander | null, call: Pick<Call, "project">): Audience {
+  return commander ? { commander: commander.id } : { projectId: call.project().id };
+}
+
+/** A sandbox may number its processes on its own. */
+function processOf({ pid }: Call["caller"]): ProcessIdentity {
+  return identifyProcess(pid) ?? { pid, started: "" };
 }
 
 async function viewCommander({ commanders, wakes }: Services, commander: CommanderRecord): Promise<CommanderView> {
