@@ -67,11 +67,13 @@ describe.skipIf(missing("tmux"))("commanders in their terminal UIs", () => {
 
   test("a provider error ends Claude Code's turn without `Stop`, and its hook is armed all the same", async () => {
     const { claude } = commanders;
-    claude.script.add(httpError(400));
+    // It tries again in other ways before it gives up.
+    claude.script.otherwise(httpError(400));
     await rearmed(async () => {
       await claude.prompt("This one fails");
       await claude.pane.shows("Scripted error 400");
     });
+    claude.script.otherwise(say("Done."));
   });
 
   test("Codex without the rule is told what to allow", async () => {
