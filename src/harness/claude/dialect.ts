@@ -54,7 +54,9 @@ export const dialect: Dialect<Notes> = {
     }));
     const uuid = randomUUID();
     talk.notes.messages[uuid] = message.id;
-    talk.send({ type: "user", uuid, message: { role: "user", content: [{ type: "text", text }, ...blocks] } });
+    const content = [{ type: "text", text }, ...blocks];
+    // Text that counts as typed has each `@path` in it read, and no guard is asked.
+    talk.send({ type: "user", uuid, client_composed: true, message: { role: "user", content } });
   },
 
   hear(talk, raw) {

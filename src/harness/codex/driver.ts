@@ -47,6 +47,8 @@ function settings({ spec, ordersFile }: LaunchPlan): string[] {
     "features.hooks=true",
     `hooks.PreToolUse=[{hooks=[{type="command",command=${guard},timeout=${HOOK_TIMEOUT}}]}]`,
     "features.default_mode_request_user_input=true",
+    // Otherwise a provider that cannot be reached holds a task for ever, with no word to anyone.
+    "features.unbounded_connection_retries=false",
     // A snapshot holds the shell's variables, keys among them, in a file.
     "features.shell_snapshot=false",
     writableRoots(spec),

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { tapRequests } from "../../conformance/trial.ts";
 import { commit, fileWorld, hold, read, say, shell, tool, truncated, until, write } from "../../support/index.ts";
 
 const world = await fileWorld({ harnesses: ["claude"] });
@@ -58,6 +59,15 @@ test("an answer that is cut off a third time fails, although Claude Code would g
   const script = world.model.script([truncated("One, "), truncated("two, "), truncated("three, "), say("four.")]);
   const task = await settle(project, await project.json("dispatch", script.marker, "--kind", "scout"));
   expect(task).toMatchObject({ cause: "truncation", result: expect.stringMatching(/^One, two, three,\s*$/) });
+});
+
+test("a prompt that mentions a file outside the camp does not have it read", async () => {
+  const sent = tapRequests();
+  const project = await world.project();
+  project.write({ "private.txt": "Kept from soldiers.\n" });
+  await project.json("dispatch", `See @${project.path}/private.txt`, "--kind", "scout", "--wait");
+  expect(sent()).toContain("private.txt");
+  expect(sent()).not.toContain("Kept from soldiers.");
 });
 
 test("a budget stops a soldier in the middle of a turn", async () => {

@@ -60,3 +60,22 @@ test("a truncated answer is continued and returned whole", async () => {
   model.script(cutOff("One, "), cutOff("two, "), message("three."));
   expect(await settle(await dispatch("scout"))).toMatchObject({ status: "done", result: "One, two, three." });
 });
+
+test("a request for a wider sandbox blocks the task, and is granted as it was made", async () => {
+  home.write({ ".codex/config.toml": `features.request_permissions_tool = true\n${untouched}` });
+  const wish = { permissions: { file_system: { write: [world.folder("cache").path] } } };
+  model.script(call("functions", "request_permissions", wish), message("Thanks."));
+  const task = await dispatch("mission");
+  expect((await settle(task)).question).toMatchObject({ kind: "permission", text: expect.stringContaining("cache") });
+
+  await project.json("decide", task.id, "allow");
+
+  await until(() => model.requests.length > 1);
+  expect(JSON.stringify(JSON.parse(model.requests[1]).input.at(-1))).toContain("/cache");
+  await project.json("stop", task.id);
+});
+
+test("a provider that cannot be reached fails the task", async () => {
+  model.stop();
+  expect(await settle(await dispatch("scout"))).toMatchObject({ status: "failed", cause: "outage" });
+});
