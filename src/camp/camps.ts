@@ -89,7 +89,7 @@ export class Camps {
     const { project } = ground;
     const config = this.#deps.configs.lastGood(project, ground.env);
     await this.abandon(ground, { taskId, title, footing });
-    if (this.#pool.isPreparing(project.id)) progress("Waiting for a spare camp's set-up");
+    if (config.camp.setup && this.#pool.isSettingUp(project.id)) progress("Waiting for a spare camp's set-up");
     const slot = await this.#pool.take(ground, signal);
     try {
       const starting = startingCommit(ground, footing, onTopOf, signal);
@@ -207,14 +207,13 @@ export class Camps {
   ): Promise<Result> {
     const config = this.#deps.configs.lastGood(ground.project, ground.env);
     const slot = await this.#pool.take(ground, options.signal);
-    const outfit = new Outfit(this.#slots, slot, ground, options);
     try {
-      await outfit.prepare(commit, config);
+      await new Outfit(this.#slots, slot, ground, options).prepare(commit, config);
       this.#slots.update(slot, { state: "used" });
       // A set-up that rewrites tracked files must not change what is judged.
       if (Object.keys(slot.leavings).length > 0) await gitOf(ground).at(slot.path).run(["reset", "--quiet", "--hard"]);
       const result = await use(slot);
-      await outfit.scrub(commit).catch(() => this.#pool.discard(ground, slot));
+      this.#pool.scrubSoon(ground, slot, commit);
       return result;
     } finally {
       this.#pool.release(slot);

@@ -65,9 +65,9 @@ export class Pool {
   }
 
   /** Whether the next `take` has to wait for a spare's set-up. */
-  isPreparing(projectId: string): boolean {
+  isSettingUp(projectId: string): boolean {
     const [next] = this.#idle(projectId);
-    return next !== undefined && this.#preparing.has(next);
+    return next?.setup === null && this.#preparing.has(next);
   }
 
   /** Keeps a slot out of the pool while its holder gives it up. */
@@ -77,6 +77,11 @@ export class Pool {
 
   release(slot: Slot): void {
     this.#taken.delete(slot);
+  }
+
+  /** Nobody waits for it but the slot's next user, who makes the worktree again if it fails. */
+  scrubSoon(ground: Ground, slot: Slot, commit: string): void {
+    void this.#work(slot, new AbortController(), () => new Outfit(this.#slots, slot, ground).scrub(commit));
   }
 
   async discard(ground: Ground, slot: Slot): Promise<void> {
@@ -167,6 +172,7 @@ export class Pool {
       for (const slot of this.#slots.of(id)) this.#preparing.get(slot)?.stop.abort();
       await this.#rounds.get(id);
     }
+    await Promise.all(this.#busy(projectId));
   }
 
   /** A git command of the earlier sentinel may still be writing in one, so none is used again. */
@@ -185,6 +191,7 @@ export class Pool {
       // A campaign's branch is gone once it has landed.
       const tip =
         (await resolveCommit(gitOf(ground), branchRef(demand.base))) ?? (await resolveCommit(gitOf(ground), "HEAD"));
+      while (this.#busy(projectId).length > 0) await Promise.all(this.#busy(projectId));
       if (!tip || !this.#demands.has(projectId)) return;
 
       const slot = this.#idle(projectId)[index] ?? this.#slots.add(projectId, null);
@@ -196,16 +203,21 @@ export class Pool {
   }
 
   async #work(slot: Slot, stop: AbortController, job: () => Promise<unknown>): Promise<void> {
-    const done = job().then(
-      () => {},
-      (error) => {
+    const done = job()
+      .catch((error) => {
         // The dispatch that takes this slot tries again, and reports the cause to someone who can act on it.
         if (!stop.signal.aborted) this.#deps.log.problem("Could not prepare a spare camp", error);
-      },
-    );
+      })
+      .then(() => void this.#preparing.delete(slot));
     this.#preparing.set(slot, { done, stop });
     await done;
-    this.#preparing.delete(slot);
+  }
+
+  /** The background work under way in one project's slots, or in all. */
+  #busy(projectId?: string): Promise<void>[] {
+    return [...this.#preparing].flatMap(([{ project }, { done }]) =>
+      !projectId || project === projectId ? [done] : [],
+    );
   }
 
   /** git reads every file that is as new as the index, at each status, until the index is written in a later second. */

@@ -39,7 +39,7 @@ const slotSchema = z.object({
 /** One worktree of the pool, which serves one task after another. */
 export type Slot = z.infer<typeof slotSchema>;
 
-export const PORTS_PER_CAMP = 10;
+const PORTS_PER_CAMP = 10;
 /** Below the ports that Linux and macOS hand out by themselves. */
 const FIRST_PORT = 20_000;
 const PORT_BLOCKS = 1200;
@@ -102,7 +102,8 @@ export class Slots {
   update(slot: Slot, change: Partial<Slot>): void {
     const next = { ...slot, ...change };
     if (JSON.stringify(next) === JSON.stringify(slot)) return;
-    this.#records.write(slot.name, next);
+    // An idle camp is compared with its record before each use, so a power cut may take that record's last change.
+    this.#records.write(slot.name, next, { syncFolder: slot.holder !== null || next.holder !== null });
     Object.assign(slot, change);
   }
 

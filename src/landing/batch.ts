@@ -204,7 +204,7 @@ function earlierFirst(offers: Offer[]): Offer[] {
 
 function followsError(id: string, earlier: string): VxError {
   return new VxError("follows_unlanded", "It builds on the work of a task that has not landed.", {
-    hint: `Land both: \`vx land ${earlier} ${id}\`.`,
+    hint: `Once that one can land, land both: \`vx land ${earlier} ${id}\`.`,
   });
 }
 

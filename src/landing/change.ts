@@ -26,6 +26,8 @@ interface Commit {
 /** Writes commits as the person's own `git rebase` would: in their name, and signed if they sign. */
 export class Scribe {
   readonly #git: Git;
+  /** The trees of the commits written here, on which the next ones mostly stand. */
+  readonly #trees = new Map<string, string>();
   #manner: Promise<{ flags: string[]; env: Environment }> | undefined;
 
   constructor(git: Git) {
@@ -35,12 +37,20 @@ export class Scribe {
   /** The parent itself if the tree changes nothing. */
   async commit(tree: string, parent: string, message: string, author: Environment = {}): Promise<string> {
     this.#manner ??= this.#learnManner();
-    const [{ flags, env }, parentTree] = await Promise.all([this.#manner, treeOf(this.#git, parent)]);
+    const [{ flags, env }, parentTree] = await Promise.all([
+      this.#manner,
+      this.#trees.get(parent) ?? treeOf(this.#git, parent),
+    ]);
     if (tree === parentTree) return parent;
-    return this.#git.run(["-c", "i18n.commitEncoding=UTF-8", "commit-tree", ...flags, "-p", parent, tree], {
-      input: message,
-      env: { ...env, ...author },
-    });
+    const commit = await this.#git.run(
+      ["-c", "i18n.commitEncoding=UTF-8", "commit-tree", ...flags, "-p", parent, tree],
+      {
+        input: message,
+        env: { ...env, ...author },
+      },
+    );
+    this.#trees.set(commit, tree);
+    return commit;
   }
 
   async #learnManner(): Promise<{ flags: string[]; env: Environment }> {
