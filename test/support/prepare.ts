@@ -11,7 +11,8 @@ export function prepare() {
   // npm writes this file last, so an install that was cut short is made again.
   if (existsSync(join(harnessModules, ".package-lock.json"))) return;
   console.error("Installing the pinned harnesses in test/harnesses (once, about 2 GB on disk)...");
-  execFileSync("npm", ["ci", "--no-audit", "--no-fund", "--loglevel=error"], {
+  // Not `npm ci`, which fails when the registry lacks the optional binary of some other platform.
+  execFileSync("npm", ["install", "--no-save", "--no-audit", "--no-fund", "--loglevel=error"], {
     cwd: join(checkout, "test/harnesses"),
     stdio: ["ignore", "inherit", "inherit"],
   });
