@@ -21,7 +21,7 @@ export interface EntryPart {
   keys: readonly string[];
   value: unknown;
   /** Text by which the item is known, in every version of vx. */
-  mark: string;
+  mark: RegExp;
 }
 
 export type Part = FilePart | EntryPart;

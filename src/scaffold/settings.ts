@@ -10,8 +10,8 @@ export type Keys = readonly string[];
 /** The text of each empty object or list that vx has filled, by its keys joined with dots. */
 export type Empties = Record<string, string>;
 
-/** The item of a list whose text has `mark` in it. Throws `malformed_file` with the place of a fault. */
-export function findEntry(text: string, keys: Keys, mark: string): unknown {
+/** The item of a list whose text matches `mark`. Throws `malformed_file` with the place of a fault. */
+export function findEntry(text: string, keys: Keys, mark: RegExp): unknown {
   const node = isBlank(text) ? undefined : entryNode(trail(text, keys), keys, mark);
   return node && getNodeValue(node);
 }
@@ -44,7 +44,7 @@ export function addEntry(text: string | undefined, keys: Keys, value: unknown, e
 }
 
 /** The file as it was before `addEntry`, or undefined if vx made it. */
-export function removeEntry(text: string, keys: Keys, mark: string, empties: Empties): string | undefined {
+export function removeEntry(text: string, keys: Keys, mark: RegExp, empties: Empties): string | undefined {
   const nodes = trail(text, keys);
   let member = entryNode(nodes, keys, mark);
   if (!member) return text;
@@ -81,8 +81,8 @@ function trail(text: string, keys: Keys): Node[] {
   return nodes;
 }
 
-function entryNode(nodes: Node[], keys: Keys, mark: string): Node | undefined {
-  return nodes[keys.length]?.children?.find((item) => JSON.stringify(getNodeValue(item)).includes(mark));
+function entryNode(nodes: Node[], keys: Keys, mark: RegExp): Node | undefined {
+  return nodes[keys.length]?.children?.find((item) => mark.test(JSON.stringify(getNodeValue(item))));
 }
 
 /** Strictly, as harnesses do: one that meets a comment ignores the whole file, vx's hooks included. */

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import type { CommanderAdapter } from "../harness/commander.ts";
 import { COMMANDER_SIGNS } from "../harness/commander-registry.ts";
-import { foregroundProcesses, pidExists } from "../process/ancestry.ts";
+import { pidExists } from "../pid.ts";
+import { foregroundProcesses } from "../process/ancestry.ts";
 import { identifyProcess, isRunning } from "../process/identity.ts";
 import type { PaneState } from "../terminal/multiplexer.ts";
 import { multiplexer } from "../terminal/panes.ts";

@@ -162,3 +162,14 @@ test("it finds a held wake, a gone commander, an unwatched task, a damaged recor
   });
   expect((await project.vx("uninstall", "--yes", "--json")).json.error.message).toContain(task.camp.path);
 });
+
+test("a plain terminal's task holds no wake, and yolo is named", async () => {
+  const project = await world.project({ init: true });
+  await project.json("dispatch", world.model.script([say("A report.")]).marker, "--kind", "scout", "--wait");
+  await project.json("yolo", "on");
+  await project.json("sentinel", "stop");
+  expect(await doctor(project)).toMatchObject({
+    "Held wakes": "ok: None. -> ",
+    Yolo: expect.stringMatching(/^ok: On/),
+  });
+});

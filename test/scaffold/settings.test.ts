@@ -1,10 +1,10 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { HOOK_MARK as MARK } from "../../src/harness/claude/commander-hook.ts";
 import { addEntry, type Empties, findEntry, removeEntry } from "../../src/scaffold/settings.ts";
 
 const EVENTS = ["SessionStart", "Stop"];
-const MARK = "sentinel await";
-const OURS = { hooks: [{ command: `vx ${MARK}`, timeout: 5 }] };
+const OURS = { hooks: [{ command: "vx sentinel await", timeout: 5 }] };
 const THEIRS = { hooks: [{ command: "make fmt" }] };
 
 const add = (text: string | undefined, empties: Empties) =>
@@ -89,4 +89,9 @@ test.each([
   ['{"hooks": {"Stop": null}}', 'line 1, column 20: "hooks.Stop" should be a list'],
 ])("the fault in %j is named by its place", (text, message) => {
   expect(() => add(text, {})).toThrow(message);
+});
+
+test("another tool's hook with the same subcommand is not taken for vx's", () => {
+  const theirs = JSON.stringify({ hooks: { Stop: [{ hooks: [{ command: "vexillum sentinel await" }] }] } });
+  expect(findEntry(theirs, ["hooks", "Stop"], MARK)).toBeUndefined();
 });

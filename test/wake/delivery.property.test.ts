@@ -13,7 +13,8 @@ vi.mock("../../src/terminal/panes.ts", async (original) => ({
   multiplexer: (pane) => pane,
 }));
 vi.mock("../../src/process/identity.ts", () => ({ isRunning: ({ pid }) => outside.running.has(pid) }));
-vi.mock("../../src/process/ancestry.ts", () => ({ hasKeyboard: async () => true, pidExists: () => true }));
+vi.mock("../../src/process/ancestry.ts", () => ({ hasKeyboard: async () => true }));
+vi.mock("../../src/pid.ts", () => ({ pidExists: () => true }));
 vi.mock("node:timers/promises", () => ({ setTimeout: (ms) => new Promise((resolve) => setTimeout(resolve, ms)) }));
 // A killed process loses no write, so syncing would only slow the test.
 vi.mock("node:fs", async (original) => ({ ...(await original<object>()), fsyncSync() {} }));

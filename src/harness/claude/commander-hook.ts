@@ -1,5 +1,5 @@
-/** What tells vx's hook entry from the person's own, whichever version of vx wrote it. */
-export const HOOK_MARK = "sentinel await";
+/** What tells vx's hook entry from the person's own and from another tool's, whichever version of vx wrote it. */
+export const HOOK_MARK = /\bvx\W* sentinel await/;
 
 /** `Stop` does not fire before the first turn or after a provider error, so the other two arm the wake there. */
 export const HOOK_EVENTS = ["SessionStart", "Stop", "StopFailure"] as const;
@@ -13,7 +13,7 @@ export const HOOK_COMMAND = [
   // biome-ignore lint/suspicious/noTemplateCurlyInString: the shell expands these
   'vx="${VX_HOME:-${XDG_STATE_HOME:-$HOME/.local/state}/vx}/bin/vx"',
   '[ -x "$vx" ] || vx=$(command -v vx) || exit 0',
-  `exec "$vx" ${HOOK_MARK}`,
+  'exec "$vx" sentinel await',
 ].join("; ");
 
 /** One element of `hooks.<event>` in `.claude/settings.json`. */

@@ -1,5 +1,5 @@
 import type { Log } from "../../log.ts";
-import { pidExists } from "../../process/ancestry.ts";
+import { pidExists } from "../../pid.ts";
 import { renderTemplate } from "../../template.ts";
 import { isActive, sessionPath } from "./commander-inbox.ts";
 import type { Service } from "./service.ts";
