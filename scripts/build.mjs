@@ -34,6 +34,11 @@ const commonJs = {
 
 const large = { "sentinel-core": "src/sentinel/sentinel.ts" };
 
+// Only the sentinel downloads, and undici would be a third of what `doctor` and `init` compile.
+const noDownload = plugin("no-download", (bundler) =>
+  bundler.onResolve({ filter: /^undici$/ }, ({ path }) => ({ path, external: true })),
+);
+
 // What the client loads with import() becomes a bundle of its own, so that simple commands never read it.
 const lazyCommands = plugin("lazy-commands", (bundler) =>
   bundler.onResolve({ filter: /^\./ }, ({ kind, path, resolveDir }) => {
@@ -71,8 +76,10 @@ await build({
   entryPoints: { vx: "src/cli/boot.ts", client: "src/cli/main.ts", sentinel: "src/sentinel/boot.ts" },
   plugins: [lazyCommands, lazyChildProcess],
 });
+const { "sentinel-core": core, ...commands } = large;
 await Promise.all([
-  build({ ...commonJs, entryPoints: large, plugins: [englishOnly] }),
+  build({ ...commonJs, entryPoints: { "sentinel-core": core }, plugins: [englishOnly] }),
+  build({ ...commonJs, entryPoints: commands, plugins: [englishOnly, noDownload] }),
   build({
     ...shared,
     entryPoints: companions,

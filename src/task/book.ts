@@ -7,6 +7,7 @@ import type { Log } from "../log.ts";
 import type { Projects } from "../project/projects.ts";
 import { Records } from "../store/records.ts";
 import { type TaskEvent, transition } from "./machine.ts";
+import type { Notice } from "./news.ts";
 import { isClosed, type Task, taskSchema } from "./task.ts";
 
 const logSchema = z.object({ entries: z.array(logEntrySchema) });
@@ -15,6 +16,8 @@ const KEPT_LOG_ENTRIES = 5000;
 /** The tasks' records. Open ones are in memory; a closed one moves to its project's archive, and is read on demand. */
 export class TaskBook {
   readonly changed = new Listeners<[task: Task, before: Task | undefined]>();
+  /** A notice about a task whose state has not changed. One with an owner wakes nobody, so the owner passes it on. */
+  readonly announced = new Listeners<[taskId: string, notice: Notice]>();
   readonly #deps: { home: string; log: Log; projects: Projects };
   readonly #records: Records<Task>;
   readonly #logs: Records<z.infer<typeof logSchema>>;
@@ -75,7 +78,11 @@ export class TaskBook {
   }
 
   apply(id: string, ...events: TaskEvent[]): Task {
-    return this.update(id, (task) => events.reduce((next, event) => transition(next, event, Date.now()), task));
+    const task = this.update(id, (before) =>
+      events.reduce((next, event) => transition(next, event, Date.now()), before),
+    );
+    for (const event of events) if (event.type === "announced") this.announced.emit(id, event.notice);
+    return task;
   }
 
   update(id: string, change: (task: Task) => Task): Task {

@@ -18,6 +18,7 @@ import { isActive, isClosed, type Task } from "./task.ts";
 export class Tasks {
   /** After each change to a record, usage included. Compare the two states to see a transition. */
   readonly changed: Listeners<[task: Task, before: Task | undefined]>;
+  readonly announced: Listeners<[taskId: string, notice: Notice]>;
   readonly activityChanged: Listeners<[taskId: string]>;
   readonly logged = new Listeners<[taskId: string, entry: LogEntry]>();
   readonly #engine: Engine;
@@ -29,6 +30,7 @@ export class Tasks {
     this.#engine = { ...deps, book: this.#book, logged: this.logged };
     this.#field = new Field(this.#engine);
     this.changed = this.#book.changed;
+    this.announced = this.#book.announced;
     this.activityChanged = this.#field.activityChanged;
   }
 
