@@ -204,10 +204,10 @@ describe.skipIf(missing("chromium"))("the muster", () => {
       await github.host(shop);
       const env = { SHOP_KEY: "made-up" };
       const verdict = say(
-        JSON.stringify({ findings: [], filesRead: ["hat"], risk: "low", title: "Hat", summary: "Hat." }),
+        JSON.stringify({ findings: [], filesRead: ["bonnet"], risk: "low", title: "Hat", summary: "Hat." }),
       );
       const ids = await Promise.all(
-        ["red sock", "blue sock", "hat"].map(async (name) => {
+        ["red sock", "blue sock", "bonnet"].map(async (name) => {
           const steps = [commit({ [name]: "\n" }), say("Knitted.")];
           const { marker } = world.model
             .script()
@@ -230,7 +230,7 @@ describe.skipIf(missing("chromium"))("the muster", () => {
       expect(await page.getByRole("alert").textContent()).toContain("the checks need your environment");
       await shop.json("muster", "--no-open", { env });
 
-      await page.getByLabel("Filter").fill("a hat");
+      await page.getByLabel("Filter").fill("a bonnet");
       for (const key of ["Enter", "Enter"]) await page.keyboard.press(key);
       await press(page, "Ship");
       await press(page, "Push, and open a pull request?");
@@ -238,11 +238,19 @@ describe.skipIf(missing("chromium"))("the muster", () => {
       await page.keyboard.press("Escape");
       expect(await page.getByRole("link", { name: "#1" }).getAttribute("href")).toBe(github.pulls[0].html_url);
 
+      await page.getByRole("region", { name: "Pull requests" }).getByRole("button").click();
+      await page.getByRole("dialog").getByRole("button", { name: "Land" }).click();
+      await press(page, "Merge its pull request?");
+      await page.getByText("Landed on main.").waitFor();
+      await press(page, "Dismiss");
+      await press(page, "Close");
+
       await page.getByLabel("Filter").fill("");
       await landAll();
       await page.getByText("Landed on main.").waitFor();
       const tasks = await Promise.all(ids.map((id) => shop.json("status", id)));
-      expect(tasks.map(({ status }) => status)).toEqual(["landed", "landed", "shipped"]);
+      expect(tasks.map(({ status }) => status)).toEqual(["landed", "landed", "landed"]);
+      expect(github.pulls[0].state).toBe("MERGED");
     },
   );
 });

@@ -179,6 +179,10 @@ try {
     await board.getByText("aborted", { exact: true }).waitFor();
     await board.keyboard.type("/order");
     await shoot(board, "muster-filtered");
+    await press(board, "Discard");
+    await press(board, "Discard its work?");
+    await board.getByText("No open work matches").waitFor();
+    await shoot(board, "muster-unmatched");
     await board.getByLabel("Filter").fill("");
     await project.json("sentinel", "stop");
     await shoot(board, "muster-lost");

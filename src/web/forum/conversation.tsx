@@ -178,7 +178,7 @@ function Composer({ forum }: { forum: ForumView }) {
       <Writer
         note={message.value}
         label={`Message the ${forum.audience.who}`}
-        hint="or click the page to comment"
+        hint="or click the page"
         onChange={(note) => {
           message.value = note;
         }}

@@ -8,7 +8,7 @@ import { Icon } from "../ui/icon.tsx";
 import { Conversation } from "./conversation.tsx";
 import { Frame } from "./frame.tsx";
 import { Lines } from "./lines.tsx";
-import { listDiff, listText } from "./listing.ts";
+import { listDiff, listText, totalOf } from "./listing.ts";
 import { Editor } from "./note.tsx";
 import { blankNote, connection, content, forum as current, edit, editing } from "./state.ts";
 
@@ -74,7 +74,6 @@ function Review({ forum, content }: { forum: ForumView; content: Exclude<Content
     [format, text, changedLines],
   );
   const showsChanges = wantsChanges.value && changes.length > 0;
-  const sum = (key: "insertions" | "deletions"): number => changes.reduce((total, listing) => total + listing[key], 0);
   const choose = (setting: typeof wantsChanges, value: boolean) => ({
     type: "button" as const,
     "aria-pressed": (setting === wantsChanges ? showsChanges : setting.value) === value,
@@ -91,7 +90,7 @@ function Review({ forum, content }: { forum: ForumView; content: Exclude<Content
             <div class="segments">
               <button {...choose(wantsChanges, false)}>{isDiff ? "Whole diff" : "Page"}</button>
               <button {...choose(wantsChanges, true)}>
-                Since round {forum.rounds} <Stat insertions={sum("insertions")} deletions={sum("deletions")} />
+                Since round {forum.rounds} <Stat {...totalOf(changes)} />
               </button>
             </div>
           )}

@@ -7,7 +7,7 @@ import { isShortcut, neighbour } from "../keys.ts";
 import { Stat } from "../ui/chrome.tsx";
 import { plural } from "../ui/format.ts";
 import { Icon } from "../ui/icon.tsx";
-import { anchorOfRows, type Listing, numberFor, type Row } from "./listing.ts";
+import { anchorOfRows, type Listing, numberFor, type Row, totalOf } from "./listing.ts";
 import { blankNote, edit, editing, queue, revealed } from "./state.ts";
 
 /** Rows are built a block at a time, as they come near the window. Until then a block is one run of text, for Find. */
@@ -62,7 +62,6 @@ export function Lines({ listings, isDiff }: { listings: Listing[]; isDiff: boole
     return () => removeEventListener("keydown", step);
   }, []);
 
-  const sum = (key: "insertions" | "deletions"): number => listings.reduce((total, listing) => total + listing[key], 0);
   return (
     <div class={isDiff ? "lines diff" : "lines"} ref={root}>
       {listings.length > 1 && (
@@ -70,7 +69,7 @@ export function Lines({ listings, isDiff }: { listings: Listing[]; isDiff: boole
           <summary>
             <Icon name="chevron" />
             <b>{plural(listings.length, "file")} changed</b>
-            <Stat insertions={sum("insertions")} deletions={sum("deletions")} />
+            <Stat {...totalOf(listings)} />
           </summary>
           {listings.map((listing, index) => (
             <button type="button" key={index} onClick={() => fileAt(index)?.scrollIntoView()}>

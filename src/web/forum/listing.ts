@@ -47,6 +47,11 @@ export function listDiff(diff: string, isOfSubject: boolean): Listing[] {
   });
 }
 
+export function totalOf(listings: Listing[]): Pick<Listing, "insertions" | "deletions"> {
+  const sum = (key: "insertions" | "deletions"): number => listings.reduce((total, listing) => total + listing[key], 0);
+  return { insertions: sum("insertions"), deletions: sum("deletions") };
+}
+
 export function anchorOfRows({ file }: Listing, rows: Row[], selected?: string): Anchor | undefined {
   const present = rows.filter((row) => row.after !== undefined);
   const chosen = present.length > 0 ? present : rows.filter((row) => row.before !== undefined);

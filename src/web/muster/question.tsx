@@ -115,7 +115,7 @@ export function CampaignQuestion({ campaign: { id, title, question, graph } }: {
           </tbody>
         </table>
       )}
-      {quoted && <blockquote class="plain">{quoted}</blockquote>}
+      {quoted && <blockquote class="plain">{visible(quoted)}</blockquote>}
     </Question>
   );
 }
