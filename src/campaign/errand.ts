@@ -86,7 +86,7 @@ async function tell(member: Member, { deps, campaign }: Tools): Promise<void> {
 /** Resolves when the task's round is over, and until then says what holds it up. */
 function outcome(member: Member, { deps, campaign, signal, emit }: Tools): Promise<{ task: Task; report: Report }> {
   const { tasks } = deps;
-  let stop = (): void => undefined;
+  let stops: (() => void)[] = [];
   return new Promise<{ task: Task; report: Report }>((resolve, reject) => {
     signal.throwIfAborted();
     let held = member.hold?.since;
@@ -101,22 +101,24 @@ function outcome(member: Member, { deps, campaign, signal, emit }: Tools): Promi
       // The campaign has been resumed from another terminal since this task was dispatched.
       if (lacksKeys) await tasks.redispatch(task.id, { fresh: false }, dispatcherOf(deps, campaign));
     };
-    stop = tasks.changed.add((task, before) => {
-      if (task.id !== member.task) return;
-      if (task.state !== before?.state) look().catch(reject);
-      else if (task.round.silent && !before.round.silent)
-        emit({ type: "announced", notice: silenceNotice(campaign, member) });
-    });
+    stops = [
+      tasks.changed.add((task, before) => {
+        if (task.id === member.task && task.state !== before?.state) look().catch(reject);
+      }),
+      tasks.announced.add((id, notice) => {
+        if (id === member.task) emit({ type: "announced", notice: passOn(notice, member) });
+      }),
+    ];
     signal.addEventListener("abort", () => reject(signal.reason));
     look().catch(reject);
-  }).finally(() => stop());
+  }).finally(() => {
+    for (const stop of stops) stop();
+  });
 }
 
-function silenceNotice({ id }: Campaign, { task, role, item }: Member): Notice {
-  return {
-    what: `is still running, but its ${role}${item ? ` for ${item}` : ""} has long been silent.`,
-    next: `look with \`vx logs ${task}\`. If it is stuck: \`vx stop ${task}\`, then \`vx campaign resume ${id}\`.`,
-  };
+/** A task's own notice, as that it is silent or held up, in the campaign's name. */
+function passOn(notice: Notice, { task, role, item }: Member): Notice {
+  return { ...notice, what: `waits for its ${role}${item ? ` of ${item}` : ""}. Task ${task} ${notice.what}` };
 }
 
 function reportOf({ id, state, changedAt: at, result, work, camp }: Task): Report | undefined {

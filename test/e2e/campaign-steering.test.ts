@@ -73,7 +73,7 @@ test("the commander hears of a silent soldier, and what a follow-up commits is c
   project.write({ ".vx/todo/work.md": only.text });
   const { id } = JSON.parse(await commander.run("vx campaign start --todo .vx/todo/work.md --yes --json"));
   await audit.reached;
-  await commander.woken(id, "has long been silent");
+  await commander.woken(id, "has been silent for");
 
   const { task } = (await project.json("campaign", "status")).todo[0];
   await project.json("prompt", task, "Change it");
