@@ -8,6 +8,9 @@ import { type PullStatus, readStatuses } from "../github/status.ts";
 import { groundOf, type Port } from "./context.ts";
 import type { Shipment } from "./shipment.ts";
 
+/** For a moment after a push, a pull request with CI looks like one without. */
+const CI_START = 60_000;
+
 /** Merges the head that vx checked, or says why not. */
 export async function mergeShipment(port: Port, shipment: Shipment, pull: PullRequest): Promise<string> {
   const github = new GitHub(pull.repository.host, groundOf(port, shipment).env);
@@ -15,7 +18,8 @@ export async function mergeShipment(port: Port, shipment: Shipment, pull: PullRe
   if (status?.state === "merged")
     return recordMerge(port, shipment, { commit: status.mergeCommit ?? status.head, head: status.head }, false);
   const head = await port.cargo(shipment.id).head();
-  const obstacle = status ? whyNotMerge(shipment, status, head) : "GitHub no longer has it";
+  const hasWorkflows = (await gitOf(groundOf(port, shipment)).run(["ls-tree", head, ".github/workflows"])) !== "";
+  const obstacle = status ? whyNotMerge(shipment, status, head, hasWorkflows) : "GitHub no longer has it";
   if (obstacle) {
     throw new VxError("pull_not_ready", `${pull.url} was not merged: ${obstacle}.`, {
       hint: `Once that is settled, run \`vx land ${shipment.id}\` again; after new commits, \`vx ship ${shipment.id}\` first.`,
@@ -24,7 +28,12 @@ export async function mergeShipment(port: Port, shipment: Shipment, pull: PullRe
   return recordMerge(port, shipment, { commit: await mergePull(github, pull, head), head }, false);
 }
 
-function whyNotMerge({ pushed, run }: Shipment, status: PullStatus, head: string): string | undefined {
+function whyNotMerge(
+  { pushed, run }: Shipment,
+  status: PullStatus,
+  head: string,
+  hasWorkflows: boolean,
+): string | undefined {
   if (status.state === "closed") return "it is closed";
   if (run) return "it is being shipped again";
   if (head !== pushed?.head) return "the branch has commits that were not shipped";
@@ -32,6 +41,8 @@ function whyNotMerge({ pushed, run }: Shipment, status: PullStatus, head: string
   if (status.isDraft) return "it is a draft";
   if (status.hasConflicts) return "it conflicts with its base";
   if (status.checks === "failed") return "its CI failed";
+  if (status.checks === "none" && hasWorkflows && Date.now() - pushed.at < CI_START)
+    return "its CI has not started yet";
   return status.checks === "pending" ? "its CI is still running" : undefined;
 }
 

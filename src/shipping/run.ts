@@ -139,7 +139,9 @@ async function publish(
 
   progress(`Pushing ${branch} to ${source.name}`);
   await pushHead(git, source.name, branch, head, pushed?.remote === source.name ? pushed.head : undefined);
-  shipments.update(id, { pushed: { remote: source.name, branch, head } });
+  shipments.update(id, {
+    pushed: { remote: source.name, branch, head, at: pushed?.head === head ? pushed.at : Date.now() },
+  });
   const carried = await unpushedCommits(git, route, work.start ?? cargo.baseCommit);
   const notes = [
     ...(checks.length === 0 ? ["Nothing was checked: .vx/config.yaml has no `checks`."] : []),

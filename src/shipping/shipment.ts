@@ -28,7 +28,7 @@ const shipmentSchema = z.object({
   /** The head that passed the checks and the review. */
   approved: z.object({ head: z.string(), checks: z.array(z.string()), review: reviewSchema }).nullable(),
   /** vx's own last push: the only tip that it may replace by force. */
-  pushed: z.object({ remote: z.string(), branch: z.string(), head: z.string() }).nullable(),
+  pushed: z.object({ remote: z.string(), branch: z.string(), head: z.string(), at: z.number().default(0) }).nullable(),
   pull: pullRequestSchema.nullable(),
   /** What vx last wrote for the pull request, to tell a person's edits by. */
   described: descriptionSchema.optional(),

@@ -19,8 +19,8 @@ const finding = (action) => ({
 });
 
 /** A done mission. Its reviewers' prompts quote its own, so one script plays both, and `reviews` answer them in turn. */
-async function mission({ content = "a\n", reviews = [], hosted = true } = {}) {
-  const project = await world.project({ config, init: true });
+async function mission({ content = "a\n", reviews = [], hosted = true, files = undefined } = {}) {
+  const project = await world.project({ config, init: true, files });
   const remote = hosted ? await github.host(project) : undefined;
   const steps = [commit({ "a.txt": content }), say("Added a.")];
   const script = world.model.script([]);
@@ -46,7 +46,10 @@ function wakeOf(id: string, part: string) {
 describe.skipIf(missing("gh"))("ship", () => {
   test("checks, reviews read-only, opens a clean pull request, and land merges the checked head", async () => {
     const reviews = [say("Looks fine to me."), verdict([], `Adds ${world.home}/a.txt.`)];
-    const { project, remote, remoteHead, script, id, status } = await mission({ reviews });
+    const { project, remote, remoteHead, script, id, status } = await mission({
+      reviews,
+      files: { ".github/workflows/ci.yml": "" },
+    });
 
     const shipped = await project.json("ship", id);
 
@@ -62,6 +65,7 @@ describe.skipIf(missing("gh"))("ship", () => {
     expect(review.users[0]).toContain("> +a");
     expect((await project.json("status")).tasks).toHaveLength(1);
 
+    expect((await project.vx("land", id)).text).toContain("CI has not started yet");
     pull.ci[shipped.head] = "PENDING";
     expect((await project.vx("land", id)).text).toContain("CI is still running");
     pull.ci[shipped.head] = "SUCCESS";
