@@ -159,6 +159,7 @@ describe.skipIf(missing("chromium"))("the muster", () => {
 
   test("a campaign's gate is answered from its plan, and the board then aborts, resumes and lands it", async () => {
     const gate = hold();
+    world.folder(world.home).write({ pass: "" });
     const first = scriptItem(world, 1, { engineer: [commit({ "1.txt": "1\n" }), gate, say("Built.")] });
     const todo = todoOf(first, scriptItem(world, 2, { after: [1], check: "cat 2.txt | grep 2" }));
     const { goal, requests } = scriptGoal(world, {
