@@ -45,6 +45,6 @@ test("what format 1 stored opens whole", async () => {
   expect((await project.vx("pending", "list")).stdout).toContain("Release today?");
   expect((await project.json("yolo")).yolo).toBe(true);
   expect((await project.json("cost", "--days", "3660")).total.tokens).toBe(1320);
-  await project.json("forum", "end", "plan.md");
+  await project.json("forum", "end", "rf79fcgr");
   expect(files(world.vxHome).filter((file) => file.includes(".damaged-"))).toEqual([]);
 });
