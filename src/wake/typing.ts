@@ -6,6 +6,7 @@ import { multiplexer, type Pane } from "../terminal/panes.ts";
 import { type Batch, receiptLine } from "./batch.ts";
 import type { CommanderRecord } from "./commander-record.ts";
 import type { Outbox } from "./outbox.ts";
+import { OTHER_SESSION } from "./presence.ts";
 import type { Hold, Wake } from "./wake.ts";
 
 /** A screen is painted a little after the keys that change it, and looks idle for a moment between two turns. */
@@ -111,6 +112,9 @@ export class Typist {
     if (found.agent && !found.agent.session && !this.#commander.session) {
       return { reason: "herdr reports no session for the commander's pane yet" };
     }
+    // The person can switch sessions at any moment, also after the commander was last looked at.
+    const [shown, own] = [found.agent?.session, this.#commander.session];
+    if (shown && own && shown !== own) return { reason: OTHER_SESSION };
     const screen = await multiplexer(this.#pane).read(this.#pane);
     const state = this.#readScreen(screen);
     const isWorking = state.kind === "idle" && found.agent?.isIdle === false;

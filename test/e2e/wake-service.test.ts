@@ -201,6 +201,6 @@ test("a plain terminal's task notifies the person, with the text as one argument
   const { id } = await project.json("dispatch", `$(touch hacked) ${soldier.prompt}`);
   await expect.poll(notified).toContain(`vx: Mission ${id} is done: 1 commit, 1 file, +1 -0. ($(touch hacked) Add`);
   expect(project.has("hacked")).toBe(false);
-  expect((await project.json("status")).heldWakes).toEqual([]);
+  expect(await heldReason(project, id)).toBe("");
   expect(await project.vx("sentinel", "await")).toMatchObject({ code: 2, stderr: expect.stringContaining(id) });
 });
