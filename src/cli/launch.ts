@@ -11,13 +11,14 @@ import { EXIT_FATAL } from "../protocol/wire.ts";
  * The wait doubles while it keeps crashing, and starts over once it has lived for ten seconds.
  */
 const KEEP_ALIVE = `
-pause=0
+pause=0 last=0
 while [ -d "$3" ] && [ -f "$2" ]; do
-  began=$(command -p date +%s)
   "$1" --max-semi-space-size=2 "$2" "$3"
   code=$?
   case $code in 0|${EXIT_FATAL}) exit $code;; esac
-  [ $(($(command -p date +%s) - began)) -ge 10 ] && pause=0
+  now=$(command -p date +%s)
+  [ $((now - last)) -ge $((10 + pause / 4)) ] && pause=0
+  last=$now
   command -p sleep $((pause / 4))
   [ $pause -lt 120 ] && pause=$((pause * 2 + 1))
 done`;

@@ -11,7 +11,11 @@ process.on("uncaughtException", (error) => {
 });
 
 const program = createProgram();
-program.parseAsync(process.argv.map(shieldText)).catch((error: unknown) => {
-  if (!(error instanceof CommanderError)) printProblem(toProblem(error));
-  else if (error.exitCode !== 0) printProblem(usageProblem(error, program));
-});
+program
+  .parseAsync(process.argv.map(shieldText))
+  .catch((error: unknown) => {
+    if (!(error instanceof CommanderError)) printProblem(toProblem(error));
+    else if (error.exitCode !== 0) printProblem(usageProblem(error, program));
+  })
+  // All output was written synchronously, so Node's own tidying up would only add to the wait.
+  .then(() => process.exit());

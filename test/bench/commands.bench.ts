@@ -74,7 +74,10 @@ for (const size of [10, 10_000]) {
     await compare(bench, project, "vx status --all", undefined, () => time("status", "--all"));
     await compare(bench, project, "vx status, as the first command", 8, async () => {
       await project.json("sentinel", "stop");
-      return time("status");
+      const taken = await time("status");
+      // The new sentinel's own catching up would slow the baseline, which is timed next.
+      await sleep(300);
+      return taken;
     });
   });
 }
