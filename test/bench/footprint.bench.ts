@@ -71,7 +71,7 @@ benchmark("an idle sentinel", async (bench) => {
   await commander.woken(done.id);
   await commander.dispatch(world.model.script([hold()]).marker);
   // V8 tidies its heap for a while after the last work.
-  await sleep(bench.size(15_000, 1000));
+  await sleep(bench.size(40_000, 1000));
   const period = bench.size(15_000, 1000);
   const before = [sentinel, node].map(processorMilliseconds);
   await sleep(period);

@@ -61,6 +61,7 @@ test("a needs-decision line blocks, and an option's number answers it", async ()
 
   await project.json("decide", id, "2");
 
+  expect((await project.vx("logs", id, "-f")).stdout.match(/Files it is/g)).toHaveLength(1);
   expect(await settle(id)).toMatchObject({ status: "done", result: "Files it is.", question: null });
   expect(soldier.requests[1].users.at(-1)).toBe("Files");
   expect((await project.vx("decide", id, "1", "--json")).errorCode).toBe("not_blocked");

@@ -62,17 +62,23 @@ export function readHandlers(services: Services): Handlers<ReadMethods> {
     async logs({ id: prefix, follow }, call) {
       const id = resolveTask(services, prefix, call);
       if (!follow) return { id, lines: await tasks.log(id) };
-      // Lines that come while the history is being read may be in it too.
-      let early: LogLine[] | undefined = [];
-      const stop = tasks.logged.add((taskId, line) => taskId === id && (early ? early.push(line) : call.emit(line)));
+      // The history's end can come again as news: lines from while it was read, and text that was still streaming.
+      const early: LogLine[] = [];
+      let overlap: LogLine[] | undefined;
+      const show = (line: LogLine): void => {
+        if (!overlap) early.push(line);
+        else {
+          const at = overlap.findIndex(({ kind, text }) => kind === line.kind && text === line.text);
+          overlap = at < 0 ? [] : overlap.slice(at + 1);
+          if (at < 0) call.emit(line);
+        }
+      };
+      const stop = tasks.logged.add((taskId, line) => taskId === id && show(line));
       try {
         const history = await tasks.log(id);
-        const recent = history.slice(-early.length - 5);
-        const fresh = early.filter(
-          (line) => !recent.some(({ kind, text }) => kind === line.kind && text === line.text),
-        );
-        for (const line of [...history, ...fresh]) call.emit(line);
-        early = undefined;
+        for (const line of history) call.emit(line);
+        overlap = history.slice(-early.length - 1);
+        for (const line of early) show(line);
         await tasks.settled(id, call.signal);
         return { id, lines: [] };
       } finally {
