@@ -39,10 +39,6 @@ export class CampaignBook {
     });
   }
 
-  closedIds(): string[] {
-    return this.#archive.ids();
-  }
-
   damaged(): string[] {
     return this.#records.damaged();
   }

@@ -135,7 +135,6 @@ const phaseSchema = z.discriminatedUnion("name", [
   z.object({ name: z.literal("branching") }),
   z.object({ name: z.literal("building"), baseCommit: z.string(), tip: z.string() }),
 ]);
-export type Phase = z.infer<typeof phaseSchema>;
 
 export const campaignSchema = z.object({
   id: z.string(),

@@ -6,8 +6,8 @@ import type { Advice, Campaign, Conditions, Draft, ItemSpec, Member, Report } fr
 import { enlist } from "./crew.ts";
 
 /** How often the architect is sent back for faults in one draft, and for the reviewers' objections. */
-export const MAX_DRAFT_RETURNS = 2;
-export const MAX_REVISIONS = 2;
+const MAX_DRAFT_RETURNS = 2;
+const MAX_REVISIONS = 2;
 const MAX_ADVICE = 8000;
 
 /** What vx found in the architect's camp. */

@@ -48,7 +48,7 @@ const roleFileSchema = z.preprocess(
 );
 
 /** A role's Markdown file is a layer that sets that one role. */
-export function parseRoleLayer(name: LayerName, path: string, text: string): Layer {
+function parseRoleLayer(name: LayerName, path: string, text: string): Layer {
   const { matter, body } = splitFrontMatter(text, path);
   const { value, locate } = parseYaml(matter, path, roleFileSchema);
   if (body.includes("\ufffd")) throw invalidConfig(path, "the text is not UTF-8.", "Save it in that encoding.");

@@ -60,7 +60,6 @@ export const profileSchema = section({
   when: text.describe("The kind of work that it suits."),
   prompt: text.describe("Added to the soldier's instructions."),
 });
-export type ProfileSettings = z.infer<typeof profileSchema>;
 
 /** One layer of the configuration, as a person writes it. */
 export const layerSchema = section({

@@ -3,7 +3,7 @@ import { VxError } from "../error.ts";
 import { NOTE_LIMITS } from "../note-limits.ts";
 import { originSchema } from "../task/environments.ts";
 
-export const MAX_NOTES = 200;
+const MAX_NOTES = 200;
 /** Older messages are dropped once they have been dealt with. */
 const KEPT_MESSAGES = 200;
 

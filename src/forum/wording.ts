@@ -12,7 +12,7 @@ export function wakeSubject(forum: Pick<Forum, "id">): string {
   return `forum-${forum.id}`;
 }
 
-export function describeSubject({ subject }: Forum): string {
+function describeSubject({ subject }: Forum): string {
   return subject.kind === "file" ? oneLine(subject.name, 1000) : `${subject.kind} ${subject.name}`;
 }
 

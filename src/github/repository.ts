@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-export const repositorySchema = z.object({ host: z.string(), owner: z.string(), name: z.string() });
+const repositorySchema = z.object({ host: z.string(), owner: z.string(), name: z.string() });
 export type Repository = z.infer<typeof repositorySchema>;
 
 export const pullRequestSchema = z.object({ repository: repositorySchema, number: z.number(), url: z.string() });

@@ -17,7 +17,7 @@ import type { Log } from "../log.ts";
 import { unlessMissing } from "./files.ts";
 
 /** The format version of every stored record. */
-export const FORMAT = 1;
+const FORMAT = 1;
 
 const SUFFIX = ".json";
 const SPARE = ".spare";

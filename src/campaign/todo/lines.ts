@@ -23,7 +23,7 @@ const inline = new MarkdownIt("commonmark");
 
 const LEAD = /^(\s*)(#{1,6}\s+)?((?:[-*+]|\d{1,9}[.)]|[a-z]\))(?:\s+|(?=\[[ x]?\]))|[•◦▪‣–—]\s*)?/i;
 
-export function splitLines(text: string): string[] {
+function splitLines(text: string): string[] {
   return text.split(/\r\n?|\n/);
 }
 

@@ -4,7 +4,7 @@ import { findCycle } from "./graph.ts";
 import { leadingCode } from "./lines.ts";
 import { type Entry, type Fault, type FieldName, outline } from "./outline.ts";
 
-export const MAX_ITEMS = 1000;
+const MAX_ITEMS = 1000;
 const MAX_CHECK_LENGTH = 4000;
 
 const NOTHING = /^(|none|nothing|no|n\/?a|tbd|todo|default|manual|[-–—]+|…|\.\.\.|<[^<>]*>|\[\s*\])$/i;
