@@ -29,7 +29,8 @@ const echo = {
       talk.begin();
       talk.log("text", line.text);
       talk.usage(addUsage(talk.memory.usage, { ...NO_USAGE, output: 1 }));
-      if (line.text !== "Keep going") talk.finish({ kind: "finished", text: line.text });
+      // A message that a killed process never heard comes again, joined to the next.
+      if (!line.text.startsWith("Keep going")) talk.finish({ kind: "finished", text: line.text });
     },
     interrupt: (talk) => talk.finish({ kind: "interrupted" }),
   },
