@@ -5,8 +5,8 @@ import { checkout } from "../support/prepare.ts";
 import type { Project } from "../support/project.ts";
 import { succeeded } from "../support/run.ts";
 import { commit, hold, say } from "../support/steps.ts";
-import { until } from "../support/until.ts";
 import { type Bench, benchmark } from "./bench.ts";
+import { atRest } from "./troops.ts";
 
 /** Real packages that need no others. They are packed from this checkout, so that `npm ci` needs no network. */
 const PACKAGES = ["zod", "yaml", "commander", "undici", "highlight.js", "preact", "semver", "picomatch", "diff"];
@@ -41,15 +41,6 @@ async function largeProject(bench: Bench, config: { spares?: number; checks?: ob
   await project.commit();
   await project.git("gc", "-q");
   return project;
-}
-
-/** Until the sentinel has had time to begin on its spares, and has nothing running any more. */
-async function atRest({ world }: Project) {
-  let quietSince = performance.now();
-  await until(() => {
-    if (world.processes().some(({ command }) => /^\S*\b(git|npm|rm) /.test(command))) quietSince = performance.now();
-    return performance.now() - quietSince > 2500;
-  });
 }
 
 /** What a person does without vx, up to the model's first request. */

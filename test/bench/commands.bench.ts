@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Project } from "../support/project.ts";
@@ -76,6 +76,13 @@ for (const size of [10, 10_000]) {
       await project.json("sentinel", "stop");
       const taken = await time("status");
       // The new sentinel's own catching up would slow the baseline, which is timed next.
+      await sleep(300);
+      return taken;
+    });
+    await compare(bench, project, "the same, once after an install, with no code cache", undefined, async () => {
+      await project.json("sentinel", "stop");
+      rmSync(join(project.world.vxHome, "cache"), { recursive: true });
+      const taken = await time("status");
       await sleep(300);
       return taken;
     });

@@ -1,8 +1,10 @@
 import { once } from "node:events";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { openCommander } from "../support/commander.ts";
 import type { Project } from "../support/project.ts";
-import { hold, say, shell } from "../support/steps.ts";
+import { commit, hold, say, shell } from "../support/steps.ts";
+import { until } from "../support/until.ts";
 import type { Bench } from "./bench.ts";
 
 /** A real soldier works for minutes, by when its dispatch has long left the machine in peace. */
@@ -58,4 +60,28 @@ export async function startRelay({ world, path }: Project) {
     const released = gate.release();
     return (await scripts.to.request("Relayed")).at - released;
   };
+}
+
+/** From the model's release of a mission's last answer to its commander's next request. */
+export async function wakeThroughVx(project: Project) {
+  const gate = hold();
+  const soldier = project.world.model.script([commit({ "note.txt": "Note\n" }), gate, say(RESULT)]);
+  const commander = await openCommander(project);
+  const { id } = await commander.dispatch(soldier.marker);
+  await Promise.all([gate.reached, commander.idle()]);
+  await sleep(SETTLE);
+  const released = gate.release();
+  const { at } = await commander.woken(id, "is done");
+  await commander.idle();
+  await project.json("strike", id, "--discard");
+  return at - released;
+}
+
+/** Until the sentinel has had time to begin on its spares, and has nothing running any more. */
+export async function atRest({ world }: Project) {
+  let quietSince = performance.now();
+  await until(() => {
+    if (world.processes().some(({ command }) => /^\S*\b(git|npm|rm) /.test(command))) quietSince = performance.now();
+    return performance.now() - quietSince > 2500;
+  });
 }

@@ -1,24 +1,6 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { openCommander } from "../support/commander.ts";
 import type { Project } from "../support/project.ts";
-import { commit, hold, say } from "../support/steps.ts";
 import { type Bench, benchmark } from "./bench.ts";
-import { muster, openCodeProject, RESULT, SETTLE, startRelay } from "./troops.ts";
-
-/** From the model's release of a mission's last answer to its commander's next request. */
-async function wakeThroughVx(project: Project) {
-  const gate = hold();
-  const soldier = project.world.model.script([commit({ "note.txt": "Note\n" }), gate, say(RESULT)]);
-  const commander = await openCommander(project);
-  const { id } = await commander.dispatch(soldier.marker);
-  await Promise.all([gate.reached, commander.idle()]);
-  await sleep(SETTLE);
-  const released = gate.release();
-  const { at } = await commander.woken(id, "is done");
-  await commander.idle();
-  await project.json("strike", id, "--discard");
-  return at - released;
-}
+import { muster, openCodeProject, startRelay, wakeThroughVx } from "./troops.ts";
 
 async function race(bench: Bench, project: Project, rounds: number) {
   const contenders = [() => wakeThroughVx(project), await startRelay(project)] as const;
