@@ -9,10 +9,11 @@ import type { Asker } from "../landing/missions.ts";
 import type { Outcome } from "../landing/outcome.ts";
 import { landedNotice, whyNotLanded } from "../landing/wording.ts";
 import type { Cargo } from "../shipping/cargo.ts";
+import { settingOf } from "../task/context.ts";
 import type { Notice } from "../task/news.ts";
 import type { CampaignBook } from "./book.ts";
 import { type Campaign, countItems } from "./campaign.ts";
-import { type CampaignDeps, groundOf } from "./context.ts";
+import type { CampaignDeps } from "./context.ts";
 import { statusOf } from "./standing.ts";
 
 export async function landCampaign(deps: CampaignDeps, book: CampaignBook, id: string, asker: Asker): Promise<Outcome> {
@@ -66,7 +67,7 @@ export async function undoCampaign(deps: CampaignDeps, book: CampaignBook, id: s
 export async function diffCampaign(deps: CampaignDeps, campaign: Campaign): Promise<string> {
   const { phase, landed, closure, base } = campaign;
   if (phase.name !== "building") return "";
-  const git = gitOf(groundOf(deps, campaign));
+  const git = gitOf(settingOf(deps, campaign));
   if (landed?.from) return unifiedDiff(git, landed.from, landed.to);
   if (closure) return unifiedDiff(git, phase.baseCommit, landed?.head ?? campaign.rescueRef ?? phase.tip);
   const { tip } = await requireBranch(git, campaign.branch);
@@ -76,7 +77,7 @@ export async function diffCampaign(deps: CampaignDeps, campaign: Campaign): Prom
 
 /** Records a landing that went through just before a crash. */
 export async function recoverLanding(deps: CampaignDeps, book: CampaignBook, campaign: Campaign): Promise<void> {
-  const landed = campaign.ending && (await deps.landing.recovered(groundOf(deps, campaign), campaign.id));
+  const landed = campaign.ending && (await deps.landing.recovered(settingOf(deps, campaign), campaign.id));
   if (!landed) return;
   const notice = landingNotice(campaign, { result: "landed", landed, checks: [] });
   // The crash may have come just after the record was written, or the command has been sent again since.
@@ -99,7 +100,7 @@ export function cargoOf(deps: CampaignDeps, book: CampaignBook, campaign: Campai
     isClosed: campaign.closure !== null,
     async head() {
       assertFinished(book.get(id));
-      return (await requireBranch(gitOf(groundOf(deps, campaign)), branch)).tip;
+      return (await requireBranch(gitOf(settingOf(deps, campaign)), branch)).tip;
     },
     markShipped: (url) => void book.apply(id, { type: "shipped", url }),
     markLanded: async ({ commit, head, notice }) =>
@@ -125,6 +126,6 @@ function landingNotice({ id, base }: Campaign, outcome: Outcome): Notice {
   };
 }
 
-function askersGround(deps: CampaignDeps, campaign: Campaign, { env }: Asker): ReturnType<typeof groundOf> {
-  return { ...groundOf(deps, campaign), env: deps.environments.lookUp(campaign.origin) ?? env };
+function askersGround(deps: CampaignDeps, campaign: Campaign, { env }: Asker): ReturnType<typeof settingOf> {
+  return { ...settingOf(deps, campaign), env: deps.environments.lookUp(campaign.origin) ?? env };
 }

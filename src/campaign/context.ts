@@ -1,5 +1,4 @@
 import type { Camps } from "../camp/camps.ts";
-import type { Ground } from "../camp/ground.ts";
 import type { Configs } from "../config/configs.ts";
 import { DEFAULTS } from "../config/schema.ts";
 import type { Landing } from "../landing/landing.ts";
@@ -7,6 +6,7 @@ import type { Log } from "../log.ts";
 import type { Projects } from "../project/projects.ts";
 import type { Roster } from "../roster/roster.ts";
 import type { Shipping } from "../shipping/shipping.ts";
+import { settingOf } from "../task/context.ts";
 import type { Environments } from "../task/environments.ts";
 import type { Dispatcher } from "../task/order.ts";
 import { usageOf } from "../task/task.ts";
@@ -34,10 +34,6 @@ export const OWNER_KIND = "campaign";
 
 type Whose = Pick<Campaign, "projectId" | "origin">;
 
-export function groundOf({ projects, environments }: CampaignDeps, { projectId, origin }: Whose): Ground {
-  return { project: projects.get(projectId), env: environments.atLeastPlaces(origin) };
-}
-
 export function dispatcherOf({ projects }: CampaignDeps, { projectId, origin, commander }: Campaign): Dispatcher {
   return { project: projects.get(projectId), origin, commander };
 }
@@ -58,7 +54,7 @@ export function dollarsUsed(deps: CampaignDeps, campaign: Campaign): number {
 }
 
 export function conditionsOf(deps: CampaignDeps, whose: Whose, cost: number): Conditions {
-  const { project, env } = groundOf(deps, whose);
+  const { project, env } = settingOf(deps, whose);
   const { automation, maxSoldiers } = deps.configs.lastGood(project, env);
   const hasEnvironment = deps.environments.lookUp(whose.origin) !== undefined;
   return { now: Date.now(), automation, maxSoldiers, cost, hasEnvironment };

@@ -2,9 +2,10 @@ import { join, relative } from "node:path";
 import { errorMessage, isVxError, VxError } from "../error.ts";
 import { decideShell } from "../harness/policy.ts";
 import type { Assignment } from "../roster/assignment.ts";
+import { settingOf } from "../task/context.ts";
 import { count, oneLine } from "../text.ts";
 import type { Campaign, Draft } from "./campaign.ts";
-import { type CampaignDeps, groundOf } from "./context.ts";
+import type { CampaignDeps } from "./context.ts";
 import { blank, readPaper, todoPath } from "./papers.ts";
 import type { Reading } from "./planning.ts";
 import { parseTodo } from "./todo/parse.ts";
@@ -49,7 +50,7 @@ export async function readArchitectsDraft(deps: CampaignDeps, campaign: Subject,
 
 /** The plan and todo as the person has them now, or with `given` as the todo. Throws `invalid_todo`. */
 export async function readPersonsDraft(deps: CampaignDeps, campaign: Subject, given?: string): Promise<Draft> {
-  const { root } = groundOf(deps, campaign).project;
+  const { root } = settingOf(deps, campaign).project;
   const path = todoPath(root, campaign);
   const name = given !== undefined ? "standard input" : path.startsWith(`${root}/`) ? relative(root, path) : path;
   const todo = given ?? readPaper(path)?.text;
@@ -67,7 +68,7 @@ async function validate(
   campaign: Subject,
   { plan, todo, name }: { plan: string; todo: string; name: string },
 ): Promise<Reading> {
-  const setting = groundOf(deps, campaign);
+  const setting = settingOf(deps, campaign);
   const { items: parsed, faults } = parseTodo(todo);
   const rules = deps.roster.shellRules(setting);
   const items = parsed.map(({ line, ...item }) => {

@@ -6,11 +6,11 @@ import { treeOf } from "../git/commits.ts";
 import { decideShell } from "../harness/policy.ts";
 import type { Checks } from "../landing/outcome.ts";
 import { repairPrompt, tail, whyNotLanded } from "../landing/wording.ts";
+import { settingOf } from "../task/context.ts";
 import type { Task } from "../task/task.ts";
 import { oneLine } from "../text.ts";
 import { type CheckResult, type MergeResult, siblingsOf } from "./building.ts";
 import type { Item, Setback } from "./campaign.ts";
-import { groundOf } from "./context.ts";
 import { reasonOf, type Tools } from "./errand.ts";
 
 const MAX_OUTPUT = 4000;
@@ -18,7 +18,7 @@ const MAX_OUTPUT = 4000;
 export async function check(item: Item, commit: string, { deps, campaign, signal }: Tools): Promise<CheckResult> {
   const task = item.engineer === null ? undefined : deps.tasks.find(item.engineer);
   if (item.engineer !== null && !standsAt(task, commit)) return { result: "moved" };
-  const ground = groundOf(deps, campaign);
+  const ground = settingOf(deps, campaign);
   // The policy may have changed since the gate.
   const decision = decideShell(deps.roster.shellRules(ground), item.check);
   if (decision === "deny" || (decision === "ask" && !item.needsApproval))
@@ -68,7 +68,7 @@ export async function merge(item: Item, commit: string, recheck: boolean, tools:
       tools.emit({ type: "merged", item: item.id, commit, merge: { result: "merged", tip: state.commit } });
   });
   const signal = AbortSignal.any([tools.signal, moved.signal]);
-  const outcome = await landing.landTask(task.id, { checks, signal, env: groundOf(tools.deps, tools.campaign).env });
+  const outcome = await landing.landTask(task.id, { checks, signal, env: settingOf(tools.deps, tools.campaign).env });
   stop();
   if (outcome.result === "landed") return { result: "merged", tip: outcome.landed.to };
   if (moved.signal.aborted) return { result: "moved" };

@@ -2,9 +2,10 @@ import { type FSWatcher, watch } from "node:fs";
 import { join } from "node:path";
 import { globalFolder } from "../config/sources.ts";
 import { toProblem } from "../error.ts";
+import { settingOf } from "../task/context.ts";
 import type { CampaignBook } from "./book.ts";
 import { type Campaign, countItems } from "./campaign.ts";
-import { type CampaignDeps, conditionsOf, groundOf } from "./context.ts";
+import { type CampaignDeps, conditionsOf } from "./context.ts";
 import { type Job, jobsOf } from "./jobs.ts";
 import type { JobEvent } from "./machine.ts";
 import { Ticker } from "./papers.ts";
@@ -97,7 +98,7 @@ export class Runner {
     if (campaign.phase.name !== "building" || state === this.#ticked) return;
     this.#ticked = state;
     try {
-      this.#ticker.update(groundOf(this.#deps, campaign).project.root, campaign);
+      this.#ticker.update(settingOf(this.#deps, campaign).project.root, campaign);
     } catch (error) {
       this.#deps.log.problem(`Could not write the todo of campaign ${this.#id}`, error);
     }
@@ -120,7 +121,7 @@ export class Runner {
     for (const watcher of this.#watchers ?? []) watcher.close();
     this.#watchers = undefined;
     if (!isWaiting) return;
-    const { project, env } = groundOf(this.#deps, campaign);
+    const { project, env } = settingOf(this.#deps, campaign);
     let timer: NodeJS.Timeout | undefined;
     const reconsider = (): void => {
       clearTimeout(timer);

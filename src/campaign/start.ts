@@ -3,11 +3,12 @@ import { basename, dirname, join, relative } from "node:path";
 import { branchName } from "../camp/branch.ts";
 import { VxError } from "../error.ts";
 import { unlessMissing } from "../store/files.ts";
+import { settingOf } from "../task/context.ts";
 import type { Dispatcher } from "../task/order.ts";
 import { oneLine } from "../text.ts";
 import type { CampaignBook } from "./book.ts";
 import type { Campaign } from "./campaign.ts";
-import { type CampaignDeps, conditionsOf, groundOf } from "./context.ts";
+import { type CampaignDeps, conditionsOf } from "./context.ts";
 import { readPersonsDraft } from "./drafts.ts";
 import { createCampaign } from "./machine.ts";
 import { makeFolders, writePapers } from "./papers.ts";
@@ -39,7 +40,7 @@ export async function startCampaign(
 ): Promise<Campaign> {
   const { id, goal, todo, gate, quick } = order;
   const whose = { projectId: project.id, origin, commander };
-  const ground = groundOf(deps, whose);
+  const ground = settingOf(deps, whose);
   const path = todo && "path" in todo ? todo.path : undefined;
   const files = filesFor(project.root, id, goal, path);
   const others = (): Campaign[] =>

@@ -3,7 +3,7 @@ import { keep, latestRescue } from "../camp/rescue.ts";
 import { dropBranch } from "../camp/strike.ts";
 import { hasLanded } from "../camp/work.ts";
 import { branchRef, createRef, readBranch, requireBranch } from "../git/refs.ts";
-import { groundOf } from "./context.ts";
+import { settingOf } from "../task/context.ts";
 import { haltMember, reasonOf, retire, serve, type Tools } from "./errand.ts";
 import type { Job } from "./jobs.ts";
 import type { JobEvent } from "./machine.ts";
@@ -41,7 +41,7 @@ export async function perform(job: Job, tools: Tools): Promise<JobEvent> {
 }
 
 async function publish({ deps, campaign }: Tools): Promise<JobEvent> {
-  const { root } = groundOf(deps, campaign).project;
+  const { root } = settingOf(deps, campaign).project;
   makeFolders(root, campaign);
   writePapers(root, campaign);
   return { type: "published" };
@@ -50,7 +50,7 @@ async function publish({ deps, campaign }: Tools): Promise<JobEvent> {
 async function branchOff(tools: Tools): Promise<JobEvent> {
   const { deps, campaign } = tools;
   if (campaign.files.source !== null) await publish(tools);
-  const git = gitOf(groundOf(deps, campaign));
+  const git = gitOf(settingOf(deps, campaign));
   const [base, rival] = await Promise.all([requireBranch(git, campaign.base), readBranch(git, "vx")]);
   // A branch named `vx` rules out all below it.
   const branch = rival ? campaign.branch.replace("/", "-") : campaign.branch;
@@ -62,7 +62,7 @@ async function branchOff(tools: Tools): Promise<JobEvent> {
 /** Deletes the branch, once its work is on the base or under a rescue ref. */
 async function tidy({ deps, campaign }: Tools): Promise<JobEvent> {
   const { id, phase, base, landed } = campaign;
-  const ground = groundOf(deps, campaign);
+  const ground = settingOf(deps, campaign);
   const git = gitOf(ground);
   const branch = await readBranch(git, campaign.branch);
   // A crash may have come between the deletion and its record.

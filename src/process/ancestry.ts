@@ -2,6 +2,7 @@ import { execFile, execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { basename } from "node:path";
 import { promisify } from "node:util";
+import { parseStat } from "./stat.ts";
 
 /** A live process and its place in the tree. */
 export interface Relative {
@@ -72,14 +73,13 @@ async function processTree(): Promise<Tree> {
 
 function readProc(pid: number): Relative | undefined {
   try {
-    const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
-    const [, parent, group, , , foreground] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    const { parent, group, foreground } = parseStat(readFileSync(`/proc/${pid}/stat`, "utf8"));
     const words = readFileSync(`/proc/${pid}/cmdline`, "utf8").split("\0");
     return {
       pid,
-      parent: Number(parent),
-      group: Number(group),
-      foreground: Number(foreground),
+      parent,
+      group,
+      foreground,
       program: programName(words[0] ?? ""),
       commandLine: words.join(" ").trim(),
       executable: () => readlinkSync(`/proc/${pid}/exe`),

@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
+import { parseStat } from "./stat.ts";
 
 /** A process id is reused, so a process is known by its id and its start time together. */
 export interface ProcessIdentity {
@@ -24,12 +25,10 @@ export function isRunning({ pid, started }: ProcessIdentity): boolean {
 let boot: string | undefined;
 
 function readProc(pid: number): { state: string; started: string } {
-  const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
-  // The program's name, in brackets, may itself hold spaces and brackets.
-  const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+  const { state, started } = parseStat(readFileSync(`/proc/${pid}/stat`, "utf8"));
   // The start time counts from boot, so alone it could match again after a reboot.
   boot ??= readFileSync("/proc/sys/kernel/random/boot_id", "utf8").slice(0, 8);
-  return { state: fields[0] ?? "", started: `${boot}-${fields[19]}` };
+  return { state, started: `${boot}-${started}` };
 }
 
 function askPs(pid: number): { state: string; started: string } {

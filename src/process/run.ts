@@ -5,6 +5,7 @@ import { type Environment, inheritable } from "../environment.ts";
 import { maskSecrets } from "../secrets.ts";
 import { newId } from "../store/id.ts";
 import { plain } from "../text.ts";
+import { LONGEST_TIMER } from "../timer.ts";
 import { endMarkedProcesses } from "./end.ts";
 
 export interface ShellOptions {
@@ -80,7 +81,7 @@ export async function runShell(command: string, options: ShellOptions): Promise<
       timedOut = true;
       end();
     },
-    Math.min(options.timeout, 2 ** 31 - 1),
+    Math.min(options.timeout, LONGEST_TIMER),
   );
   signal?.addEventListener("abort", end);
 

@@ -1,5 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
+import { parseStat } from "./stat.ts";
 
 /** One live process, as far as this user may see it. */
 export interface ProcessRow {
@@ -20,13 +21,12 @@ export function listProcesses(entry: string): ProcessRow[] {
 function readProc(entry: string): ProcessRow[] {
   return readdirSync("/proc").flatMap((pid) => {
     const stat = /^\d+$/.test(pid) ? readOrEmpty(pid, "stat") : "";
-    // The program's name, in brackets, may itself hold spaces and brackets.
-    const [state, parent, group, session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+    const { state, parent, group, session } = parseStat(stat);
     if (!state || state === "Z") return [];
     return {
       pid: Number(pid),
-      parent: Number(parent),
-      leaders: [Number(group), Number(session)],
+      parent,
+      leaders: [group, session],
       marked: readOrEmpty(pid, "environ").split("\0").includes(entry),
       commandLine: () => readOrEmpty(pid, "cmdline").replaceAll("\0", " "),
     };

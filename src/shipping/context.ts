@@ -1,5 +1,4 @@
 import type { Camps } from "../camp/camps.ts";
-import type { Ground } from "../camp/ground.ts";
 import type { Configs } from "../config/configs.ts";
 import type { Landing } from "../landing/landing.ts";
 import type { Log } from "../log.ts";
@@ -7,7 +6,7 @@ import type { Projects } from "../project/projects.ts";
 import type { Environments } from "../task/environments.ts";
 import type { Tasks } from "../task/tasks.ts";
 import type { Cargo } from "./cargo.ts";
-import type { Shipment, Shipments } from "./shipment.ts";
+import type { Shipments } from "./shipment.ts";
 
 export interface ShippingDeps {
   home: string;
@@ -26,8 +25,4 @@ export interface Port extends ShippingDeps {
   cargo(id: string): Cargo;
   /** Forgets the shipments of closed work. One whose run is under way is forgotten when that ends. */
   dropClosed(): void;
-}
-
-export function groundOf({ projects, environments }: ShippingDeps, { projectId, origin }: Shipment): Ground {
-  return { project: projects.get(projectId), env: environments.atLeastPlaces(origin) };
 }

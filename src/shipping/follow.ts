@@ -3,11 +3,12 @@ import { canWrite, readComments, readJobLog } from "../github/feedback.ts";
 import type { PullRequest } from "../github/repository.ts";
 import { type PullStatus, readStatuses } from "../github/status.ts";
 import { maskSecrets } from "../secrets.ts";
+import { settingOf } from "../task/context.ts";
 import type { Notice } from "../task/news.ts";
 import { renderTemplate } from "../template.ts";
 import { clip, quote } from "../text.ts";
 import { type Cargo, howToMend } from "./cargo.ts";
-import { groundOf, type Port } from "./context.ts";
+import type { Port } from "./context.ts";
 import { recordMerge } from "./merge.ts";
 import type { Shipment } from "./shipment.ts";
 
@@ -20,7 +21,7 @@ const MAX_FEEDBACK = 40_000;
 export async function follow(port: Port, shipments: Followed[]): Promise<Map<string, PullStatus>> {
   const groups = new Map<string, Followed[]>();
   for (const shipment of shipments) {
-    const { env } = groundOf(port, shipment);
+    const { env } = settingOf(port, shipment);
     // One request serves all that are asked for as the same account.
     const key = JSON.stringify([
       shipment.pull.repository.host,
@@ -40,7 +41,7 @@ export async function follow(port: Port, shipments: Followed[]): Promise<Map<str
   for (const group of groups.values()) {
     const [first] = group;
     if (!first) continue;
-    const github = new GitHub(first.pull.repository.host, groundOf(port, first).env);
+    const github = new GitHub(first.pull.repository.host, settingOf(port, first).env);
     const statuses = await readStatuses(
       github,
       group.map((shipment) => shipment.pull),
@@ -79,7 +80,7 @@ async function react(port: Port, github: GitHub, shipment: Followed, status: Pul
   const news = await gatherFeedback(github, shipment, status);
   if (!isFree()) return;
   const seen = { handled: [...handled, ...news.ids], commentsReadAt: status.updatedAt };
-  const text = clip(maskSecrets(news.parts.join("\n\n"), groundOf(port, shipment).env), MAX_FEEDBACK);
+  const text = clip(maskSecrets(news.parts.join("\n\n"), settingOf(port, shipment).env), MAX_FEEDBACK);
   const cargo = port.cargo(id);
   if (text !== "" && cargo.soldier?.isOnCall && news.isVouched && shipment.repairs < MAX_REPAIRS) {
     const feedback = renderTemplate("ship/feedback", { feedback: quote(text) });

@@ -5,7 +5,8 @@ import { GitHub } from "../github/api.ts";
 import { mergePull } from "../github/pulls.ts";
 import type { PullRequest } from "../github/repository.ts";
 import { type PullStatus, readStatuses } from "../github/status.ts";
-import { groundOf, type Port } from "./context.ts";
+import { settingOf } from "../task/context.ts";
+import type { Port } from "./context.ts";
 import type { Shipment } from "./shipment.ts";
 
 /** For a moment after a push, a pull request with CI looks like one without. */
@@ -13,12 +14,12 @@ const CI_START = 60_000;
 
 /** Merges the head that vx checked, or says why not. */
 export async function mergeShipment(port: Port, shipment: Shipment, pull: PullRequest): Promise<string> {
-  const github = new GitHub(pull.repository.host, groundOf(port, shipment).env);
+  const github = new GitHub(pull.repository.host, settingOf(port, shipment).env);
   const [status] = await readStatuses(github, [pull]);
   if (status?.state === "merged")
     return recordMerge(port, shipment, { commit: status.mergeCommit ?? status.head, head: status.head }, false);
   const head = await port.cargo(shipment.id).head();
-  const hasWorkflows = (await gitOf(groundOf(port, shipment)).run(["ls-tree", head, ".github/workflows"])) !== "";
+  const hasWorkflows = (await gitOf(settingOf(port, shipment)).run(["ls-tree", head, ".github/workflows"])) !== "";
   const obstacle = status ? whyNotMerge(shipment, status, head, hasWorkflows) : "GitHub no longer has it";
   if (obstacle) {
     throw new VxError("pull_not_ready", `${pull.url} was not merged: ${obstacle}.`, {
@@ -54,7 +55,7 @@ export async function recordMerge(
   tell: boolean,
 ): Promise<string> {
   const cargo = port.cargo(shipment.id);
-  const git = gitOf(groundOf(port, shipment));
+  const git = gitOf(settingOf(port, shipment));
   const { pushed } = shipment;
   // Others may have added to the branch or replaced it. Only what the merged head holds counts as landed; the rest is rescued.
   if (pushed && pushed.head !== merge.head)

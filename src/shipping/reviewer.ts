@@ -3,11 +3,13 @@ import type { Work } from "../camp/work.ts";
 import { VxError } from "../error.ts";
 import { unifiedDiff } from "../git/commits.ts";
 import { newId } from "../store/id.ts";
+import { settingOf } from "../task/context.ts";
 import { questionOf } from "../task/task.ts";
 import { renderTemplate } from "../template.ts";
 import { quote } from "../text.ts";
+import { LONGEST_TIMER } from "../timer.ts";
 import type { Cargo } from "./cargo.ts";
-import { groundOf, type Port } from "./context.ts";
+import type { Port } from "./context.ts";
 import { type Review, readReview } from "./review.ts";
 
 const MAX_DIFF = 150_000;
@@ -17,7 +19,7 @@ const MAX_RETRIES = 2;
 export async function obtainReview(port: Port, cargo: Cargo, head: string, work: Work): Promise<Review> {
   const { tasks, shipments } = port;
   const shipment = shipments.get(cargo.id);
-  const ground = groundOf(port, shipment);
+  const ground = settingOf(port, shipment);
   if (shipment.run?.reviewer?.head !== head) {
     await dismissReviewer(port, cargo.id);
     shipments.updateRun(cargo.id, { reviewer: { id: newId(), head } });
@@ -43,7 +45,7 @@ export async function obtainReview(port: Port, cargo: Cargo, head: string, work:
   );
 
   const limit = port.configs.lastGood(ground.project, ground.env).commandTimeout;
-  const deadline = AbortSignal.timeout(Math.min(limit, 2 ** 31 - 1));
+  const deadline = AbortSignal.timeout(Math.min(limit, LONGEST_TIMER));
   for (;;) {
     const task = await tasks
       .settled(reviewer.id, deadline)

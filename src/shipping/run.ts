@@ -4,10 +4,11 @@ import { type Problem, VxError } from "../error.ts";
 import { GitHub } from "../github/api.ts";
 import { propose } from "../github/pulls.ts";
 import { readStatuses } from "../github/status.ts";
+import { settingOf } from "../task/context.ts";
 import { renderTemplate } from "../template.ts";
 import { count, quote } from "../text.ts";
 import { type Cargo, howToMend } from "./cargo.ts";
-import { groundOf, type Port } from "./context.ts";
+import type { Port } from "./context.ts";
 import { describe, rootPattern } from "./description.ts";
 import { findRoute, pushHead, type Route, unpushedCommits } from "./remote.ts";
 import { describeFinding, isBlocking } from "./review.ts";
@@ -33,7 +34,7 @@ const MAX_FIX_ROUNDS = 2;
 /** Checks, reviews, mends if asked to, pushes and proposes. Each stage is stored, so starting over repeats none. */
 export async function runShipment(port: Port, id: string, progress: (text: string) => void): Promise<Shipped> {
   const { shipments } = port;
-  const route = await findRoute(gitOf(groundOf(port, shipments.get(id))), port.cargo(id).base);
+  const route = await findRoute(gitOf(settingOf(port, shipments.get(id))), port.cargo(id).base);
   for (;;) {
     const feedback = shipments.get(id).run?.feedback;
     if (feedback) {
@@ -42,7 +43,7 @@ export async function runShipment(port: Port, id: string, progress: (text: strin
     }
     const cargo = await whenAtRest(port, id);
     const head = await cargo.head();
-    const work = await readWork(gitOf(groundOf(port, shipments.get(id))), head, cargo);
+    const work = await readWork(gitOf(settingOf(port, shipments.get(id))), head, cargo);
     const verdict = await examine(port, cargo, head, work, progress).finally(() => dismissReviewer(port, id));
     // The soldier may have been given more to do meanwhile.
     if (port.cargo(id).soldier?.isAtWork || (await port.cargo(id).head()) !== head) continue;
@@ -84,7 +85,7 @@ async function examine(
 ): Promise<Approval | Setback> {
   const shipment = port.shipments.get(cargo.id);
   if (shipment.approved?.head === head) return shipment.approved;
-  const ground = groundOf(port, shipment);
+  const ground = settingOf(port, shipment);
   const { checks } = port.configs.get(ground.project, ground.env);
   const runs = Object.keys(checks).length > 0 ? await port.landing.check(ground, head, checks, { progress }) : [];
   const failed = runs.find((run) => !run.ok);
@@ -125,7 +126,7 @@ async function publish(
   const { id, branch } = cargo;
   const { shipments } = port;
   const { pull, pushed, described } = shipments.get(id);
-  const ground = groundOf(port, shipments.get(id));
+  const ground = settingOf(port, shipments.get(id));
   const git = gitOf(ground);
   const { target, source, base } = route;
   if (pull) {

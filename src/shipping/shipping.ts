@@ -2,10 +2,11 @@ import { setTimeout as delay } from "node:timers/promises";
 import { isVxError, VxError } from "../error.ts";
 import type { PullStatus } from "../github/status.ts";
 import { Listeners } from "../listeners.ts";
+import { settingOf } from "../task/context.ts";
 import type { Dispatcher } from "../task/order.ts";
 import { isClosed } from "../task/task.ts";
 import { type Cargo, taskCargo } from "./cargo.ts";
-import { groundOf, type Port, type ShippingDeps } from "./context.ts";
+import type { Port, ShippingDeps } from "./context.ts";
 import type { Followed } from "./follow.ts";
 import { failureNotice, shippedNotice, stalledNotice } from "./notices.ts";
 import type { Shipped } from "./run.ts";
@@ -242,7 +243,7 @@ export class Shipping {
   #lookAfter(intervals: number): void {
     clearTimeout(this.#timer);
     const pauses = this.#followed().map((shipment) => {
-      const { project, env } = groundOf(this.#port, shipment);
+      const { project, env } = settingOf(this.#port, shipment);
       return this.#port.configs.lastGood(project, env).ship.pollEvery;
     });
     if (pauses.length > 0 && !this.#isLooking)

@@ -38,8 +38,12 @@ export interface Engine extends TaskDeps {
   logged: Listeners<[taskId: string, entry: LogEntry]>;
 }
 
-export function settingOf({ projects, environments }: TaskDeps, task: Task): Setting {
-  return { project: projects.get(task.projectId), env: environments.atLeastPlaces(task.origin) };
+/** The project and the caller's environment of a task, a campaign or a shipment. */
+export function settingOf(
+  { projects, environments }: Pick<TaskDeps, "projects" | "environments">,
+  { projectId, origin }: Pick<Task, "projectId" | "origin">,
+): Setting {
+  return { project: projects.get(projectId), env: environments.atLeastPlaces(origin) };
 }
 
 export function configOf(deps: TaskDeps, task: Task): Config {

@@ -3,6 +3,7 @@ import { findCheckout } from "../../git/repository.ts";
 import type { Project } from "../../project/projects.ts";
 import type { LogLine, Overview, Settled, taskMethods } from "../../protocol/tasks.ts";
 import { isActive } from "../../task/task.ts";
+import { LONGEST_TIMER } from "../../timer.ts";
 import type { Handlers } from "../call.ts";
 import { stream, until } from "../changes.ts";
 import type { Services } from "../services.ts";
@@ -11,8 +12,6 @@ import { findCampaign, openCampaigns } from "./campaigns.ts";
 import { resolveSubject, resolveTask } from "./subject.ts";
 
 export type ReadMethods = Pick<typeof taskMethods, "overview" | "task" | "wait" | "logs" | "diff">;
-
-const LONGEST_TIMER = 2 ** 31 - 1;
 
 export function readHandlers(services: Services): Handlers<ReadMethods> {
   const { tasks } = services;

@@ -8,13 +8,12 @@ import { findCheckout } from "../../git/repository.ts";
 import type { ForumSummary, InboxMessage, webMethods } from "../../protocol/web.ts";
 import { unlessMissing } from "../../store/files.ts";
 import type { Origin } from "../../task/environments.ts";
+import { LONGEST_TIMER } from "../../timer.ts";
 import type { Call, Handlers } from "../call.ts";
 import type { Services } from "../services.ts";
 import type { Site } from "../web/site.ts";
 import { openWork } from "../web/subjects.ts";
 import { resolveSubject } from "./subject.ts";
-
-const LONGEST_TIMER = 2 ** 31 - 1;
 
 export function webHandlers(services: Services, site: Site): Handlers<typeof webMethods> {
   const { forums } = services;
