@@ -12,13 +12,14 @@ export type Verdict =
   { action: "settle"; state: TaskState } | { action: "remind"; lacking: string } | { action: "continue" };
 
 const MAX_CONTINUATIONS = 2;
+export const CAMP_DELETED = "Its camp was deleted. Its commits are kept on its branch.";
 
 /** What the end of a turn means. `answer` is the whole final message, with the parts before any truncation. */
 export function judge(task: Task, ending: Ending, answer: string, facts: CampFacts): Verdict {
   if (ending.kind === "interrupted") {
     return settle({ status: "interrupted", reason: "Its turn was interrupted in the harness.", stopped: false });
   }
-  if (!facts.exists) return fail("camp", "Its camp was deleted. Its commits are kept on its branch.");
+  if (!facts.exists) return fail("camp", CAMP_DELETED);
   if (ending.kind === "truncated") {
     return task.round.continuations + ending.continuations < MAX_CONTINUATIONS
       ? { action: "continue" }

@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { CampFacts } from "../camp/camp.ts";
 import type { Ask, Failure, SoldierEvent, Usage } from "../harness/events.ts";
 import { oneLine } from "../text.ts";
@@ -5,6 +7,7 @@ import { campOf, configOf, type Engine, recordSpending, settingOf, soldierKey } 
 import type { TaskEvent } from "./machine.ts";
 import { budgetQuestion } from "./steps.ts";
 import { isMidTurn, lastMessageId, modelOf, openAskId, questionOf, type SoldierRecord, type Task } from "./task.ts";
+import { CAMP_DELETED } from "./verdict.ts";
 
 export interface WatchHost {
   /** Runs a job after the task's earlier ones, with the task as it is by then. */
@@ -34,7 +37,10 @@ export class Watch {
     if (event.type === "session") this.#jot({ session: event.id, ...(event.model && { model: event.model }) });
     else if (event.type === "usage") this.#spend(task, event.usage);
     else if (event.type === "log") {
-      if (event.entry.kind === "tool") this.#earlyFacts = undefined;
+      if (event.entry.kind === "tool") {
+        this.#earlyFacts = undefined;
+        if (hasLostCamp(task)) this.#host.enqueue((latest) => this.#failWithoutCamp(latest));
+      }
       if (event.entry.kind !== "prompt") this.#host.showActivity(event.entry.text);
       this.#engine.logged.emit(this.#id, event.entry);
     }
@@ -104,6 +110,13 @@ export class Watch {
     if (task.state.status === "running") {
       if (task.news && task.round.silent) this.#apply({ type: "heard", news: task.news.id });
     } else if (task.state === whenSeen.state && this.#asks.size === 0) this.#apply({ type: "working" });
+  }
+
+  /** Every tool then fails, and a model may try again for ever without ending its turn. */
+  #failWithoutCamp(task: Task): void {
+    if (task.state.status === "running" && !task.attachedBy && hasLostCamp(task)) {
+      this.#apply({ type: "failed", cause: "camp", reason: CAMP_DELETED });
+    }
   }
 
   #showAsk(): void {
@@ -188,4 +201,8 @@ function isNewTurn(task: Task, turn: string): boolean {
   return (
     turn !== task.lastTurn && (status === "done" || status === "unconfirmed" || questionOf(task)?.kind === "decision")
   );
+}
+
+function hasLostCamp({ camp }: Task): boolean {
+  return camp !== null && !existsSync(join(camp.path, ".git"));
 }

@@ -131,6 +131,17 @@ test("a camp that is deleted by hand fails its task, and redispatch makes it aga
   expect(world.folder(task.camp.path).read("kept.txt")).toBe("kept");
 });
 
+test("a soldier that keeps calling tools in a deleted camp is stopped", async () => {
+  const gate = hold();
+  const { soldier, task, id } = await dispatch([gate], "--harness", "opencode");
+  await gate.reached;
+  rmSync(task.camp.path, { recursive: true });
+  soldier.otherwise(shell("echo again"));
+  gate.release();
+
+  expect(await settle(id)).toMatchObject({ status: "failed", cause: "camp" });
+});
+
 test("a task after another waits for it, and starts on its work", async () => {
   const gate = hold();
   const first = await dispatch([gate, commit({ "one.txt": "one" }), say("One.")]);
