@@ -1,4 +1,4 @@
-// Builds dist/. The client and the sentinel are CommonJS, which src/loader.ts can cache.
+// Builds dist/. The client and the sentinel are CommonJS, which src/base/loader.ts can cache.
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join, relative, resolve } from "node:path";
 import { build } from "esbuild";

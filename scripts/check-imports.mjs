@@ -3,11 +3,12 @@ import { dirname, join } from "node:path";
 import { packageOf, sourceImports } from "./imports.mjs";
 
 const FOLDERS = {
+  base: ["base"],
   cli: ["cli"],
   web: ["web"],
   protocol: ["protocol"],
   sentinel: ["sentinel"],
-  domain: "task project wake camp landing shipping campaign roster forum scaffold doctor".split(" "),
+  domain: "machine task project wake commander camp delivery campaign roster cost forum scaffold doctor".split(" "),
   outside: "harness terminal git github store config process".split(" "),
 };
 
@@ -29,7 +30,6 @@ const MAY_NAME_TYPES = ["cli", "web", "protocol"];
 const HEAVY = ["execa", "undici", "zod", "yaml", "pino", "chokidar"];
 
 function layerOf(file) {
-  if (!file.includes("/")) return "base";
   return Object.keys(FOLDERS).find((layer) => FOLDERS[layer].includes(file.split("/")[0]));
 }
 

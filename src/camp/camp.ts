@@ -14,12 +14,12 @@ export const campSchema = z.object({
 export type Camp = z.infer<typeof campSchema>;
 
 /** Where a task will start, decided at dispatch. */
-export const footingSchema = z.object({
+export const startPointSchema = z.object({
   base: z.string(),
   /** With `--with-changes`: a commit that holds the person's uncommitted edits as they were at dispatch. */
   changes: z.string().nullable(),
 });
-export type Footing = z.infer<typeof footingSchema>;
+export type StartPoint = z.infer<typeof startPointSchema>;
 
 export const diffStatSchema = z.object({
   commits: z.number(),

@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
+import { VxError } from "../base/error.ts";
+import { count, listSome, oneLine } from "../base/text.ts";
 import type { Config } from "../config/schema.ts";
-import { VxError } from "../error.ts";
 import type { Git, GitOptions } from "../git/git.ts";
 import { listIgnored, readStatus } from "../git/status.ts";
 import { checkOutSubmodules, isRepository, listSubmodules } from "../git/submodules.ts";
@@ -15,10 +16,9 @@ import {
   worktreeGitDir,
 } from "../git/worktree.ts";
 import { runShell } from "../process/run.ts";
+import { gitOf, type ProjectContext } from "../project/context.ts";
 import { unlessMissing } from "../store/files.ts";
-import { count, listSome, oneLine } from "../text.ts";
 import { copyInto, findCopies, ignoredIn } from "./copy.ts";
-import { type Ground, gitOf } from "./ground.ts";
 import { sortIgnored, stampInstalled } from "./ignored.ts";
 import { commitUnsaved, findUnsaved, keep } from "./rescue.ts";
 import { setupFingerprint } from "./setup.ts";
@@ -37,17 +37,17 @@ const LASTING = new Set(["HEAD", "commondir", "gitdir", "index", "info", "config
 export class Outfit {
   readonly #slots: Slots;
   readonly #slot: Slot;
-  readonly #ground: Ground;
+  readonly #context: ProjectContext;
   readonly #options: OutfitOptions;
   readonly #checkout: Git;
   readonly #camp: Git;
 
-  constructor(slots: Slots, slot: Slot, ground: Ground, options: OutfitOptions = {}) {
+  constructor(slots: Slots, slot: Slot, context: ProjectContext, options: OutfitOptions = {}) {
     this.#slots = slots;
     this.#slot = slot;
-    this.#ground = ground;
+    this.#context = context;
     this.#options = options;
-    this.#checkout = gitOf(ground, options);
+    this.#checkout = gitOf(context, options);
     this.#camp = this.#checkout.at(slot.path);
   }
 
@@ -90,8 +90,8 @@ export class Outfit {
   /** Someone may have gone on working in a camp after it was struck. */
   async rescueStrayWork(): Promise<void> {
     const slot = this.#slot;
-    if (!isClean(slot) || !linkWorktree(this.#ground.project, slot.path)) return;
-    await mendIndex(this.#camp, this.#ground.project);
+    if (!isClean(slot) || !linkWorktree(this.#context.project, slot.path)) return;
+    await mendIndex(this.#camp, this.#context.project);
     const { head, branch, dirty } = await readStatus(this.#camp);
     if (head === slot.commit && !branch && withoutLeavings(slot, dirty).length === 0) return;
     const commit = await commitUnsaved(await findUnsaved(this.#camp), [], this.#checkout.directory, slot.name);
@@ -103,7 +103,7 @@ export class Outfit {
   async scrub(commit: string): Promise<void> {
     const slot = this.#slot;
     if (this.#settings() !== slot.settings) throw new Error("The worktree's own git settings have changed.");
-    const gitDir = worktreeGitDir(this.#ground.project, slot.path);
+    const gitDir = worktreeGitDir(this.#context.project, slot.path);
     for (const name of readdirSync(gitDir)) {
       if (!LASTING.has(name) && !name.startsWith("sharedindex.")) rmSync(join(gitDir, name), REMOVE);
     }
@@ -122,12 +122,12 @@ export class Outfit {
   }
 
   #settings(): string {
-    return fileStamp(join(worktreeGitDir(this.#ground.project, this.#slot.path), "config.worktree"));
+    return fileStamp(join(worktreeGitDir(this.#context.project, this.#slot.path), "config.worktree"));
   }
 
   /** A worktree takes over the checkout's sparse patterns and own settings when it is made, and only then. */
   #isSound(): boolean {
-    const { project } = this.#ground;
+    const { project } = this.#context;
     if (this.#slot.state === "unmade" || !linkWorktree(project, this.#slot.path)) return false;
     const gitDir = worktreeGitDir(project, this.#slot.path);
     const patterns = (folder: string) =>
@@ -155,18 +155,18 @@ export class Outfit {
     this.#options.progress?.("Checking out the camp");
     this.#slots.update(slot, { state: "unmade", setup: null, leavings: {}, installed: {}, copied: [] });
     await Promise.all([removeFolder(slot.path), this.#slots.avoidBusyPorts(slot)]);
-    await addWorktree(this.#checkout, this.#ground.project, slot.path, commit);
+    await addWorktree(this.#checkout, this.#context.project, slot.path, commit);
     this.#slots.update(slot, { state: "used" });
   }
 
   async #setUp({ camp: { setup = "" }, commandTimeout }: Config): Promise<void> {
     const { signal, background, progress } = this.#options;
-    const title = `Setting up the camp (${oneLine(setup, 60)})`;
+    const title = `ProjectContext up the camp (${oneLine(setup, 60)})`;
     this.#slots.update(this.#slot, { state: "used", setup: null });
     progress?.(title);
     const { ok, ending, output } = await runShell(setup, {
       cwd: this.#slot.path,
-      env: this.#ground.env,
+      env: this.#context.env,
       variables: { VX_PORT: String(this.#slot.port) },
       timeout: commandTimeout,
       signal,

@@ -2,15 +2,15 @@ import { execFile } from "node:child_process";
 import { mkdirSync, readdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import type { Log } from "../base/log.ts";
 import type { Configs } from "../config/configs.ts";
 import type { Config } from "../config/schema.ts";
 import { branchRef, resolveCommit } from "../git/refs.ts";
 import { forgetWorktree, removeFolder } from "../git/worktree.ts";
-import type { Log } from "../log.ts";
+import { gitOf, type ProjectContext } from "../project/context.ts";
 import type { Projects } from "../project/projects.ts";
 import { unlessMissing } from "../store/files.ts";
 import { newId } from "../store/id.ts";
-import { type Ground, gitOf } from "./ground.ts";
 import { Outfit } from "./outfit.ts";
 import { isClean, type Slot, type Slots } from "./slots.ts";
 
@@ -21,7 +21,7 @@ const TEND_AFTER = 1000;
 
 /** What the project's last dispatch wanted, which the next will most likely want too. */
 interface Demand {
-  ground: Ground;
+  context: ProjectContext;
   base: string;
   warm(path: string): Promise<void>;
 }
@@ -49,9 +49,9 @@ export class Pool {
   }
 
   /** The idle slot that is nearest to ready, or a new one. It is the caller's until `release`. */
-  async take(ground: Ground, signal?: AbortSignal): Promise<Slot> {
-    const projectId = ground.project.id;
-    await this.#discardInterrupted(ground);
+  async take(context: ProjectContext, signal?: AbortSignal): Promise<Slot> {
+    const projectId = context.project.id;
+    await this.#discardInterrupted(context);
     signal?.throwIfAborted();
     const slot = this.#idle(projectId)[0] ?? this.#slots.add(projectId, null);
     this.#taken.add(slot);
@@ -80,15 +80,15 @@ export class Pool {
   }
 
   /** Nobody waits for it but the slot's next user, who makes the worktree again if it fails. */
-  scrubSoon(ground: Ground, slot: Slot, commit: string): void {
-    void this.#work(slot, new AbortController(), () => new Outfit(this.#slots, slot, ground).scrub(commit));
+  scrubSoon(context: ProjectContext, slot: Slot, commit: string): void {
+    void this.#work(slot, new AbortController(), () => new Outfit(this.#slots, slot, context).scrub(commit));
   }
 
-  async discard(ground: Ground, slot: Slot): Promise<void> {
+  async discard(context: ProjectContext, slot: Slot): Promise<void> {
     this.#taken.add(slot);
     try {
       this.#slots.update(slot, { holder: null, state: "unmade" });
-      await forgetWorktree(ground.project, slot.path);
+      await forgetWorktree(context.project, slot.path);
       mkdirSync(this.#trash, { recursive: true });
       unlessMissing(() => renameSync(slot.path, join(this.#trash, newId())));
       this.#slots.remove(slot);
@@ -110,17 +110,17 @@ export class Pool {
   }
 
   /** Removes idle slots beyond `most`, the least ready first. */
-  async trim(ground: Ground, most: number): Promise<void> {
-    await this.#discardInterrupted(ground);
+  async trim(context: ProjectContext, most: number): Promise<void> {
+    await this.#discardInterrupted(context);
     for (;;) {
-      const slot = this.#idle(ground.project.id).slice(most).at(-1);
+      const slot = this.#idle(context.project.id).slice(most).at(-1);
       if (!slot) return;
       this.#taken.add(slot);
       try {
         this.#preparing.get(slot)?.stop.abort();
         await this.#preparing.get(slot)?.done;
-        await new Outfit(this.#slots, slot, ground).rescueStrayWork();
-        await this.discard(ground, slot);
+        await new Outfit(this.#slots, slot, context).rescueStrayWork();
+        await this.discard(context, slot);
       } finally {
         this.#taken.delete(slot);
       }
@@ -128,8 +128,8 @@ export class Pool {
   }
 
   expect(demand: Demand): void {
-    this.#demands.set(demand.ground.project.id, demand);
-    this.tendSoon(demand.ground.project.id);
+    this.#demands.set(demand.context.project.id, demand);
+    this.tendSoon(demand.context.project.id);
   }
 
   forecast(projectId: string, owner: string, count: number): void {
@@ -176,28 +176,28 @@ export class Pool {
   }
 
   /** A git command of the earlier sentinel may still be writing in one, so none is used again. */
-  async #discardInterrupted(ground: Ground): Promise<void> {
-    await Promise.all(this.#slots.takeInterrupted(ground.project.id).map((slot) => this.discard(ground, slot)));
+  async #discardInterrupted(context: ProjectContext): Promise<void> {
+    await Promise.all(this.#slots.takeInterrupted(context.project.id).map((slot) => this.discard(context, slot)));
   }
 
   async #round(projectId: string): Promise<void> {
     for (let index = 0; ; index++) {
       const demand = this.#demands.get(projectId);
       if (!demand) return;
-      const ground = { ...demand.ground, project: this.#deps.projects.get(projectId) };
-      const config = this.#deps.configs.lastGood(ground.project, ground.env);
+      const context = { ...demand.context, project: this.#deps.projects.get(projectId) };
+      const config = this.#deps.configs.lastGood(context.project, context.env);
       const { ready, kept } = this.bounds(projectId, config);
-      if (index >= ready) return this.trim(ground, kept).then(() => this.#age(ground, ready));
+      if (index >= ready) return this.trim(context, kept).then(() => this.#age(context, ready));
       // A campaign's branch is gone once it has landed.
       const tip =
-        (await resolveCommit(gitOf(ground), branchRef(demand.base))) ?? (await resolveCommit(gitOf(ground), "HEAD"));
+        (await resolveCommit(gitOf(context), branchRef(demand.base))) ?? (await resolveCommit(gitOf(context), "HEAD"));
       while (this.#busy(projectId).length > 0) await Promise.all(this.#busy(projectId));
       if (!tip || !this.#demands.has(projectId)) return;
 
       const slot = this.#idle(projectId)[index] ?? this.#slots.add(projectId, null);
       const stop = new AbortController();
       const options = { background: true, signal: stop.signal };
-      await this.#work(slot, stop, () => new Outfit(this.#slots, slot, ground, options).prepare(tip, config));
+      await this.#work(slot, stop, () => new Outfit(this.#slots, slot, context, options).prepare(tip, config));
       if (this.#isIdle(slot) && slot.state === "ready") await demand.warm(slot.path);
     }
   }
@@ -221,12 +221,12 @@ export class Pool {
   }
 
   /** git reads every file that is as new as the index, at each status, until the index is written in a later second. */
-  async #age(ground: Ground, most: number): Promise<void> {
+  async #age(context: ProjectContext, most: number): Promise<void> {
     if (most === 0) return;
     await delay(1010 - (Date.now() % 1000));
-    for (const slot of this.#idle(ground.project.id).slice(0, most)) {
+    for (const slot of this.#idle(context.project.id).slice(0, most)) {
       if (!this.#isIdle(slot) || slot.state !== "ready") continue;
-      const camp = gitOf(ground).at(slot.path);
+      const camp = gitOf(context).at(slot.path);
       await this.#work(slot, new AbortController(), () => camp.attempt(["update-index", "-q", "--refresh"]));
     }
   }

@@ -1,13 +1,13 @@
 import { existsSync } from "node:fs";
-import { VxError } from "../error.ts";
+import { VxError } from "../base/error.ts";
+import { listSome } from "../base/text.ts";
 import { branchRef, deleteRef, isAncestor, readBranch } from "../git/refs.ts";
+import { hasLanded } from "../git/work.ts";
 import { adoptWorktree, inTurn, linkWorktree, mendIndex } from "../git/worktree.ts";
-import { listSome } from "../text.ts";
+import { gitOf, type ProjectContext } from "../project/context.ts";
 import type { Camp } from "./camp.ts";
-import { type Ground, gitOf } from "./ground.ts";
 import { bringSubmodulesHome, commitUnsaved, dirtyPaths, findUnsaved, keep, type Unsaved } from "./rescue.ts";
 import { type Slot, withoutLeavings } from "./slots.ts";
-import { hasLanded } from "./work.ts";
 
 /** What would be lost with a camp and its branch. */
 export interface Stake {
@@ -20,25 +20,25 @@ export interface Stake {
 }
 
 /** Whether the camp's folder is there. If git has lost track of it, it is made a worktree again, on its branch. */
-export async function mend(ground: Ground, camp: Camp): Promise<boolean> {
-  const git = gitOf(ground);
-  if (linkWorktree(ground.project, camp.path)) return mendIndex(git.at(camp.path), ground.project).then(() => true);
+export async function mend(context: ProjectContext, camp: Camp): Promise<boolean> {
+  const git = gitOf(context);
+  if (linkWorktree(context.project, camp.path)) return mendIndex(git.at(camp.path), context.project).then(() => true);
   if (!existsSync(camp.path)) return false;
   const branch = await readBranch(git, camp.branch);
-  await adoptWorktree(git, ground.project, camp.path, branch?.tip ?? camp.baseCommit);
+  await adoptWorktree(git, context.project, camp.path, branch?.tip ?? camp.baseCommit);
   if (branch) await git.at(camp.path).run(["symbolic-ref", "HEAD", branchRef(camp.branch)]);
   return true;
 }
 
 export async function assess(
-  ground: Ground,
+  context: ProjectContext,
   camp: Camp,
   { slot, inCamp, landedHead }: { slot: Slot | undefined; inCamp: boolean; landedHead?: string },
 ): Promise<Stake> {
-  const git = gitOf(ground);
+  const git = gitOf(context);
   const [unsaved, branch] = await Promise.all([
-    inCamp && (await mend(ground, camp)) ? findUnsaved(git.at(camp.path)) : undefined,
-    inTurn(ground.project, () => readBranch(git, camp.branch)),
+    inCamp && (await mend(context, camp)) ? findUnsaved(git.at(camp.path)) : undefined,
+    inTurn(context.project, () => readBranch(git, camp.branch)),
   ]);
   const unlanded: string[] = [];
   for (const head of new Set([unsaved?.head, branch?.tip])) {
@@ -64,21 +64,21 @@ export function refuseToLose({ dirty, unlanded }: Stake, camp: Camp, taskId = "I
 
 /** Puts all that is at stake where it outlasts the camp, and returns the rescue ref if one was needed. */
 export async function secure(
-  ground: Ground,
+  context: ProjectContext,
   taskId: string,
   { unsaved, dirty, unlanded }: Stake,
 ): Promise<string | null> {
-  const { root } = ground.project;
+  const { root } = context.project;
   if (unsaved) await bringSubmodulesHome(unsaved, root);
   const needsCommit = unsaved && (dirty.length > 0 || unlanded.length > 1);
   const commit = needsCommit ? await commitUnsaved(unsaved, unlanded, root, taskId) : unlanded[0];
-  return commit ? keep(gitOf(ground), taskId, commit) : null;
+  return commit ? keep(gitOf(context), taskId, commit) : null;
 }
 
 /** Deletes a task's branch, unless it has moved since its work was secured or the person has it checked out. */
-export function dropBranch(ground: Ground, name: string, tip: string | undefined): Promise<void> {
-  const git = gitOf(ground);
-  return inTurn(ground.project, async () => {
+export function dropBranch(context: ProjectContext, name: string, tip: string | undefined): Promise<void> {
+  const git = gitOf(context);
+  return inTurn(context.project, async () => {
     const branch = await readBranch(git, name);
     if (branch && branch.tip === tip && !branch.checkedOutIn) await deleteRef(git, branchRef(name), branch.tip);
   });

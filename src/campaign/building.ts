@@ -1,20 +1,20 @@
 // The rules from the gate to the end. They change a copy that `transition` has made: fields of the campaign, an item or
 // a member are assigned, and whatever lies deeper is replaced.
 
-import { clip } from "../text.ts";
-import { readLesson, readVerdict } from "./answers.ts";
+import { clip } from "../base/text.ts";
 import {
   type Campaign,
   type Conditions,
   countItems,
   findMember,
   type Item,
+  type ItemProblem,
   isUnderWay,
   type Proof,
-  type Report,
-  type Setback,
+  type TaskReport,
 } from "./campaign.ts";
-import { awaitedBy, discharge, enlist, halt } from "./crew.ts";
+import { addMember, awaitedBy, halt, removeMember } from "./members.ts";
+import { readLesson, readVerdict } from "./verdicts.ts";
 
 /** How often work goes back to its engineer for each cause. */
 export const MAX_RETURNS = { evidence: 1, audit: 2, merge: 3 };
@@ -24,7 +24,7 @@ const KEPT_AUDITS = 10;
 export type CheckResult =
   | { result: "passed"; proof: Proof }
   /** `tree` is missing where vx could not get as far as the work. */
-  | { result: "rejected"; setback: Setback; tree?: string }
+  | { result: "rejected"; setback: ItemProblem; tree?: string }
   /** The tree is one that was sent back before. */
   | { result: "unchanged" }
   /** Someone has set the engineer to work again, so there will be another commit to judge. */
@@ -80,7 +80,7 @@ export function advanceItems(campaign: Campaign, tip: string, { automation, maxS
 }
 
 /** The item's engineer, auditor or specialist has answered. */
-export function takeReport(campaign: Campaign, item: Item, report: Report, now: number): void {
+export function takeReport(campaign: Campaign, item: Item, report: TaskReport, now: number): void {
   const { stage } = item;
   if (stage.name === "diagnosing") {
     item.diagnosis = report.status === "done" ? clip(report.text, MAX_FINDINGS) : null;
@@ -102,7 +102,7 @@ export function takeCheck(campaign: Campaign, item: Item, check: CheckResult, no
   if (check.result === "passed") {
     const { proof } = check;
     if (!item.critical) admit(campaign, item, proof);
-    else item.stage = { name: "auditing", proof, auditor: enlist(campaign, "auditor", item.id), reasked: false };
+    else item.stage = { name: "auditing", proof, auditor: addMember(campaign, "auditor", item.id), reasked: false };
   } else if (check.result === "unchanged") {
     const { kind = "evidence", reason = "", quoted = "" } = item.setback ?? {};
     giveUp(campaign, item, { kind, reason: `${reason} Its engineer then changed nothing.`.trim(), quoted }, now);
@@ -115,7 +115,7 @@ export function takeMerge(campaign: Campaign, item: Item, proof: Proof, merge: M
   else if (merge.result === "rejected") setBack(campaign, item, merge.setback, now, proof.tree);
   else {
     if (campaign.phase.name === "building") campaign.phase = { ...campaign.phase, tip: merge.tip };
-    discharge(campaign, item.engineer);
+    removeMember(campaign, item.engineer);
     finish(campaign, item, proof, merge.tip);
   }
 }
@@ -143,7 +143,7 @@ export function retry(campaign: Campaign, item: Item, words: string): void {
 }
 
 export function skip(campaign: Campaign, item: Item): void {
-  halt(campaign.crew.filter((member) => member.item === item.id && member.hold));
+  halt(campaign.members.filter((member) => member.item === item.id && member.hold));
   item.stage = { name: "skipped", because: null };
 }
 
@@ -151,7 +151,7 @@ function takeAudit(
   campaign: Campaign,
   item: Item,
   stage: Extract<Item["stage"], { name: "auditing" }>,
-  report: Report,
+  report: TaskReport,
   now: number,
 ): void {
   const { commit, tree } = stage.proof;
@@ -189,7 +189,7 @@ function finish(campaign: Campaign, item: Item, proof: Proof, mergedAs: string):
   Object.assign(item, { stage, setback: null, diagnosis: null, rejected: [] });
 }
 
-function setBack(campaign: Campaign, item: Item, setback: Setback, now: number, tree?: string): void {
+function setBack(campaign: Campaign, item: Item, setback: ItemProblem, now: number, tree?: string): void {
   const { kind } = setback;
   if (kind === "outside" || item.returns[kind] >= MAX_RETURNS[kind]) {
     giveUp(campaign, item, setback, now);
@@ -205,14 +205,14 @@ function setBack(campaign: Campaign, item: Item, setback: Setback, now: number, 
   else build(campaign, item);
 }
 
-function giveUp(campaign: Campaign, item: Item, { kind, reason, quoted }: Setback, now: number): void {
+function giveUp(campaign: Campaign, item: Item, { kind, reason, quoted }: ItemProblem, now: number): void {
   Object.assign(item, { setback: { kind, reason, quoted }, diagnosis: null });
   if (kind === "outside") item.stage = { name: "stuck", since: now };
-  else item.stage = { name: "diagnosing", specialist: enlist(campaign, "specialist", item.id) };
+  else item.stage = { name: "diagnosing", specialist: addMember(campaign, "specialist", item.id) };
 }
 
 function build(campaign: Campaign, item: Item, order: string | null = null): void {
-  item.engineer ??= enlist(campaign, "engineer", item.id);
+  item.engineer ??= addMember(campaign, "engineer", item.id);
   item.stage = { name: "building", order };
 }
 

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { usageSchema } from "../harness/events.ts";
-import { originSchema } from "../task/environments.ts";
+import { originSchema } from "../project/environments.ts";
+import { owedWakeFields } from "../wake/owed-wake.ts";
 
 const itemSpecSchema = z.object({
   id: z.string(),
@@ -28,7 +29,7 @@ const proofSchema = z.object({
 export type Proof = z.infer<typeof proofSchema>;
 
 /** Why work was sent back or given up. `reason` is vx's own sentence, and `quoted` a check's or a model's words. */
-const setbackSchema = z.object({
+const itemProblemSchema = z.object({
   /** `outside` is what the engineer cannot mend, such as a provider's failure. */
   kind: z.enum(["evidence", "audit", "merge", "outside"]),
   reason: z.string(),
@@ -36,7 +37,7 @@ const setbackSchema = z.object({
   /** For `merge`: how to rebase, and the files in conflict. */
   repair: z.object({ prompt: z.string(), files: z.array(z.string()) }).optional(),
 });
-export type Setback = z.infer<typeof setbackSchema>;
+export type ItemProblem = z.infer<typeof itemProblemSchema>;
 
 const stageSchema = z.discriminatedUnion("name", [
   z.object({ name: z.literal("pending") }),
@@ -63,7 +64,7 @@ const itemSchema = itemSpecSchema.extend({
   engineer: z.string().nullable(),
   /** What its engineer last handed in, and the commit of the branch that its camp began on. */
   work: z.object({ head: z.string(), start: z.string() }).nullable(),
-  setback: setbackSchema.nullable(),
+  setback: itemProblemSchema.nullable(),
   /** How often it was sent back for each cause, and the trees that were, since the person last asked for a retry. */
   returns: z.object({ evidence: z.number(), audit: z.number(), merge: z.number() }),
   rejected: z.array(z.string()),
@@ -161,8 +162,8 @@ export const campaignSchema = z.object({
   revisions: z.number().nullable(),
   notes: z.array(z.string()),
   items: z.array(itemSchema),
-  crew: z.array(memberSchema),
-  enlisted: z.number(),
+  members: z.array(memberSchema),
+  memberCount: z.number(),
   /** What its closed tasks used. */
   spent: usageSchema,
   /** The tokens among that for which no price is known. */
@@ -182,10 +183,9 @@ export const campaignSchema = z.object({
   closure: z.object({ state: z.enum(["closing", "closed"]), discard: z.boolean() }).nullable(),
   rescueRef: z.string().nullable(),
 
-  /** The wake that it owes, and what the latest one was about. */
-  news: z.object({ id: z.string(), headline: z.string(), text: z.string(), createdAt: z.number() }).nullable(),
+  ...owedWakeFields,
+  /** What its latest wake was about, so that the same question or ending is told once. */
   topic: z.string().nullable(),
-  newsCount: z.number(),
 });
 export type Campaign = z.infer<typeof campaignSchema>;
 
@@ -201,7 +201,7 @@ export interface Conditions {
 }
 
 /** How a task's round ended. `at` is its `changedAt`. */
-export type Report = { at: number } & (
+export type TaskReport = { at: number } & (
   | { status: "done"; text: string; work: Item["work"] }
   /** `mendable`: the model fell short, so telling it may help. `gone`: the task is closed, or never came to be. */
   | { status: "mendable" | "failed" | "gone" | "interrupted"; reason: string }
@@ -212,7 +212,7 @@ export function findItem(campaign: Campaign, id: string | null): Item | undefine
 }
 
 export function findMember(campaign: Campaign, task: string | null): Member | undefined {
-  return campaign.crew.find((member) => member.task === task);
+  return campaign.members.find((member) => member.task === task);
 }
 
 /** Whether vx or a soldier is at work on it, or would be but for a question or a pause. */

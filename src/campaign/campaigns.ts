@@ -1,56 +1,56 @@
-import { VxError } from "../error.ts";
+import { VxError } from "../base/error.ts";
+import { Listeners } from "../base/listeners.ts";
+import { SerialQueues } from "../base/queue.ts";
+import type { LandingCaller } from "../delivery/landing/missions.ts";
+import type { LandingOutcome } from "../delivery/landing/outcome.ts";
 import type { Usage } from "../harness/events.ts";
-import type { Asker } from "../landing/missions.ts";
-import type { Outcome } from "../landing/outcome.ts";
-import { Listeners } from "../listeners.ts";
-import type { Dispatcher } from "../task/order.ts";
+import type { Requester } from "../task/request.ts";
 import type { Task } from "../task/task.ts";
-import { CampaignBook } from "./book.ts";
+import { rule } from "./answer.ts";
 import type { Campaign } from "./campaign.ts";
-import { cargoOf, diffCampaign, landCampaign, recoverLanding, undoCampaign } from "./closing.ts";
 import { type CampaignDeps, dollarsUsed, liveSpending, OWNER_KIND } from "./context.ts";
 import { jobsOf } from "./jobs.ts";
-import { rule } from "./ruling.ts";
-import type { Runner } from "./runner.ts";
-import { questionsOf, statusOf } from "./standing.ts";
+import { diffCampaign, landCampaign, recoverLanding, shippableCampaign, undoCampaign } from "./landing.ts";
+import type { CampaignRunner } from "./runner.ts";
 import type { CampaignOrder } from "./start.ts";
+import { questionsOf, statusOf } from "./status.ts";
+import { CampaignStore } from "./store.ts";
 
 /** How long `abort` waits for its soldiers to stop. They are stopped all the same if it gives up. */
-const CHORE_PATIENCE = 20_000;
+const CLEANUP_TIMEOUT = 20_000;
 
 /** Everything that can be done with campaigns. Methods take full ids; `match` turns what a person typed into one. */
 export class Campaigns {
   readonly changed = new Listeners();
   readonly #deps: CampaignDeps;
-  readonly #book: CampaignBook;
-  readonly #runners = new Map<string, Runner>();
-  readonly #landings = new Map<string, Promise<Outcome>>();
+  readonly #store: CampaignStore;
+  readonly #runners = new Map<string, CampaignRunner>();
+  readonly #landings = new SerialQueues();
   /** Loaded with the first campaign, since it brings the Markdown parser along. */
-  #Runner: typeof Runner | undefined;
+  #Runner: typeof CampaignRunner | undefined;
 
   constructor(deps: CampaignDeps) {
     this.#deps = deps;
-    this.#book = new CampaignBook(deps);
-    this.#book.changed.add((campaign, before) => {
+    this.#store = new CampaignStore(deps);
+    this.#store.changed.add((campaign) => {
       this.#follow(campaign);
-      if (campaign.news?.id !== before?.news?.id) this.#offerWake(campaign);
       this.changed.emit();
     });
     deps.environments.learned.add(() => {
-      for (const { id, pause } of this.#book.working()) if (pause?.kind === "environment") this.#book.reconsider(id);
+      for (const { id, pause } of this.#store.working()) if (pause?.kind === "environment") this.#store.reconsider(id);
     });
-    deps.tasks.changed.add((task) => this.#mindBudget(task));
+    deps.tasks.changed.add((task) => this.#checkBudget(task));
     deps.shipping.addSource((id) => {
       const campaign = this.find(id);
-      return campaign && cargoOf(deps, this.#book, campaign);
+      return campaign && shippableCampaign(deps, this.#store, campaign);
     });
   }
 
   /** Called once at each start, just before the tasks'. */
   start(): void {
-    for (const campaign of this.#book.working()) {
-      this.#offerWake(campaign);
-      this.#book.reconsider(campaign.id);
+    this.#store.offerWakes();
+    for (const campaign of this.#store.working()) {
+      this.#store.reconsider(campaign.id);
       this.#recover(campaign).catch((error) =>
         this.#deps.log.problem(`Could not resume campaign ${campaign.id}`, error),
       );
@@ -59,22 +59,22 @@ export class Campaigns {
 
   /** Whether the sentinel must stay up. */
   get busy(): boolean {
-    return this.#book.working().some((campaign) => jobsOf(campaign).length > 0);
+    return this.#store.working().some((campaign) => jobsOf(campaign).length > 0);
   }
 
   /** Open or closed. */
   find(id: string): Campaign | undefined {
-    return this.#book.find(id);
+    return this.#store.find(id);
   }
 
   get(id: string): Campaign {
-    return this.#book.get(id);
+    return this.#store.get(id);
   }
 
   /** The campaign whose id starts so. A closed one needs its whole id, so that it shadows no open task. */
   match(prefix: string): Campaign | undefined {
     const start = prefix.toLowerCase();
-    const open = this.#book.working().filter(({ id }) => id.startsWith(start));
+    const open = this.#store.working().filter(({ id }) => id.startsWith(start));
     if (open.length <= 1) return open[0] ?? (/^\w+$/.test(start) ? this.find(start) : undefined);
     throw new VxError("ambiguous_task", `"${prefix}" starts the ids of ${open.map(({ id }) => id).join(" and ")}.`, {
       hint: "Give more of the id.",
@@ -83,11 +83,11 @@ export class Campaigns {
 
   /** Oldest first. */
   open(projectId: string): Campaign[] {
-    return this.#book.working().filter((campaign) => campaign.projectId === projectId && !campaign.closure);
+    return this.#store.working().filter((campaign) => campaign.projectId === projectId && !campaign.closure);
   }
 
   damagedRecords(): string[] {
-    return this.#book.damaged();
+    return this.#store.damaged();
   }
 
   usage(campaign: Campaign): Usage {
@@ -98,14 +98,14 @@ export class Campaigns {
     return diffCampaign(this.#deps, this.get(id));
   }
 
-  async begin(order: CampaignOrder, by: Dispatcher): Promise<Campaign> {
+  async begin(order: CampaignOrder, by: Requester): Promise<Campaign> {
     const [{ startCampaign }] = await Promise.all([import("./start.ts"), this.#load()]);
-    const { id } = this.find(order.id) ?? (await startCampaign(this.#deps, this.#book, order, by));
-    return this.#once(id, ({ phase, ending }) => phase.name !== "branching" || ending !== null);
+    const { id } = this.find(order.id) ?? (await startCampaign(this.#deps, this.#store, order, by));
+    return this.#waitUntil(id, ({ phase, ending }) => phase.name !== "branching" || ending !== null);
   }
 
   /** Answers its first open question, for `vx decide`; null dismisses it. At the gate, `addendum` joins the plan. */
-  async decide(id: string, reply: string | null, by?: Dispatcher, addendum = ""): Promise<void> {
+  async decide(id: string, reply: string | null, by?: Requester, addendum = ""): Promise<void> {
     const campaign = this.get(id);
     const [question] = questionsOf(campaign);
     if (!question) {
@@ -125,12 +125,12 @@ export class Campaigns {
       const read = await readPersonsDraft(this.#deps, this.get(id));
       const draft = { ...read, plan: read.plan + addendum };
       const wish = ruling.action === "modify" ? ruling.words : undefined;
-      this.#book.apply(id, wish === undefined ? { type: "proceeded", draft } : { type: "modified", draft, wish });
-    } else if (ruling.action === "retry") this.#book.apply(id, { type: "retried", item, words: ruling.words });
-    else if (ruling.action === "skip") this.#book.apply(id, { type: "skipped", item });
+      this.#store.apply(id, wish === undefined ? { type: "proceeded", draft } : { type: "modified", draft, wish });
+    } else if (ruling.action === "retry") this.#store.apply(id, { type: "retried", item, words: ruling.words });
+    else if (ruling.action === "skip") this.#store.apply(id, { type: "skipped", item });
     else if (ruling.action !== "continue") await this.abort(id, { discard: ruling.action === "cancel" });
     else if (question.kind === "budget") this.#raise(campaign, ruling.limit);
-    else this.#book.apply(id, { type: "resumed" });
+    else this.#store.apply(id, { type: "resumed" });
   }
 
   /** Stops its soldiers and keeps their work. With `discard` it is closed too, and that work kept under rescue refs. */
@@ -144,12 +144,12 @@ export class Campaigns {
           : `\`vx campaign abort ${id} --discard\` closes it.`,
       });
     }
-    this.#book.apply(id, { type: "aborted", discard });
-    return this.#once(id, (latest) => jobsOf(latest).length === 0);
+    this.#store.apply(id, { type: "aborted", discard });
+    return this.#waitUntil(id, (latest) => jobsOf(latest).length === 0);
   }
 
   /** Goes on after an abort, a failure, a stop or a restart. Finished items stay finished, and failed ones are retried. */
-  resume(id: string, by: Dispatcher | undefined, budget?: number): Campaign {
+  resume(id: string, by: Requester | undefined, budget?: number): Campaign {
     const campaign = this.get(id);
     this.#assertNotLanding(id);
     const status = statusOf(campaign);
@@ -164,62 +164,47 @@ export class Campaigns {
     }
     if (by) this.#adopt(campaign, by);
     if (budget !== undefined) this.#raise(campaign, budget);
-    return this.#book.apply(id, { type: "resumed" });
+    return this.#store.apply(id, { type: "resumed" });
   }
 
   /** Holds a project's campaigns where they are, for `vx stop --all`. */
   async pause(projectId: string): Promise<void> {
-    for (const { id } of this.open(projectId)) this.#book.apply(id, { type: "stopped" });
+    for (const { id } of this.open(projectId)) this.#store.apply(id, { type: "stopped" });
   }
 
   /** `vx land` of its branch. It goes on even if the asker goes away. */
-  land(id: string, { undo }: { undo: boolean }, asker: Asker): Promise<Outcome> {
-    const land = async (): Promise<Outcome> => {
-      const outcome = await (undo ? undoCampaign : landCampaign)(this.#deps, this.#book, id, asker);
-      await this.#once(id, ({ closure }) => closure?.state !== "closing");
-      return outcome;
-    };
+  land(id: string, { undo }: { undo: boolean }, caller: LandingCaller): Promise<LandingOutcome> {
     // One after another, so that a second command finds the first one's outcome in the record.
-    const landing = Promise.allSettled([this.#landings.get(id)])
-      .then(land)
-      .finally(() => this.#landings.get(id) === landing && this.#landings.delete(id));
-    this.#landings.set(id, landing);
-    return landing;
+    return this.#landings.run(id, async () => {
+      const outcome = await (undo ? undoCampaign : landCampaign)(this.#deps, this.#store, id, caller);
+      await this.#waitUntil(id, ({ closure }) => closure?.state !== "closing");
+      return outcome;
+    });
   }
 
   async #recover(campaign: Campaign): Promise<void> {
-    const recovery = recoverLanding(this.#deps, this.#book, campaign);
+    const recovery = recoverLanding(this.#deps, this.#store, campaign);
     // Its soldiers are stopped and its tasks closed even if git cannot say whether it landed.
     await Promise.all([recovery, this.#load().then(() => this.#follow(this.get(campaign.id)))]);
   }
 
   async #load(): Promise<void> {
-    this.#Runner = (await import("./runner.ts")).Runner;
+    this.#Runner = (await import("./runner.ts")).CampaignRunner;
   }
 
   #follow(campaign: Campaign): void {
     if (!this.#Runner) return;
     const { id } = campaign;
-    const runner = this.#runners.get(id) ?? new this.#Runner(this.#deps, this.#book, id);
+    const runner = this.#runners.get(id) ?? new this.#Runner(this.#deps, this.#store, id);
     this.#runners.set(id, runner);
     runner.follow(campaign);
     if (campaign.closure?.state === "closed") this.#runners.delete(id);
   }
 
-  #offerWake({ id, news, projectId, origin }: Campaign): void {
-    const { wakes } = this.#deps;
-    if (!news) wakes.withdraw(id);
-    else
-      wakes.offer(
-        { ...news, subject: id, projectId, commander: origin.commander },
-        () => void this.#book.apply(id, { type: "heard", news: news.id }),
-      );
-  }
-
-  #mindBudget({ owner }: Task): void {
-    const campaign = owner?.kind === OWNER_KIND ? this.#book.working().find(({ id }) => id === owner.id) : undefined;
+  #checkBudget({ owner }: Task): void {
+    const campaign = owner?.kind === OWNER_KIND ? this.#store.working().find(({ id }) => id === owner.id) : undefined;
     if (!campaign?.budget || campaign.pause || dollarsUsed(this.#deps, campaign) < campaign.budget) return;
-    setImmediate(() => this.#book.reconsider(campaign.id));
+    setImmediate(() => this.#store.reconsider(campaign.id));
   }
 
   /** To `limit`, or by as much again: counted from what was spent, since one reply can overshoot by more than that. */
@@ -230,14 +215,14 @@ export class Campaigns {
         hint: "Name a budget above that.",
       });
     }
-    this.#book.apply(campaign.id, { type: "raised", budget: limit ?? spent + (campaign.budget ?? 0) });
+    this.#store.apply(campaign.id, { type: "raised", budget: limit ?? spent + (campaign.budget ?? 0) });
   }
 
   /** Whoever takes a campaign up lends it their environment, and a commander who does gets its wakes. */
-  #adopt(campaign: Campaign, { origin, commander }: Dispatcher): void {
+  #adopt(campaign: Campaign, { origin, commander }: Requester): void {
     if (!commander && this.#deps.environments.lookUp(campaign.origin)) return;
     const kept = commander ?? campaign.commander;
-    this.#book.apply(campaign.id, {
+    this.#store.apply(campaign.id, {
       type: "adopted",
       origin: { ...origin, commander: kept?.id ?? null },
       commander: kept,
@@ -245,21 +230,21 @@ export class Campaigns {
   }
 
   #assertNotLanding(id: string): void {
-    if (!this.#landings.has(id)) return;
+    if (!this.#landings.isBusy(id)) return;
     throw new VxError("campaign_landing", `Campaign ${id} is being landed.`, { hint: "Try again once that is over." });
   }
 
-  /** The campaign, once it is so, or as it is when patience runs out. */
-  #once(id: string, isSo: (campaign: Campaign) => boolean): Promise<Campaign> {
+  /** Waits until `predicate` holds or the timeout ends, and returns the campaign as it is then. */
+  #waitUntil(id: string, predicate: (campaign: Campaign) => boolean): Promise<Campaign> {
     return new Promise((resolve) => {
       const finish = (): void => {
         stop();
         clearTimeout(timer);
         resolve(this.get(id));
       };
-      const stop = this.#book.changed.add((campaign) => campaign.id === id && isSo(campaign) && finish());
-      const timer = setTimeout(finish, CHORE_PATIENCE);
-      if (isSo(this.get(id))) finish();
+      const stop = this.#store.changed.add((campaign) => campaign.id === id && predicate(campaign) && finish());
+      const timer = setTimeout(finish, CLEANUP_TIMEOUT);
+      if (predicate(this.get(id))) finish();
     });
   }
 }

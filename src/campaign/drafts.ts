@@ -1,13 +1,13 @@
 import { join, relative } from "node:path";
-import { errorMessage, isVxError, VxError } from "../error.ts";
+import { errorMessage, isVxError, VxError } from "../base/error.ts";
+import { count, oneLine } from "../base/text.ts";
 import { decideShell } from "../harness/policy.ts";
+import { contextOf } from "../project/context.ts";
 import type { Assignment } from "../roster/assignment.ts";
-import { settingOf } from "../task/context.ts";
-import { count, oneLine } from "../text.ts";
 import type { Campaign, Draft } from "./campaign.ts";
 import type { CampaignDeps } from "./context.ts";
-import { blank, readPaper, todoPath } from "./papers.ts";
-import type { Reading } from "./planning.ts";
+import { blank, readPlanFile, todoPath } from "./plan-files.ts";
+import type { DraftResult } from "./planning.ts";
 import { parseTodo } from "./todo/parse.ts";
 
 type Subject = Pick<Campaign, "projectId" | "origin" | "commander" | "files">;
@@ -24,12 +24,12 @@ const PLAN_PARTS = {
 };
 
 /** What the architect wrote in its camp. Its ticks count for nothing. */
-export async function readArchitectsDraft(deps: CampaignDeps, campaign: Subject, camp: string): Promise<Reading> {
+export async function readArchitectsDraft(deps: CampaignDeps, campaign: Subject, camp: string): Promise<DraftResult> {
   const { files } = campaign;
   const faults: string[] = [];
   const [plan = "", todo] = [files.plan, files.todo].map((file) => {
     try {
-      const text = readPaper(join(camp, file))?.text;
+      const text = readPlanFile(join(camp, file))?.text;
       if (text?.trim()) return text;
       faults.push(`${file}: it is ${text === undefined ? "missing" : "empty"}.`);
     } catch (error) {
@@ -50,12 +50,12 @@ export async function readArchitectsDraft(deps: CampaignDeps, campaign: Subject,
 
 /** The plan and todo as the person has them now, or with `given` as the todo. Throws `invalid_todo`. */
 export async function readPersonsDraft(deps: CampaignDeps, campaign: Subject, given?: string): Promise<Draft> {
-  const { root } = settingOf(deps, campaign).project;
+  const { root } = contextOf(deps, campaign).project;
   const path = todoPath(root, campaign);
   const name = given !== undefined ? "standard input" : path.startsWith(`${root}/`) ? relative(root, path) : path;
-  const todo = given ?? readPaper(path)?.text;
+  const todo = given ?? readPlanFile(path)?.text;
   if (todo === undefined) throw new VxError("invalid_todo", `There is no file ${name}.`, { hint: "Check the path." });
-  const plan = readPaper(join(root, campaign.files.plan))?.text ?? "";
+  const plan = readPlanFile(join(root, campaign.files.plan))?.text ?? "";
   const reading = await validate(deps, campaign, { plan, todo, name });
   if ("draft" in reading) return reading.draft;
   throw new VxError("invalid_todo", ["The todo cannot be used.", ...reading.faults].join("\n"), {
@@ -67,10 +67,10 @@ async function validate(
   deps: CampaignDeps,
   campaign: Subject,
   { plan, todo, name }: { plan: string; todo: string; name: string },
-): Promise<Reading> {
-  const setting = settingOf(deps, campaign);
+): Promise<DraftResult> {
+  const context = contextOf(deps, campaign);
   const { items: parsed, faults } = parseTodo(todo);
-  const rules = deps.roster.shellRules(setting);
+  const rules = deps.roster.shellRules(context);
   const items = parsed.map(({ line, ...item }) => {
     const decision = item.check === "" ? "allow" : decideShell(rules, item.check);
     if (decision === "deny")
@@ -78,7 +78,7 @@ async function validate(
     return { ...item, needsApproval: decision === "ask" };
   });
 
-  const preview = deps.roster.previewer(setting, campaign.commander, false);
+  const preview = deps.roster.previewer(context, campaign.commander, false);
   const assignments: Assignment[] = [];
   for (const profile of new Set(items.map((item) => item.profile))) {
     try {

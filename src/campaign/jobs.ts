@@ -1,5 +1,5 @@
 import type { Campaign, Item, Member } from "./campaign.ts";
-import { awaited, spare } from "./crew.ts";
+import { awaited, spare } from "./members.ts";
 
 /** Something that is due. Each is safe to repeat, and ends in an event after which it is no longer due. */
 export type Job = {
@@ -16,20 +16,20 @@ export type Job = {
 
 /** All that is due. It follows from the record alone, so a restart needs no path of its own. */
 export function jobsOf(campaign: Campaign): Job[] {
-  const { crew, pause, ending, closure } = campaign;
+  const { members, pause, ending, closure } = campaign;
   const forMember = (type: "serve" | "halt" | "retire") => {
     return (member: Member): Job => ({ type, member, key: `${type} ${member.task} ${member.seen}`, lane: member.task });
   };
   const isFree = (member: Member): boolean => !member.halting;
-  const chores = [
-    ...crew.filter((member) => member.halting).map(forMember("halt")),
+  const cleanup = [
+    ...members.filter((member) => member.halting).map(forMember("halt")),
     ...spare(campaign).filter(isFree).map(forMember("retire")),
   ];
-  if (closure?.state === "closing" && chores.length === 0) return [own("tidy")];
+  if (closure?.state === "closing" && cleanup.length === 0) return [own("tidy")];
   // Checks and merges cost nothing, so a spent budget does not hold them up.
-  if (ending || (pause && pause.kind !== "budget")) return chores;
+  if (ending || (pause && pause.kind !== "budget")) return cleanup;
   const soldiers = pause ? [] : awaited(campaign).filter(isFree).map(forMember("serve"));
-  return [...soldiers, ...ownJobs(campaign), ...chores];
+  return [...soldiers, ...ownJobs(campaign), ...cleanup];
 }
 
 /** What vx itself has to do for the campaign to go on. */

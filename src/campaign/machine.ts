@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { NO_USAGE, type Usage } from "../harness/events.ts";
-import type { Notice } from "../task/news.ts";
+import type { Notice, WakeDelivered } from "../wake/owed-wake.ts";
+import { clearWake } from "../wake/owed-wake.ts";
 import {
   advanceItems,
   type CheckResult,
@@ -18,15 +19,15 @@ import {
   findItem,
   findMember,
   type Hold,
-  type Report,
+  type TaskReport,
 } from "./campaign.ts";
-import { awaited, discharge, enlist, halt } from "./crew.ts";
-import { withNews } from "./news.ts";
+import { addMember, awaited, halt, removeMember } from "./members.ts";
+import { withWake } from "./notices.ts";
 import {
   adoptDraft,
   advanceGate,
   beginPlanning,
-  type Reading,
+  type DraftResult,
   startDrafting,
   takeAdvice,
   takeDraft,
@@ -34,7 +35,7 @@ import {
 
 /** What came of a job. One that the campaign no longer waits for changes nothing. */
 export type JobEvent =
-  | { type: "reported"; task: string; report: Report; usage: Usage; reading?: Reading }
+  | { type: "reported"; task: string; report: TaskReport; usage: Usage; reading?: DraftResult }
   | { type: "held"; task: string; hold: Hold | null }
   /** `at` is the task's `changedAt`, if it is now stopped. */
   | { type: "halted"; task: string; at: number | null }
@@ -63,9 +64,9 @@ export type Command =
   | { type: "landed"; from: string | null; to: string; head?: string; notice?: Notice }
   | { type: "undone" };
 
-export type CampaignEvent = JobEvent | Command | { type: "heard"; news: string } | { type: "reconsidered" };
+export type CampaignEvent = JobEvent | Command | WakeDelivered | { type: "reconsidered" };
 
-export type Charter = Pick<
+export type NewCampaign = Pick<
   Campaign,
   | "id"
   | "projectId"
@@ -85,9 +86,9 @@ export type Charter = Pick<
 const MAX_REVIVALS = 3;
 
 /** A new campaign. With the person's own `draft` it starts at the gate. */
-export function createCampaign(charter: Charter, draft: Draft | undefined, conditions: Conditions): Campaign {
+export function createCampaign(fields: NewCampaign, draft: Draft | undefined, conditions: Conditions): Campaign {
   const campaign: Campaign = {
-    ...charter,
+    ...fields,
     createdAt: conditions.now,
     phase: { name: "gate", since: conditions.now },
     context: [],
@@ -95,8 +96,8 @@ export function createCampaign(charter: Charter, draft: Draft | undefined, condi
     revisions: draft ? null : 0,
     notes: [],
     items: [],
-    crew: [],
-    enlisted: 0,
+    members: [],
+    memberCount: 0,
     spent: NO_USAGE,
     unpriced: 0,
     pause: null,
@@ -105,9 +106,9 @@ export function createCampaign(charter: Charter, draft: Draft | undefined, condi
     landed: null,
     closure: null,
     rescueRef: null,
-    news: null,
+    owedWake: null,
     topic: null,
-    newsCount: 0,
+    wakeCount: 0,
   };
   if (draft) adoptDraft(campaign, draft);
   else beginPlanning(campaign);
@@ -116,12 +117,12 @@ export function createCampaign(charter: Charter, draft: Draft | undefined, condi
 
 /** The campaign after an event. It is the same object if the event changes nothing. */
 export function transition(before: Campaign, event: CampaignEvent, conditions: Conditions): Campaign {
-  if (event.type === "heard") return before.news?.id === event.news ? { ...before, news: null } : before;
+  if (event.type === "wake_delivered") return clearWake(before, event);
   const copy = <Value extends object>(value: Value): Value => ({ ...value });
-  const campaign = { ...before, items: before.items.map(copy), crew: before.crew.map(copy) };
+  const campaign = { ...before, items: before.items.map(copy), members: before.members.map(copy) };
   if (event.type !== "reconsidered") apply(campaign, event, conditions.now);
   advance(campaign, conditions);
-  const next = withNews(campaign, "notice" in event ? event.notice : undefined, conditions.now);
+  const next = withWake(campaign, "notice" in event ? event.notice : undefined, conditions.now);
   return isDeepStrictEqual(next, before) ? before : next;
 }
 
@@ -140,7 +141,7 @@ function apply(campaign: Campaign, event: JobEvent | Command, now: number): void
       if (member) Object.assign(member, { halting: false, seen: event.at ?? member.seen });
       break;
     case "retired":
-      discharge(campaign, event.task, event.usage);
+      removeMember(campaign, event.task, event.usage);
       break;
     case "published":
       if (phase.name !== "publishing") break;
@@ -222,7 +223,7 @@ function takeAnswer(campaign: Campaign, event: Extract<JobEvent, { type: "report
   const isRevived = report.status === "interrupted" && member.revivals < MAX_REVIVALS;
   Object.assign(member, { seen: report.at, hold: null, usage, revivals: isRevived ? member.revivals + 1 : 0 });
   if (isRevived) return;
-  if (report.status === "gone") discharge(campaign, member.task);
+  if (report.status === "gone") removeMember(campaign, member.task);
   const item = findItem(campaign, member.item);
   if (item) takeReport(campaign, item, report, now);
   else if (member.role === "architect") takeDraft(campaign, report, reading, now);
@@ -251,7 +252,7 @@ function pause(campaign: Campaign, kind: NonNullable<Campaign["pause"]>["kind"],
 function resume(campaign: Campaign): void {
   if (campaign.closure || campaign.shipped) return;
   const { phase, ending } = campaign;
-  for (const member of campaign.crew)
+  for (const member of campaign.members)
     if (member.hold?.kind === "stopped") Object.assign(member, { seen: member.hold.since, hold: null });
   if (campaign.pause?.kind === "stopped") campaign.pause = null;
   for (const item of campaign.items)
@@ -259,7 +260,7 @@ function resume(campaign: Campaign): void {
   if (!ending || ending.status === "done") return;
   campaign.ending = null;
   if (phase.name === "drafting" && !findMember(campaign, phase.architect))
-    campaign.phase = { ...phase, architect: enlist(campaign, "architect") };
+    campaign.phase = { ...phase, architect: addMember(campaign, "architect") };
   for (const item of campaign.items) {
     const { stage } = item;
     if (stage.name === "failed" || stage.name === "stuck") retry(campaign, item, "");

@@ -1,9 +1,9 @@
 // The rules from a goal to the gate. Like those of `building.ts`, they change a copy that `transition` has made.
 
-import { clip, oneLine } from "../text.ts";
-import { readVerdict } from "./answers.ts";
-import type { Advice, Campaign, Conditions, Draft, ItemSpec, Member, Report } from "./campaign.ts";
-import { enlist } from "./crew.ts";
+import { clip, oneLine } from "../base/text.ts";
+import type { Advice, Campaign, Conditions, Draft, ItemSpec, Member, TaskReport } from "./campaign.ts";
+import { addMember } from "./members.ts";
+import { readVerdict } from "./verdicts.ts";
 
 /** How often the architect is sent back for faults in one draft, and for the reviewers' objections. */
 const MAX_DRAFT_RETURNS = 2;
@@ -11,15 +11,19 @@ const MAX_REVISIONS = 2;
 const MAX_ADVICE = 8000;
 
 /** What vx found in the architect's camp. */
-export type Reading = { draft: Draft } | { faults: string[] };
+export type DraftResult = { draft: Draft } | { faults: string[] };
 
 export function beginPlanning(campaign: Campaign): void {
   if (campaign.quick) startDrafting(campaign, {});
-  else campaign.phase = { name: "gathering", awaited: [enlist(campaign, "explorer"), enlist(campaign, "librarian")] };
+  else
+    campaign.phase = {
+      name: "gathering",
+      awaited: [addMember(campaign, "explorer"), addMember(campaign, "librarian")],
+    };
 }
 
 export function startDrafting(campaign: Campaign, { advice = [], wish }: { advice?: Advice[]; wish?: string }): void {
-  const architect = campaign.crew.find(({ role }) => role === "architect")?.task ?? enlist(campaign, "architect");
+  const architect = campaign.members.find(({ role }) => role === "architect")?.task ?? addMember(campaign, "architect");
   campaign.phase = { name: "drafting", architect, faults: [], advice, wish: wish ?? null, returns: 0 };
 }
 
@@ -40,7 +44,7 @@ export function adoptDraft(campaign: Campaign, { items, ...draft }: Draft): void
 }
 
 /** The explorer, the librarian, the analyst or the critic has answered. Planning goes on without one that could not. */
-export function takeAdvice(campaign: Campaign, { task, role }: Member, report: Report): void {
+export function takeAdvice(campaign: Campaign, { task, role }: Member, report: TaskReport): void {
   const { phase } = campaign;
   if (!("awaited" in phase)) return;
   const awaited = phase.awaited.filter((other) => other !== task);
@@ -62,7 +66,7 @@ export function takeAdvice(campaign: Campaign, { task, role }: Member, report: R
 }
 
 /** The architect has answered. `reading` is there if its task is done. */
-export function takeDraft(campaign: Campaign, report: Report, reading: Reading | undefined, now: number): void {
+export function takeDraft(campaign: Campaign, report: TaskReport, reading: DraftResult | undefined, now: number): void {
   const { phase } = campaign;
   if (phase.name !== "drafting") return;
   if (reading && "draft" in reading) {
@@ -72,8 +76,8 @@ export function takeDraft(campaign: Campaign, report: Report, reading: Reading |
     if (isUnchanged && phase.wish !== null) note(campaign, "The architect changed nothing.");
     if (campaign.quick || campaign.revisions === null || isUnchanged) publish(campaign, phase.advice);
     else {
-      const analyst = campaign.revisions === 0 ? [enlist(campaign, "analyst")] : [];
-      campaign.phase = { name: "reviewing", awaited: [...analyst, enlist(campaign, "critic")], advice: [] };
+      const analyst = campaign.revisions === 0 ? [addMember(campaign, "analyst")] : [];
+      campaign.phase = { name: "reviewing", awaited: [...analyst, addMember(campaign, "critic")], advice: [] };
     }
     return;
   }

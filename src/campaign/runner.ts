@@ -1,43 +1,40 @@
 import { type FSWatcher, watch } from "node:fs";
 import { join } from "node:path";
 import { globalFolder } from "../config/sources.ts";
-import { toProblem } from "../error.ts";
-import { settingOf } from "../task/context.ts";
-import type { CampaignBook } from "./book.ts";
+import { Runner } from "../machine/runner.ts";
+import { contextOf } from "../project/context.ts";
+import type { Notice } from "../wake/owed-wake.ts";
 import { type Campaign, countItems } from "./campaign.ts";
 import { type CampaignDeps, conditionsOf } from "./context.ts";
 import { type Job, jobsOf } from "./jobs.ts";
 import type { JobEvent } from "./machine.ts";
-import { Ticker } from "./papers.ts";
-import { statusOf } from "./standing.ts";
+import { TodoWriter } from "./plan-files.ts";
+import { perform } from "./run-job.ts";
+import { statusOf } from "./status.ts";
+import type { CampaignStore } from "./store.ts";
 import { widestWave } from "./todo/graph.ts";
-import { perform } from "./work.ts";
 
 /** Each may hold a copy of the project's dependencies. */
 const MAX_READY_CAMPS = 8;
-const FIRST_RETRY = 500;
-const LAST_RETRY = 60_000;
-/** After about half a minute of failures. */
-const TOLD_AT_RETRY = FIRST_RETRY * 2 ** 6;
 /** An editor saves in several steps, and the file may be empty between them. */
 const CONFIG_SETTLE = 25;
 
 /** Does what one campaign's record says is due, and keeps its todo file in step. */
-export class Runner {
+export class CampaignRunner extends Runner {
   readonly #deps: CampaignDeps;
-  readonly #book: CampaignBook;
+  readonly #store: CampaignStore;
   readonly #id: string;
   readonly #running = new Map<string, AbortController>();
-  readonly #lanes = new Map<string, Promise<void>>();
-  readonly #ticker = new Ticker();
-  #ticked: string | undefined;
-  #ticking: NodeJS.Immediate | undefined;
+  readonly #todoWriter = new TodoWriter();
+  #writtenFor: string | undefined;
+  #pendingWrite: NodeJS.Immediate | undefined;
   #hasForecast = false;
   #watchers: FSWatcher[] | undefined;
 
-  constructor(deps: CampaignDeps, book: CampaignBook, id: string) {
+  constructor(deps: CampaignDeps, store: CampaignStore, id: string) {
+    super(`Campaign ${id}`, deps.log);
     this.#deps = deps;
-    this.#book = book;
+    this.#store = store;
     this.#id = id;
   }
 
@@ -47,58 +44,48 @@ export class Runner {
     for (const [key, controller] of this.#running) {
       if (due.has(key)) continue;
       this.#running.delete(key);
+      this.cancelRetry(key);
       controller.abort();
     }
-    for (const job of due.values()) if (!this.#running.has(job.key)) this.#start(job, FIRST_RETRY);
+    for (const job of due.values()) if (!this.#running.has(job.key)) this.#start(job);
     // While it runs, the next items go first, and a batch of merges takes one write.
-    if (statusOf(campaign) !== "running") this.#tick(campaign);
-    else this.#ticking ??= setImmediate(() => this.#tick(this.#book.get(this.#id)));
+    if (statusOf(campaign) !== "running") this.#writeTodo(campaign);
+    else this.#pendingWrite ??= setImmediate(() => this.#writeTodo(this.#store.get(this.#id)));
     this.#forecast(campaign);
     this.#watchAutomation(campaign);
   }
 
-  #start(job: Job, retryAfter: number): void {
+  protected announce(notice: Notice): void {
+    if (!this.#store.get(this.#id).ending) this.#store.apply(this.#id, { type: "announced", notice });
+  }
+
+  #start(job: Job): void {
     const controller = new AbortController();
     const { signal } = controller;
     this.#running.set(job.key, controller);
-    const lane = Promise.resolve(this.#lanes.get(job.lane))
-      .then(() => (signal.aborted ? undefined : this.#run(job, signal)))
-      .catch((error) => {
-        if (signal.aborted) return;
-        this.#deps.log.problem(`Campaign ${this.#id} is held up at "${job.key}", which will be tried again`, error);
-        const timer = setTimeout(() => this.#start(job, Math.min(retryAfter * 2, LAST_RETRY)), retryAfter);
-        signal.addEventListener("abort", () => clearTimeout(timer));
-        if (retryAfter === TOLD_AT_RETRY) this.#reportHoldUp(error);
-      })
-      .finally(() => this.#lanes.get(job.lane) === lane && this.#lanes.delete(job.lane));
-    this.#lanes.set(job.lane, lane);
+    this.inLane(job.lane, () => (signal.aborted ? undefined : this.#run(job, signal))).catch((error) => {
+      if (!signal.aborted) this.retryLater(job.key, error, () => this.#start(job));
+    });
   }
 
   async #run(job: Job, signal: AbortSignal): Promise<void> {
     const emit = (event: JobEvent): void => {
-      // What a job says after it was called off is mostly an echo of that. But a merge that went through is a fact.
+      // A job that was called off has nothing to report, unless its merge went through all the same.
       if (!signal.aborted || (event.type === "merged" && event.merge.result === "merged"))
-        this.#book.apply(this.#id, event);
+        this.#store.apply(this.#id, event);
     };
-    emit(await perform(job, { deps: this.#deps, campaign: this.#book.get(this.#id), signal, emit }));
+    emit(await perform(job, { deps: this.#deps, campaign: this.#store.get(this.#id), signal, emit }));
     if (!signal.aborted) throw new Error("The job is still due after it has ended.");
   }
 
-  /** A campaign that cannot move on never ends, so nothing else would wake its commander. */
-  #reportHoldUp(error: unknown): void {
-    const { message, hint } = toProblem(error);
-    const notice = { what: "is held up. vx keeps trying.", detail: message, next: hint };
-    if (!this.#book.get(this.#id).ending) this.#book.tryTo(this.#id, { type: "announced", notice });
-  }
-
-  #tick(campaign: Campaign): void {
-    clearImmediate(this.#ticking);
-    this.#ticking = undefined;
+  #writeTodo(campaign: Campaign): void {
+    clearImmediate(this.#pendingWrite);
+    this.#pendingWrite = undefined;
     const state = `${countItems(campaign, "done")} ${countItems(campaign, "stuck")} ${campaign.ending?.at}`;
-    if (campaign.phase.name !== "building" || state === this.#ticked) return;
-    this.#ticked = state;
+    if (campaign.phase.name !== "building" || state === this.#writtenFor) return;
+    this.#writtenFor = state;
     try {
-      this.#ticker.update(settingOf(this.#deps, campaign).project.root, campaign);
+      this.#todoWriter.update(contextOf(this.#deps, campaign).project.root, campaign);
     } catch (error) {
       this.#deps.log.problem(`Could not write the todo of campaign ${this.#id}`, error);
     }
@@ -121,11 +108,11 @@ export class Runner {
     for (const watcher of this.#watchers ?? []) watcher.close();
     this.#watchers = undefined;
     if (!isWaiting) return;
-    const { project, env } = settingOf(this.#deps, campaign);
+    const { project, env } = contextOf(this.#deps, campaign);
     let timer: NodeJS.Timeout | undefined;
     const reconsider = (): void => {
       clearTimeout(timer);
-      timer = setTimeout(() => this.#book.reconsider(this.#id), CONFIG_SETTLE);
+      timer = setTimeout(() => this.#store.reconsider(this.#id), CONFIG_SETTLE);
     };
     this.#watchers = [join(project.root, ".vx"), globalFolder(env)].flatMap((folder) => {
       try {

@@ -1,18 +1,18 @@
 import { realpathSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
+import { VxError } from "../base/error.ts";
+import { oneLine } from "../base/text.ts";
 import { branchName } from "../camp/branch.ts";
-import { VxError } from "../error.ts";
+import { contextOf } from "../project/context.ts";
 import { unlessMissing } from "../store/files.ts";
-import { settingOf } from "../task/context.ts";
-import type { Dispatcher } from "../task/order.ts";
-import { oneLine } from "../text.ts";
-import type { CampaignBook } from "./book.ts";
+import type { Requester } from "../task/request.ts";
 import type { Campaign } from "./campaign.ts";
 import { type CampaignDeps, conditionsOf } from "./context.ts";
 import { readPersonsDraft } from "./drafts.ts";
 import { createCampaign } from "./machine.ts";
-import { makeFolders, writePapers } from "./papers.ts";
-import { progressOf, statusOf } from "./standing.ts";
+import { makeFolders, writePlanFiles } from "./plan-files.ts";
+import { progressOf, statusOf } from "./status.ts";
+import type { CampaignStore } from "./store.ts";
 
 /** A campaign to start. It has a goal, a todo or both. */
 export interface CampaignOrder {
@@ -34,17 +34,17 @@ const TODO_FOLDER = ".vx/todo";
 /** Checks the order and stores the campaign. Nothing is left behind if it throws. */
 export async function startCampaign(
   deps: CampaignDeps,
-  book: CampaignBook,
+  store: CampaignStore,
   order: CampaignOrder,
-  { project, origin, commander }: Dispatcher,
+  { project, origin, commander }: Requester,
 ): Promise<Campaign> {
   const { id, goal, todo, gate, quick } = order;
-  const whose = { projectId: project.id, origin, commander };
-  const ground = settingOf(deps, whose);
+  const owner = { projectId: project.id, origin, commander };
+  const context = contextOf(deps, owner);
   const path = todo && "path" in todo ? todo.path : undefined;
   const files = filesFor(project.root, id, goal, path);
   const others = (): Campaign[] =>
-    book.working().filter((other) => other.projectId === project.id && other.id !== id && !other.ending);
+    store.working().filter((other) => other.projectId === project.id && other.id !== id && !other.ending);
 
   const planned = others().find((other) => isOnlyPlanned(other) && other.files.todo === files.todo);
   const refuseRival = (): void => {
@@ -55,31 +55,31 @@ export async function startCampaign(
   };
   refuseRival();
   // A fault in the configuration is reported now, not passed over as it is for work under way.
-  deps.configs.get(project, ground.env);
-  const { base } = await deps.camps.survey(ground, { base: order.base, withChanges: false });
+  deps.configs.get(project, context.env);
+  const { base } = await deps.camps.survey(context, { base: order.base, withChanges: false });
   const text = todo && "text" in todo ? todo.text : undefined;
-  const draft = todo && (await readPersonsDraft(deps, { ...whose, files }, text));
-  if (!draft) await deps.roster.assign({ role: "architect" }, ground, commander);
+  const draft = todo && (await readPersonsDraft(deps, { ...owner, files }, text));
+  if (!draft) await deps.roster.assign({ role: "architect" }, context, commander);
   refuseRival();
   if (planned && draft) {
     if (order.base !== undefined && base !== planned.base) throw otherBaseError(planned);
-    if (order.budget) book.apply(planned.id, { type: "raised", budget: order.budget });
-    book.apply(planned.id, { type: "adopted", origin, commander });
-    return book.apply(planned.id, { type: "modified", draft, wish: "", gate });
+    if (order.budget) store.apply(planned.id, { type: "raised", budget: order.budget });
+    store.apply(planned.id, { type: "adopted", origin, commander });
+    return store.apply(planned.id, { type: "modified", draft, wish: "", gate });
   }
-  const existing = book.find(id);
+  const existing = store.find(id);
   if (existing) return existing;
 
   if (draft && text !== undefined) {
     makeFolders(project.root, { files, draft });
-    writePapers(project.root, { files, draft });
+    writePlanFiles(project.root, { files, draft });
   }
   const heading = /^\s*# +(.+)/.exec(draft?.todo ?? "")?.[1];
   const title = oneLine(goal.trim().split("\n", 1)[0] || heading || basename(path ?? "A todo"), 100);
   const branch = branchName(`campaign-${id}`, title);
-  const charter = { ...whose, id, title, goal, base, branch, files, quick, gate, budget: order.budget ?? null };
-  const campaign = createCampaign(charter, draft, conditionsOf(deps, whose, 0));
-  book.save(campaign);
+  const fields = { ...owner, id, title, goal, base, branch, files, quick, gate, budget: order.budget ?? null };
+  const campaign = createCampaign(fields, draft, conditionsOf(deps, owner, 0));
+  store.add(campaign);
   return campaign;
 }
 

@@ -1,5 +1,5 @@
-import type { Environment } from "../environment.ts";
-import { loadBundle } from "../loader.ts";
+import type { Environment } from "../base/environment.ts";
+import { loadBundle } from "../base/loader.ts";
 import { homeOf } from "../protocol/address.ts";
 
 const env = process.env as Environment;

@@ -1,5 +1,5 @@
 import { spawn } from "node:child_process";
-import { currentEnvironment } from "../environment.ts";
+import { currentEnvironment } from "../base/environment.ts";
 import { findProgram } from "../process/which.ts";
 
 /** Starts the person's browser on an address, and says whether there was one to start. */

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { createReadStream } from "node:fs";
 import { InvalidArgumentError } from "commander";
-import { errorMessage, VxError } from "../error.ts";
+import { errorMessage, VxError } from "../base/error.ts";
 import { MAX_TEXT_BYTES } from "../protocol/wire.ts";
 
 export const FILE_OPTION = ["--file <file>", "read the text from a file; - is standard input"] as const;

@@ -1,8 +1,8 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { closeSync, mkdirSync, openSync, readFileSync, realpathSync } from "node:fs";
-import { currentEnvironment, inheritable } from "../environment.ts";
-import { errorCode, errorMessage, VxError } from "../error.ts";
-import { packagePath } from "../installation.ts";
+import { currentEnvironment, inheritable } from "../base/environment.ts";
+import { errorCode, errorMessage, VxError } from "../base/error.ts";
+import { packagePath } from "../base/installation.ts";
 import { startErrorPath } from "../protocol/address.ts";
 import { EXIT_FATAL } from "../protocol/wire.ts";
 

@@ -1,5 +1,5 @@
 import { CommanderError } from "commander";
-import { errorCode, toProblem } from "../error.ts";
+import { errorCode, toProblem } from "../base/error.ts";
 import { shieldText } from "./input.ts";
 import { printProblem } from "./output.ts";
 import { createProgram, usageProblem } from "./program.ts";

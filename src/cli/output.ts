@@ -1,8 +1,8 @@
 import { fstatSync, writeSync } from "node:fs";
 import { styleText } from "node:util";
 import textTable from "text-table";
-import { errorCode, type Problem } from "../error.ts";
-import { oneLine, plain } from "../text.ts";
+import { errorCode, type Problem } from "../base/error.ts";
+import { oneLine, plain } from "../base/text.ts";
 
 export type Style = "bold" | "dim" | "red" | "green" | "yellow" | "blue" | "cyan" | "magenta";
 

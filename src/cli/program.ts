@@ -1,6 +1,6 @@
 import { Command, type CommanderError } from "commander";
-import type { Problem } from "../error.ts";
-import { build } from "../installation.ts";
+import type { Problem } from "../base/error.ts";
+import { build } from "../base/installation.ts";
 import { addCampaignCommands } from "./commands/campaigns.ts";
 import { addDispatchCommand } from "./commands/dispatch.ts";
 import { addLandingCommands } from "./commands/landing.ts";

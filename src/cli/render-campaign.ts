@@ -1,6 +1,6 @@
 import { relative } from "node:path";
+import { oneLine, plain, quote } from "../base/text.ts";
 import type { CampaignView, ItemStatus, ItemView } from "../protocol/campaigns.ts";
-import { oneLine, plain, quote } from "../text.ts";
 import { formatDollars, formatDuration, formatTokens } from "./format.ts";
 import { columns, paint, type Style, table } from "./output.ts";
 import { paintStatus } from "./render.ts";

@@ -1,6 +1,6 @@
+import { clip, count, describeStat, oneLine, plain, quote } from "../base/text.ts";
 import type { CampaignSummary } from "../protocol/campaigns.ts";
 import type { LogLine, Overview, TaskDetail, TaskView } from "../protocol/tasks.ts";
-import { clip, count, describeStat, oneLine, plain, quote } from "../text.ts";
 import { formatAge, formatBytes, formatCost, formatTokens } from "./format.ts";
 import { columns, paint, type Style, table } from "./output.ts";
 

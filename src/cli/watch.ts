@@ -1,4 +1,4 @@
-import { VxError } from "../error.ts";
+import { VxError } from "../base/error.ts";
 import { isJson, isTerminal, write } from "./output.ts";
 
 export function assertWatchable(watch: boolean): void {

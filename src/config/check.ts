@@ -1,5 +1,5 @@
+import { packagePath } from "../base/installation.ts";
 import { BUILT_IN_HARNESSES, isBuiltIn } from "../harness/registry.ts";
-import { packagePath } from "../installation.ts";
 import { invalidConfig, type KeyPath } from "./document.ts";
 import { type Layer, markdownFiles, nameOf, originOf } from "./layer.ts";
 import { type RoleSettings, type Settings, TUNABLE_KEYS } from "./schema.ts";

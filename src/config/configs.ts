@@ -1,5 +1,5 @@
-import type { Environment } from "../environment.ts";
-import type { Log } from "../log.ts";
+import type { Environment } from "../base/environment.ts";
+import type { Log } from "../base/log.ts";
 import { checkSettings } from "./check.ts";
 import { invalidConfig } from "./document.ts";
 import { BUILT_IN, LAYER_NAMES, type Layer, mergeSettings, parseLayer, readLayer } from "./layer.ts";

@@ -1,9 +1,9 @@
 import { readFileSync, statSync } from "node:fs";
 import { type Document, isMap, isNode, isSeq, LineCounter, parseDocument, type YAMLError } from "yaml";
 import type { z } from "zod";
-import { errorMessage, isVxError, VxError } from "../error.ts";
+import { errorMessage, isVxError, VxError } from "../base/error.ts";
+import { oneLine } from "../base/text.ts";
 import { unlessMissing } from "../store/files.ts";
-import { oneLine } from "../text.ts";
 
 /** For a configuration file, a role or a skill. */
 export const MAX_FILE_BYTES = 256 * 1024;

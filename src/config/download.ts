@@ -1,5 +1,5 @@
 import { EnvHttpProxyAgent, fetch } from "undici";
-import type { Environment } from "../environment.ts";
+import type { Environment } from "../base/environment.ts";
 import { decode, MAX_FILE_BYTES } from "./document.ts";
 
 const TIMEOUT = 10_000;

@@ -1,5 +1,5 @@
-import { VxError } from "../error.ts";
-import { oneLine } from "../text.ts";
+import { VxError } from "../base/error.ts";
+import { oneLine } from "../base/text.ts";
 import { isMap } from "./fields.ts";
 import { jsonSchema } from "./json-schema.ts";
 import { type Layer, mergeSettings, valueAt } from "./layer.ts";

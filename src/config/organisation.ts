@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
 import { z } from "zod";
-import type { Environment } from "../environment.ts";
-import { errorMessage } from "../error.ts";
-import type { Log } from "../log.ts";
+import type { Environment } from "../base/environment.ts";
+import { errorMessage } from "../base/error.ts";
+import type { Log } from "../base/log.ts";
 import { Records } from "../store/records.ts";
 import { type Layer, parseLayer } from "./layer.ts";
 

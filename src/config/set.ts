@@ -3,7 +3,7 @@ import { dirname } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import { parseDocument } from "yaml";
 import { z } from "zod";
-import { isVxError, VxError } from "../error.ts";
+import { isVxError, VxError } from "../base/error.ts";
 import { checked, inOrder } from "./configs.ts";
 import { decode, editable, invalidConfig, MAX_FILE_BYTES, parseYaml, readBytes } from "./document.ts";
 import { type Layer, parseLayer, valueAt } from "./layer.ts";

@@ -1,8 +1,8 @@
 import { existsSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
-import type { Environment } from "../environment.ts";
-import { errorCode } from "../error.ts";
+import type { Environment } from "../base/environment.ts";
+import { errorCode } from "../base/error.ts";
 import { type LayerName, markdownFiles } from "./layer.ts";
 
 export const MANAGED_FOLDER = "/etc/vx";

@@ -1,11 +1,11 @@
-import { toProblem } from "../error.ts";
+import { toProblem } from "../base/error.ts";
 import { type Check, fail } from "../harness/setup.ts";
+import type { DoctorInput } from "./input.ts";
 import { checkGit, checkHarnesses, checkInstallation, checkOptional } from "./machine.ts";
-import type { Patient } from "./patient.ts";
 import { checkConfiguration, checkProject } from "./project.ts";
 import { checkSentinel, checkState, checkWork } from "./state.ts";
 
-const EXAMINATIONS: Record<string, (patient: Patient) => Check[] | Promise<Check[]>> = {
+const EXAMINATIONS: Record<string, (input: DoctorInput) => Check[] | Promise<Check[]>> = {
   vx: checkInstallation,
   git: checkGit,
   Harnesses: checkHarnesses,
@@ -18,10 +18,10 @@ const EXAMINATIONS: Record<string, (patient: Patient) => Check[] | Promise<Check
 };
 
 /** Runs all checks side by side. One that cannot be made is a failure of its own, and hides no other. */
-export async function examine(patient: Patient): Promise<Check[]> {
+export async function examine(input: DoctorInput): Promise<Check[]> {
   const results = Object.entries(EXAMINATIONS).map(async ([name, check]) => {
     try {
-      return await check(patient);
+      return await check(input);
     } catch (error) {
       const { code, message, hint } = toProblem(error);
       return [fail(name, message, code === "unexpected" ? "Remove that cause, then run this again." : hint)];

@@ -1,20 +1,20 @@
 import { realpathSync } from "node:fs";
 import isOlder from "semver/functions/lt.js";
+import { build, packagePath } from "../base/installation.ts";
 import { BUILT_IN_HARNESSES } from "../harness/registry.ts";
 import { type Check, fail, ok, warn } from "../harness/setup.ts";
 import { SETUPS } from "../harness/setups.ts";
-import { build, packagePath } from "../installation.ts";
 import { findPrograms } from "../process/probe.ts";
 import { findProgram } from "../process/which.ts";
 import { readConfigs } from "../scaffold/survey.ts";
 import { launcherPath } from "../wake/launcher.ts";
-import type { Patient } from "./patient.ts";
+import type { DoctorInput } from "./input.ts";
 import { scopeOf } from "./stored.ts";
 
 const OLDEST_GIT = "2.39.0";
 const OLDEST_HERDR = "0.8.2";
 
-export function checkInstallation({ env, home }: Patient): Check[] {
+export function checkInstallation({ env, home }: DoctorInput): Check[] {
   const own = realpathSync(packagePath("bin", "vx"));
   const copies = findPrograms("vx", env);
   const isOwn = (path: string): boolean => path === launcherPath(home) || realpathSync(path) === own;
@@ -28,7 +28,7 @@ export function checkInstallation({ env, home }: Patient): Check[] {
   return [ok("vx", `${build.version}, on Node ${process.versions.node}`)];
 }
 
-export async function checkGit({ programs }: Patient): Promise<Check[]> {
+export async function checkGit({ programs }: DoctorInput): Promise<Check[]> {
   const version = await programs.get("git")?.version;
   const fix = "Install git 2.39 or later.";
   if (!version) return [fail("git", "It is not on PATH, or does not run.", fix)];
@@ -37,7 +37,7 @@ export async function checkGit({ programs }: Patient): Promise<Check[]> {
   ];
 }
 
-export async function checkHarnesses({ programs, home, checkout, env }: Patient): Promise<Check[]> {
+export async function checkHarnesses({ programs, home, checkout, env }: DoctorInput): Promise<Check[]> {
   const builtIn = BUILT_IN_HARNESSES.map(async (name) => {
     const { title, install, oldestVersion } = SETUPS[name];
     const installed = programs.get(name);
@@ -63,7 +63,7 @@ export async function checkHarnesses({ programs, home, checkout, env }: Patient)
 }
 
 /** vx works without these, so their absence is no problem. */
-export async function checkOptional({ programs, env }: Patient): Promise<Check[]> {
+export async function checkOptional({ programs, env }: DoctorInput): Promise<Check[]> {
   const herdr = await programs.get("herdr")?.version;
   const hosts = [findProgram("tmux", env) && "tmux", herdr && `herdr ${herdr}`].filter(Boolean).join(", ");
   return [

@@ -1,3 +1,4 @@
+import { count } from "../base/text.ts";
 import type { BuiltInHarness } from "../harness/registry.ts";
 import { type Check, fail, ok, warn } from "../harness/setup.ts";
 import { SETUPS } from "../harness/setups.ts";
@@ -7,15 +8,14 @@ import { Draft } from "../scaffold/draft.ts";
 import type { Finding, PartKind } from "../scaffold/part.ts";
 import { Plan } from "../scaffold/plan.ts";
 import { readConfigs } from "../scaffold/survey.ts";
-import { count } from "../text.ts";
 import { launcherPath, launchesThisVx } from "../wake/launcher.ts";
-import { type Patient, reportOf, type SentinelReport } from "./patient.ts";
+import { type DoctorInput, reportOf, type SentinelReport } from "./input.ts";
 import { scopeOf } from "./stored.ts";
 
 const UPGRADE = "Run `vx upgrade`.";
 
 /** Throws `invalid_config`, which names the file and the line. */
-export function checkConfiguration({ home, checkout, env }: Patient): Check[] {
+export function checkConfiguration({ home, checkout, env }: DoctorInput): Check[] {
   const configs = readConfigs(home);
   const { layers, settings, config } = configs.stack(scopeOf(home, checkout), env);
   const problem = settings.organisation && configs.organisation.problem(settings.organisation);
@@ -25,8 +25,8 @@ export function checkConfiguration({ home, checkout, env }: Patient): Check[] {
   return [ok("Configuration", `Layers: ${names}. Checks: ${checks}.`)];
 }
 
-export async function checkProject(patient: Patient): Promise<Check[]> {
-  const { home, checkout, env } = patient;
+export async function checkProject(input: DoctorInput): Promise<Check[]> {
+  const { home, checkout, env } = input;
   if (!checkout) return [warn("Project", "This is not a git repository.", "Run vx in your project's checkout.")];
   const { root } = checkout;
   const plan = new Plan(root);
@@ -34,8 +34,8 @@ export async function checkProject(patient: Patient): Promise<Check[]> {
   const { findings } = plan.install([]);
   const [head, hook, ...commanders] = await Promise.all([
     probe("git", ["rev-parse", "--quiet", "--verify", "HEAD"], env, root),
-    findsVx(patient, findings),
-    ...plan.commanders.map((name) => checkCommander(patient, name, plan)),
+    findsVx(input, findings),
+    ...plan.commanders.map((name) => checkCommander(input, name, plan)),
   ]);
   const isTrusted = scopeOf(home, checkout)?.trusted;
   return [
@@ -48,20 +48,20 @@ export async function checkProject(patient: Patient): Promise<Check[]> {
   ];
 }
 
-async function checkCommander(patient: Patient, name: BuiltInHarness, plan: Plan): Promise<Check[]> {
+async function checkCommander(input: DoctorInput, name: BuiltInHarness, plan: Plan): Promise<Check[]> {
   const setup = SETUPS[name];
   const project = new Draft(plan.draft.root);
-  const seen = reportOf(patient)?.commanders.filter(({ harness }) => harness === name) ?? [];
+  const seen = reportOf(input)?.commanders.filter(({ harness }) => harness === name) ?? [];
   const open = seen.filter(({ gone }) => gone === null);
-  const installed = patient.programs.get(name);
+  const installed = input.programs.get(name);
   const title = `${setup.title} commander`;
   const own = installed
-    ? await setup.checks({ ...installed, env: patient.env, project, commander: open[0]?.places })
+    ? await setup.checks({ ...installed, env: input.env, project, commander: open[0]?.places })
     : [warn(title, `The project is set up for one, but \`${name}\` is not on PATH.`, `To use it: ${setup.install}`)];
   const block = plan.blockOf(name);
   return [
     ...parts(`${setup.title} reads the vx block`, block ? [block] : [], ["block"]),
-    ...(installed ? [registered(`${title} registered`, name, seen, Boolean(reportOf(patient)))] : []),
+    ...(installed ? [registered(`${title} registered`, name, seen, Boolean(reportOf(input)))] : []),
     ...own,
   ];
 }
@@ -104,7 +104,7 @@ function parts(name: string, findings: Finding[], kinds: PartKind[]): Check[] {
 }
 
 /** A harness started from a desktop has a bare `PATH`, where only the sentinel's launcher finds vx. */
-async function findsVx({ home, env }: Patient, findings: Finding[]): Promise<Check[]> {
+async function findsVx({ home, env }: DoctorInput, findings: Finding[]): Promise<Check[]> {
   const name = "Hooks find vx";
   if (!findings.some(({ kind }) => kind === "hook")) return [];
   const launcher = findProgram(launcherPath(home), env);

@@ -1,16 +1,16 @@
 import { accessSync, constants, existsSync, statfsSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { build } from "../base/installation.ts";
+import { count, oneLine } from "../base/text.ts";
 import { type Check, fail, ok, warn } from "../harness/setup.ts";
-import { build } from "../installation.ts";
 import { DAMAGED_MARK } from "../store/records.ts";
-import { count, oneLine } from "../text.ts";
-import { type Patient, reportOf, type SentinelReport } from "./patient.ts";
+import { type DoctorInput, reportOf, type SentinelReport } from "./input.ts";
 import { damagedRecords, isYolo, orphanedCamps, storedProject, storedTasks } from "./stored.ts";
 
 const LOW_ON_SPACE = 500e6;
 const LISTED = 5;
 
-export function checkState({ home }: Patient): Check[] {
+export function checkState({ home }: DoctorInput): Check[] {
   const damaged = existsSync(home) ? damagedRecords(home) : [];
   if (damaged.length === 0) return [folder(home)];
   const detail = `Set aside as unreadable: ${some(damaged)}.`;
@@ -37,7 +37,7 @@ function folder(home: string): Check {
   return ok(name, home);
 }
 
-export function checkSentinel({ sentinel, home }: Patient): Check[] {
+export function checkSentinel({ sentinel, home }: DoctorInput): Check[] {
   const name = "Sentinel";
   if (!sentinel) {
     const watched = storedTasks(home).filter(({ state }) => ["queued", "running", "blocked"].includes(state.status));
@@ -59,14 +59,14 @@ export function checkSentinel({ sentinel, home }: Patient): Check[] {
       ];
 }
 
-export function checkWork(patient: Patient): Check[] {
-  const { home, checkout } = patient;
+export function checkWork(input: DoctorInput): Check[] {
+  const { home, checkout } = input;
   const project = checkout && storedProject(home, checkout);
   if (!project) return [];
   const orphans = orphanedCamps(home, project);
   return [
     ok("Yolo", isYolo(home, project) ? "On: missions that pass the checks land unasked." : "Off."),
-    heldWakes(patient, project.id),
+    heldWakes(input, project.id),
     orphans.length === 0
       ? ok("Orphaned camps", "None.")
       : warn(
@@ -77,12 +77,12 @@ export function checkWork(patient: Patient): Check[] {
   ];
 }
 
-function heldWakes(patient: Patient, projectId: string): Check {
+function heldWakes(input: DoctorInput, projectId: string): Check {
   const name = "Held wakes";
   const held: SentinelReport["held"] =
-    reportOf(patient)?.held ??
-    storedTasks(patient.home)
-      .filter((task) => task.projectId === projectId && task.news && task.origin.commander)
+    reportOf(input)?.held ??
+    storedTasks(input.home)
+      .filter((task) => task.projectId === projectId && task.owedWake && task.origin.commander)
       .map(({ id }) => ({ subject: id, reason: "the sentinel is not running" }));
   if (held.length === 0) return ok(name, "None.");
   const detail = some(held.map(({ subject, reason }) => `${subject} (${oneLine(reason, 200)})`));

@@ -4,7 +4,10 @@ import { z } from "zod";
 import type { Scope } from "../config/sources.ts";
 import type { Checkout } from "../git/repository.ts";
 import { unlessMissing } from "../store/files.ts";
+import type { Migrations } from "../store/format.ts";
+import { migrate } from "../store/format.ts";
 import { DAMAGED_MARK } from "../store/records.ts";
+import { taskMigrations } from "../task/migrations.ts";
 
 // The sentinel may not be running, and its own classes repair and register as they read. These only look.
 
@@ -14,7 +17,7 @@ const taskSchema = z.object({
   projectId: z.string(),
   state: z.object({ status: z.string() }),
   origin: z.object({ commander: z.string().nullable() }),
-  news: z.object({}).nullable(),
+  owedWake: z.object({}).nullable(),
 });
 const slotSchema = z.object({ path: z.string(), holder: z.string().nullable() });
 
@@ -36,7 +39,7 @@ export function scopeOf(home: string, checkout: Checkout | undefined): Scope {
 
 /** The tasks that are open, or still owe a wake. */
 export function storedTasks(home: string): StoredTask[] {
-  return readAll(join(home, "tasks"), taskSchema);
+  return readAll(join(home, "tasks"), taskSchema, taskMigrations);
 }
 
 export function isYolo(home: string, { id }: StoredProject): boolean {
@@ -62,15 +65,19 @@ export function damagedRecords(home: string): string[] {
     .filter((path) => path.includes(DAMAGED_MARK));
 }
 
-function readAll<Value>(folder: string, schema: z.ZodType<Value>): Value[] {
+function readAll<Value>(folder: string, schema: z.ZodType<Value>, migrations: Migrations = {}): Value[] {
   return names(folder)
     .filter((name) => name.endsWith(".json"))
-    .flatMap((name) => read(join(folder, name), schema) ?? read(join(folder, `${name}.spare`), schema) ?? []);
+    .flatMap(
+      (name) =>
+        read(join(folder, name), schema, migrations) ?? read(join(folder, `${name}.spare`), schema, migrations) ?? [],
+    );
 }
 
-function read<Value>(path: string, schema: z.ZodType<Value>): Value | undefined {
+function read<Value>(path: string, schema: z.ZodType<Value>, migrations: Migrations): Value | undefined {
   try {
-    return schema.parse(JSON.parse(readFileSync(path, "utf8")));
+    const { format, ...record } = JSON.parse(readFileSync(path, "utf8"));
+    return schema.parse(migrate(record, format, migrations));
   } catch {
     // The sentinel sets a damaged record aside when it next reads it.
     return undefined;

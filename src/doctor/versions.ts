@@ -1,4 +1,4 @@
-import type { Environment } from "../environment.ts";
+import type { Environment } from "../base/environment.ts";
 import { BUILT_IN_HARNESSES } from "../harness/registry.ts";
 import { probeVersion } from "../process/probe.ts";
 import { findProgram } from "../process/which.ts";

@@ -1,7 +1,7 @@
 import { z } from "zod";
-import { VxError } from "../error.ts";
-import { NOTE_LIMITS } from "../note-limits.ts";
-import { originSchema } from "../task/environments.ts";
+import { VxError } from "../base/error.ts";
+import { NOTE_LIMITS } from "../base/note-limits.ts";
+import { originSchema } from "../project/environments.ts";
 
 const MAX_NOTES = 200;
 /** Older messages are dropped once they have been dealt with. */

@@ -2,12 +2,12 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { z } from "zod";
-import { VxError } from "../error.ts";
-import { Listeners } from "../listeners.ts";
-import type { Log } from "../log.ts";
+import { VxError } from "../base/error.ts";
+import { Listeners } from "../base/listeners.ts";
+import type { Log } from "../base/log.ts";
+import type { Origin } from "../project/environments.ts";
 import { idFor } from "../store/id.ts";
 import { Records } from "../store/records.ts";
-import type { Origin } from "../task/environments.ts";
 import type { Task } from "../task/task.ts";
 import type { Wakes } from "../wake/wakes.ts";
 import {

@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { VxError } from "../error.ts";
+import { VxError } from "../base/error.ts";
 
 const MAX_FORUM_BYTES = 200 * 1024 * 1024;
 

@@ -1,9 +1,9 @@
 import { join } from "node:path";
+import { toProblem } from "../base/error.ts";
+import { renderTemplate } from "../base/template.ts";
 import type { Campaigns } from "../campaign/campaigns.ts";
-import { questionsOf } from "../campaign/standing.ts";
-import { toProblem } from "../error.ts";
+import { questionsOf } from "../campaign/status.ts";
 import type { Tasks } from "../task/tasks.ts";
-import { renderTemplate } from "../template.ts";
 import type { Feedback, Forum } from "./forum.ts";
 import { describeNotes } from "./wording.ts";
 
@@ -12,13 +12,18 @@ export interface RelayDeps {
   campaigns: Campaigns;
 }
 
-type Outcome = Pick<Feedback, "state" | "remark">;
+type RelayResult = Pick<Feedback, "state" | "remark">;
 
 /**
  * Gives feedback to the soldier or the campaign that it is about. Doing so twice changes nothing. What they cannot
  * take, and a go-ahead that only a commander can act on, is left `waiting` for the commander.
  */
-export async function relay(deps: RelayDeps, forum: Forum, feedback: Feedback, imageFolder: string): Promise<Outcome> {
+export async function relay(
+  deps: RelayDeps,
+  forum: Forum,
+  feedback: Feedback,
+  imageFolder: string,
+): Promise<RelayResult> {
   const notes = describeNotes(forum, feedback.notes, imageFolder);
   const isCampaign = forum.subject.kind === "campaign";
   try {
@@ -41,7 +46,7 @@ async function toSoldier(
   feedback: Feedback,
   notes: string,
   imageFolder: string,
-): Promise<Outcome> {
+): Promise<RelayResult> {
   const { name: id, kind } = subject;
   if (feedback.ends && kind === "scout") return { state: "waiting", remark: null };
   if (feedback.notes.length === 0) return { state: "waiting", remark: `The work is approved for \`vx land ${id}\`.` };
@@ -57,7 +62,12 @@ async function toSoldier(
     : { state: "relayed", remark: null };
 }
 
-async function toCampaign({ campaigns }: RelayDeps, forum: Forum, feedback: Feedback, notes: string): Promise<Outcome> {
+async function toCampaign(
+  { campaigns }: RelayDeps,
+  forum: Forum,
+  feedback: Feedback,
+  notes: string,
+): Promise<RelayResult> {
   const id = forum.subject.name;
   if (!isAtGate(campaigns, id))
     return { state: "waiting", remark: "The campaign is not at its gate, so vx decided nothing." };

@@ -1,8 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, extname, join, relative, sep } from "node:path";
+import { errorMessage, VxError } from "../base/error.ts";
 import { decode, encodingOf } from "../config/document.ts";
-import { errorMessage, VxError } from "../error.ts";
 
 export const MAX_SOURCE_BYTES = 20 * 1024 * 1024;
 

@@ -1,6 +1,6 @@
 import { dirname } from "node:path";
 import { type FSWatcher, watch } from "chokidar";
-import type { Log } from "../log.ts";
+import type { Log } from "../base/log.ts";
 
 /** chokidar drops a file's further changes for 50 ms, and a writer may have only just emptied it. */
 const SETTLING_TIME = 80;

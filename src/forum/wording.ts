@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { clipBytes, count, oneLine, quote } from "../text.ts";
+import { clipBytes, count, oneLine, quote } from "../base/text.ts";
 import type { Wake } from "../wake/wakes.ts";
 import { type Anchor, type Feedback, type Forum, feedbackOf, type Note, unread } from "./forum.ts";
 

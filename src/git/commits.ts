@@ -1,4 +1,4 @@
-import type { Environment } from "../environment.ts";
+import type { Environment } from "../base/environment.ts";
 import { type Git, splitFields } from "./git.ts";
 
 /** Where there are conflicts, the tree has git's markers in those files. */

@@ -1,12 +1,12 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { dirname } from "node:path";
-import { type Environment, inheritable } from "../environment.ts";
-import { errorCode, VxError } from "../error.ts";
+import { type Environment, inheritable } from "../base/environment.ts";
+import { errorCode, VxError } from "../base/error.ts";
+import { maskSecrets } from "../base/secrets.ts";
+import { clip, plain } from "../base/text.ts";
 import { lowerPriority } from "../process/run.ts";
 import { findProgram } from "../process/which.ts";
-import { maskSecrets } from "../secrets.ts";
-import { clip, plain } from "../text.ts";
 
 export interface GitOptions {
   signal?: AbortSignal;

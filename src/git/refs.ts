@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { VxError } from "../error.ts";
+import { VxError } from "../base/error.ts";
 import { unlessMissing } from "../store/files.ts";
 import type { Git } from "./git.ts";
 import type { Checkout } from "./repository.ts";

@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { VxError } from "../error.ts";
+import { VxError } from "../base/error.ts";
 import type { Git } from "./git.ts";
 import { resolveCommit } from "./refs.ts";
 

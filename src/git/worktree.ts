@@ -13,7 +13,7 @@ import {
 } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import { promisify } from "node:util";
-import { VxError } from "../error.ts";
+import { VxError } from "../base/error.ts";
 import { lowerPriority } from "../process/run.ts";
 import { unlessMissing } from "../store/files.ts";
 import type { Git } from "./git.ts";

@@ -1,10 +1,10 @@
 import { execa } from "execa";
 import { z } from "zod";
-import type { Environment } from "../environment.ts";
-import { VxError } from "../error.ts";
+import type { Environment } from "../base/environment.ts";
+import { VxError } from "../base/error.ts";
+import { maskSecrets } from "../base/secrets.ts";
+import { oneLine } from "../base/text.ts";
 import { findProgram } from "../process/which.ts";
-import { maskSecrets } from "../secrets.ts";
-import { oneLine } from "../text.ts";
 
 const TIMEOUT = 60_000;
 const MAX_PAGES = 30;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { VxError } from "../error.ts";
+import { VxError } from "../base/error.ts";
 import type { GitHub } from "./api.ts";
 import { type Description, type PullRequest, type Repository, repositoryPath } from "./repository.ts";
 

@@ -1,4 +1,4 @@
-import type { Environment } from "../environment.ts";
+import type { Environment } from "../base/environment.ts";
 import type { CommanderAdapter, CommanderSigns, Mark } from "./commander.ts";
 import { BUILT_IN_HARNESSES, type BuiltInHarness } from "./registry.ts";
 import type { DriverDeps } from "./soldier.ts";

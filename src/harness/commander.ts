@@ -1,4 +1,4 @@
-import type { Environment } from "../environment.ts";
+import type { Environment } from "../base/environment.ts";
 import type { Relative } from "../process/ancestry.ts";
 import type { Screen } from "../terminal/multiplexer.ts";
 

@@ -1,5 +1,5 @@
-import type { Environment } from "../environment.ts";
-import { VxError } from "../error.ts";
+import type { Environment } from "../base/environment.ts";
+import { VxError } from "../base/error.ts";
 import { findProgram } from "../process/which.ts";
 import type { DriverDeps, SoldierDriver } from "./soldier.ts";
 

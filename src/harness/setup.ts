@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
-import type { Environment } from "../environment.ts";
-import { packagePath } from "../installation.ts";
-import { renderTemplate } from "../template.ts";
+import type { Environment } from "../base/environment.ts";
+import { packagePath } from "../base/installation.ts";
+import { renderTemplate } from "../base/template.ts";
 
 /** Every file in which a harness may look for a project's rules, and so every place where the block can be. */
 export const RULES_FILES = ["AGENTS.md", "CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.override.md"];

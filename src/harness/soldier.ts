@@ -1,5 +1,5 @@
-import type { Environment } from "../environment.ts";
-import type { Log } from "../log.ts";
+import type { Environment } from "../base/environment.ts";
+import type { Log } from "../base/log.ts";
 import type { Answer, LogEntry, SoldierEvent } from "./events.ts";
 import type { Policy } from "./policy.ts";
 

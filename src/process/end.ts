@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { VxError } from "../error.ts";
+import { backOff } from "../base/back-off.ts";
+import { VxError } from "../base/error.ts";
 import { identifyProcess, isRunning, type ProcessIdentity } from "./identity.ts";
 import { listProcesses, type ProcessRow } from "./table.ts";
 
@@ -22,7 +23,7 @@ export async function endMarkedProcesses(variable: string, value: string): Promi
   const forceAt = Date.now() + GRACE;
   // Remembered, since a child without the mark can no longer be traced once its parent has ended.
   let known: ProcessIdentity[] = [];
-  for (let pause = 4; ; pause = Math.min(pause * 2, 100)) {
+  for (let round = 0; ; round++) {
     const asked = new Set(known.filter(isRunning).map(({ pid }) => pid));
     const chosen = chooseProcesses(listProcesses(`${variable}=${value}`), asked, process.pid);
     known = chosen.flatMap((pid) => identifyProcess(pid) ?? []);
@@ -37,7 +38,7 @@ export async function endMarkedProcesses(variable: string, value: string): Promi
       // A suspended process acts on nothing until it is continued.
       else if (!asked.has(pid)) signal(pid, "SIGTERM", "SIGCONT");
     }
-    await sleep(pause);
+    await sleep(backOff(round, { first: 4, longest: 100 }));
   }
 }
 

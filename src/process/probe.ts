@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { delimiter } from "node:path";
-import type { Environment } from "../environment.ts";
+import type { Environment } from "../base/environment.ts";
 import { findProgram } from "./which.ts";
 
 const TIMEOUT = 15_000;

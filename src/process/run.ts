@@ -1,11 +1,11 @@
 import { spawn } from "node:child_process";
 import { setPriority } from "node:os";
 import { setTimeout as delay } from "node:timers/promises";
-import { type Environment, inheritable } from "../environment.ts";
-import { maskSecrets } from "../secrets.ts";
+import { type Environment, inheritable } from "../base/environment.ts";
+import { maskSecrets } from "../base/secrets.ts";
+import { plain } from "../base/text.ts";
+import { LONGEST_TIMER } from "../base/timer.ts";
 import { newId } from "../store/id.ts";
-import { plain } from "../text.ts";
-import { LONGEST_TIMER } from "../timer.ts";
 import { endMarkedProcesses } from "./end.ts";
 
 export interface ShellOptions {

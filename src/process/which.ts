@@ -1,6 +1,6 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
-import type { Environment } from "../environment.ts";
+import type { Environment } from "../base/environment.ts";
 
 /** Where a program is on the `PATH` of this environment. Relative entries are passed over: a repository controls them. */
 export function findProgram(name: string, env: Environment): string | undefined {

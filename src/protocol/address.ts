@@ -1,7 +1,7 @@
 import { lstatSync, mkdirSync } from "node:fs";
 import { isAbsolute, join, resolve } from "node:path";
-import type { Environment } from "../environment.ts";
-import { VxError } from "../error.ts";
+import type { Environment } from "../base/environment.ts";
+import { VxError } from "../base/error.ts";
 
 /** macOS allows 103 bytes in a socket's path, and Linux 107. */
 const MAX_SOCKET_PATH = 100;

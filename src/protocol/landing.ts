@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Problem } from "../error.ts";
+import type { Problem } from "../base/error.ts";
 import type { CampaignSummary } from "./campaigns.ts";
 import { method, nameParam, type Progress } from "./method.ts";
 import type { TaskView } from "./tasks.ts";

@@ -1,5 +1,5 @@
 // What the pages and the sentinel say to each other, over one WebSocket a page.
-import type { Problem } from "../error.ts";
+import type { Problem } from "../base/error.ts";
 import type { Forum } from "../forum/forum.ts";
 import type { Format } from "../forum/source.ts";
 import type { CampaignView, ItemView } from "./campaigns.ts";

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Explained } from "../config/keys.ts";
-import type { Cap } from "../roster/budget.ts";
-import type { CostBreakdown, NamedSpending } from "../roster/cost.ts";
+import type { CostBreakdown, NamedSpending } from "../cost/breakdown.ts";
+import type { Cap } from "../cost/budget.ts";
 import type { GuideFacts, Lineup } from "../roster/guide.ts";
 import { method, nameParam } from "./method.ts";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Environment } from "../environment.ts";
+import type { Environment } from "../base/environment.ts";
 import { method, nameParam, textParam } from "./method.ts";
 
 /** Wakes that go together. `text` is what the commander reads. */

@@ -1,7 +1,7 @@
 import type { Readable } from "node:stream";
-import type { Environment } from "../environment.ts";
-import type { Problem } from "../error.ts";
-import type { Build } from "../installation.ts";
+import type { Environment } from "../base/environment.ts";
+import type { Problem } from "../base/error.ts";
+import type { Build } from "../base/installation.ts";
 
 /** What differs between callers travels with each request. */
 export interface Caller {

@@ -3,7 +3,7 @@ import type { ModelCatalogue } from "../harness/soldier.ts";
 import type { Assignment, ModelChoice } from "./assignment.ts";
 import { describeLimit, earliestReset, firstUsable, isOn, type Limit, limitFor } from "./limits.ts";
 import { type Candidate, expand, nearestEffort } from "./models.ts";
-import { type Market, survey } from "./resolve.ts";
+import { type ModelSources, survey } from "./resolve.ts";
 
 export type Fallback =
   /** The harness's own retry comes soon enough, or nothing better exists. Only for a failure with `retry`. */
@@ -14,7 +14,7 @@ export type Fallback =
   /** `reason` says why no other model takes over; empty where there is nothing to add to the failure. */
   | { action: "fail"; reason: string };
 
-export interface Setback {
+export interface ProviderFailure {
   assignment: Pick<Assignment, "choice" | "chain">;
   /** The limit that the failure put on the task's model. It is among the market's limits. */
   limit: Limit;
@@ -24,19 +24,22 @@ export interface Setback {
 
 /** Where a task goes when its model has failed: down its chain, then round to entries that have recovered. */
 export async function planFallback(
-  { assignment, limit, isRetrying, now }: Setback,
-  market: Pick<Market, "catalogue" | "limits">,
+  { assignment, limit, isRetrying, now }: ProviderFailure,
+  sources: Pick<ModelSources, "catalogue" | "limits">,
   { waitAtMost }: Config["fallback"],
 ): Promise<Fallback> {
-  const { limits } = market;
+  const { limits } = sources;
   const following = (found: Candidate[]): Candidate[] => found.slice(found.findIndex((c) => isOn(limit, c)) + 1);
   const { candidates, faults } = await survey(
     assignment.chain,
-    market,
+    sources,
     (found) => found.some((c) => isOn(limit, c)) && following(found).some((c) => !limitFor(c, limits)),
   );
   const toChoice = async ({ provider: _, ...choice }: Candidate): Promise<ModelChoice> =>
-    nearestEffort({ ...choice, why: `${choice.why}; ${describeLimit(limit)}` }, await market.catalogue(choice.harness));
+    nearestEffort(
+      { ...choice, why: `${choice.why}; ${describeLimit(limit)}` },
+      await sources.catalogue(choice.harness),
+    );
 
   const next = firstUsable([...following(candidates), ...candidates], limits);
   if (next) return { action: "switch", choice: await toChoice(next) };

@@ -1,9 +1,9 @@
+import { isVxError, type Problem, toProblem } from "../base/error.ts";
+import { renderTemplate } from "../base/template.ts";
+import { oneLine } from "../base/text.ts";
 import type { Stack } from "../config/configs.ts";
-import { isVxError, type Problem, toProblem } from "../error.ts";
 import type { Policy } from "../harness/policy.ts";
 import { deniesAll } from "../harness/rules.ts";
-import { renderTemplate } from "../template.ts";
-import { oneLine } from "../text.ts";
 import type { Assignment, Kind, Wishes } from "./assignment.ts";
 import { renderPonytail } from "./instructions.ts";
 import { formatModel } from "./models.ts";

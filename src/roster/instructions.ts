@@ -1,7 +1,7 @@
+import { renderTemplate } from "../base/template.ts";
 import type { Stack } from "../config/configs.ts";
 import type { Config } from "../config/schema.ts";
 import { deniesAll } from "../harness/rules.ts";
-import { renderTemplate } from "../template.ts";
 import type { Assignment } from "./assignment.ts";
 import { wordingFor } from "./families.ts";
 import { findProfile, findRole, namesOf } from "./roles.ts";

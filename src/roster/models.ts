@@ -1,9 +1,9 @@
+import type { Environment } from "../base/environment.ts";
+import { VxError } from "../base/error.ts";
+import { oneLine } from "../base/text.ts";
 import { closestName } from "../config/suggest.ts";
-import type { Environment } from "../environment.ts";
-import { VxError } from "../error.ts";
 import { matches } from "../harness/rules.ts";
 import type { ModelCatalogue, ModelOffer } from "../harness/soldier.ts";
-import { oneLine } from "../text.ts";
 import type { ModelChoice } from "./assignment.ts";
 import { FAMILY_NAMES, inFamily, mayExist, newestFirst } from "./families.ts";
 

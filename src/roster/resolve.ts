@@ -1,4 +1,4 @@
-import { isVxError, VxError } from "../error.ts";
+import { isVxError, VxError } from "../base/error.ts";
 import type { ModelCatalogue } from "../harness/soldier.ts";
 import type { ModelChoice, Wishes } from "./assignment.ts";
 import { describeLimit, earliestReset, firstUsable, type Limit, limitFor } from "./limits.ts";
@@ -16,7 +16,7 @@ import {
 import type { Profile, Role } from "./roles.ts";
 
 /** What there is to choose from. A harness is asked only once a chain gets to it. */
-export interface Market {
+export interface ModelSources {
   harnesses: readonly string[];
   /** The soldiers' harness. Throws if there is none. */
   usualHarness(): string;
@@ -37,19 +37,19 @@ export interface Request {
 /** Picks a model: by the flags, the person's chain, the commander's model, the built-in chain, the harness's default. */
 export async function resolveModel(
   request: Request,
-  market: Market,
+  sources: ModelSources,
 ): Promise<{ choice: ModelChoice; chain: ModelChoice[] }> {
-  const chain = ownChain(request, market) ?? (await builtInChain(request, market));
-  const { candidates, faults } = await survey(chain, market, (found) =>
-    found.some((candidate) => !limitFor(candidate, market.limits)),
+  const chain = ownChain(request, sources) ?? (await builtInChain(request, sources));
+  const { candidates, faults } = await survey(chain, sources, (found) =>
+    found.some((candidate) => !limitFor(candidate, sources.limits)),
   );
   const [first] = candidates;
   if (!first) throw faults[0]?.error;
   // With every model limited, trying one is how a task learns whether to wait.
-  const picked = firstUsable(candidates, market.limits) ?? earliestReset(candidates, market.limits)?.choice ?? first;
+  const picked = firstUsable(candidates, sources.limits) ?? earliestReset(candidates, sources.limits)?.choice ?? first;
   const wanted = { ...picked, effort: request.wishes.effort ?? picked.effort };
-  const { harness, model, effort } = exactEffort(wanted, await market.catalogue(picked.harness));
-  const limit = picked === first ? undefined : limitFor(first, market.limits);
+  const { harness, model, effort } = exactEffort(wanted, await sources.catalogue(picked.harness));
+  const limit = picked === first ? undefined : limitFor(first, sources.limits);
   const passed = faults.map(({ entry }) => `${formatModel(entry)} is not available`);
   const why = [picked.why, ...passed, ...(limit ? [describeLimit(limit)] : [])].join("; ");
   return { choice: { harness, model, effort, why }, chain };
@@ -58,14 +58,14 @@ export async function resolveModel(
 /** The models that a chain's entries stand for, in order, until there are enough. */
 export async function survey(
   chain: ModelChoice[],
-  market: Pick<Market, "catalogue">,
+  sources: Pick<ModelSources, "catalogue">,
   isEnough: (candidates: Candidate[]) => boolean,
 ): Promise<{ candidates: Candidate[]; faults: { entry: ModelChoice; error: VxError }[] }> {
   const candidates: Candidate[] = [];
   const faults: { entry: ModelChoice; error: VxError }[] = [];
   for (const entry of chain) {
     try {
-      const catalogue = await market.catalogue(entry.harness);
+      const catalogue = await sources.catalogue(entry.harness);
       const found = expand(entry, catalogue);
       if (found.length === 0) throw unknownModel(entry, catalogue);
       candidates.push(...found);
@@ -79,10 +79,10 @@ export async function survey(
 }
 
 /** What the person asked for, still as patterns. It is the whole chain: nothing of vx's own is added to it. */
-function ownChain({ wishes, role, profile }: Request, market: Market): ModelChoice[] | undefined {
+function ownChain({ wishes, role, profile }: Request, sources: ModelSources): ModelChoice[] | undefined {
   const entry = (text: string, why: string): ModelChoice => {
-    const { harness, name, effort } = parseModel(text, market.harnesses);
-    return { harness: harness ?? market.usualHarness(), model: name, effort: wishes.effort ?? effort, why };
+    const { harness, name, effort } = parseModel(text, sources.harnesses);
+    return { harness: harness ?? sources.usualHarness(), model: name, effort: wishes.effort ?? effort, why };
   };
   const isOnWishedHarness = ({ harness }: ModelChoice): boolean => !wishes.harness || harness === wishes.harness;
   if (wishes.model !== undefined) {
@@ -99,9 +99,9 @@ function ownChain({ wishes, role, profile }: Request, market: Market): ModelChoi
 }
 
 /** On one harness, and only with providers that the person connected or is talking to. */
-async function builtInChain({ wishes, role, profile }: Request, market: Market): Promise<ModelChoice[]> {
-  const harness = market.usualHarness();
-  const catalogue = await market.catalogue(harness);
+async function builtInChain({ wishes, role, profile }: Request, sources: ModelSources): Promise<ModelChoice[]> {
+  const harness = sources.usualHarness();
+  const catalogue = await sources.catalogue(harness);
   const offered = (text: string, why: string): ModelChoice[] => {
     const { name, effort } = parseModel(text, []);
     return expand({ harness, model: name, effort: wishes.effort ?? effort, why }, catalogue).map(
@@ -109,7 +109,7 @@ async function builtInChain({ wishes, role, profile }: Request, market: Market):
     );
   };
   const commanders = async (): Promise<ModelChoice[]> => {
-    const model = await market.commanderModel(harness);
+    const model = await sources.commanderModel(harness);
     return model ? offered(model, "the commander's model") : [];
   };
   const reserved = new Set(catalogue.offers.filter(mustBeNamed).map((offer) => offer.name));

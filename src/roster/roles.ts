@@ -1,5 +1,8 @@
 import { readFileSync } from "node:fs";
 import type { z } from "zod";
+import { VxError } from "../base/error.ts";
+import { packagePath } from "../base/installation.ts";
+import { oneLine } from "../base/text.ts";
 import { builtInNames } from "../config/check.ts";
 import type { Stack } from "../config/configs.ts";
 import { decode, parseYaml, splitFrontMatter } from "../config/document.ts";
@@ -13,9 +16,6 @@ import {
   TUNABLE_KEYS,
 } from "../config/schema.ts";
 import { suggest } from "../config/suggest.ts";
-import { VxError } from "../error.ts";
-import { packagePath } from "../installation.ts";
-import { oneLine } from "../text.ts";
 import type { Kind } from "./assignment.ts";
 
 export const DEFAULT_ROLE = "engineer";

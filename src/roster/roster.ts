@@ -1,34 +1,29 @@
 import { join } from "node:path";
 import { z } from "zod";
+import type { Environment } from "../base/environment.ts";
+import { isVxError, VxError } from "../base/error.ts";
+import type { Log } from "../base/log.ts";
+import type { Commander, Commanders } from "../commander/commanders.ts";
 import type { Configs, Stack } from "../config/configs.ts";
 import type { Config } from "../config/schema.ts";
-import type { Environment } from "../environment.ts";
-import { isVxError, VxError } from "../error.ts";
 import type { Failure } from "../harness/events.ts";
 import type { Policy } from "../harness/policy.ts";
 import { BUILT_IN_HARNESSES, type Harnesses, installedHarnesses } from "../harness/registry.ts";
 import { deniesAll, type Rules } from "../harness/rules.ts";
 import type { ModelCatalogue } from "../harness/soldier.ts";
-import type { Log } from "../log.ts";
-import type { Project } from "../project/projects.ts";
+import type { ProjectContext } from "../project/context.ts";
 import { Records } from "../store/records.ts";
-import type { Commander, Commanders } from "../wake/commanders.ts";
 import type { Assignment, Kind, Wishes } from "./assignment.ts";
 import { asCandidate, type Fallback, planFallback } from "./fallback.ts";
 import { renderInstructions } from "./instructions.ts";
 import { isOn, isProviderFailure, isWorthRetrying, type Limit, limitSchema, type Retry, toLimit } from "./limits.ts";
 import { withoutGatewayKeys } from "./models.ts";
 import { buildPolicy, roleLimits } from "./permissions.ts";
-import { type Market, resolveModel } from "./resolve.ts";
+import { type ModelSources, resolveModel } from "./resolve.ts";
 import { COMMANDER_ROLE, DEFAULT_ROLE, findProfile, findRole, type Role } from "./roles.ts";
 import { findSkills } from "./skills.ts";
 
 export type { Fallback };
-
-export interface Setting {
-  project: Project;
-  env: Environment;
-}
 
 export interface RosterDeps {
   home: string;
@@ -54,51 +49,55 @@ export class Roster {
   }
 
   /** Picks role, limits and model, and checks that the harness is ready and can enforce them. Creates nothing. */
-  async assign(wishes: Wishes, setting: Setting, commander: Commander | null): Promise<Assignment> {
+  async assign(wishes: Wishes, context: ProjectContext, commander: Commander | null): Promise<Assignment> {
     try {
-      return await this.previewer(setting, commander, false)(wishes);
+      return await this.previewer(context, commander, false)(wishes);
     } catch (error) {
       // The person may have connected the provider since the harness was last asked.
       if (!["unknown_model", "no_model", "role_unavailable"].some((code) => isVxError(error, code))) throw error;
-      return this.previewer(setting, commander, true)(wishes);
+      return this.previewer(context, commander, true)(wishes);
     }
   }
 
   /** Tells what `assign` would give, any number of times. Each harness is asked once, even one that fails. */
-  previewer(setting: Setting, commander: Commander | null, fresh: boolean): (wishes: Wishes) => Promise<Assignment> {
-    const stack = this.#deps.configs.stack(setting.project, setting.env);
-    if (stack.settings.organisation) void this.#deps.configs.refresh(setting.project, setting.env);
-    const ask = this.#asker(setting, stack.config, fresh);
-    return (wishes) => this.#assign(wishes, setting, commander, { stack, ask });
+  previewer(
+    context: ProjectContext,
+    commander: Commander | null,
+    fresh: boolean,
+  ): (wishes: Wishes) => Promise<Assignment> {
+    const stack = this.#deps.configs.stack(context.project, context.env);
+    if (stack.settings.organisation) void this.#deps.configs.refresh(context.project, context.env);
+    const ask = this.#asker(context, stack.config, fresh);
+    return (wishes) => this.#assign(wishes, context, commander, { stack, ask });
   }
 
   /** The role's prompt for the chosen model, with the ponytail ruleset and the loaded skills. */
-  instructions(assignment: Assignment, { project, env }: Setting): string {
+  instructions(assignment: Assignment, { project, env }: ProjectContext): string {
     return renderInstructions(assignment, this.#deps.configs.lastGoodStack(project, env));
   }
 
   /** What to do about a provider's failure. `retry` is set while the harness is still retrying by itself. */
-  async fallBack(assignment: Assignment, failure: Failure, setting: Setting, retry?: Retry): Promise<Fallback> {
+  async fallBack(assignment: Assignment, failure: Failure, context: ProjectContext, retry?: Retry): Promise<Fallback> {
     if (!isProviderFailure(failure)) return retry ? { action: "stay" } : { action: "fail", reason: "" };
-    const config = this.#deps.configs.lastGood(setting.project, setting.env);
+    const config = this.#deps.configs.lastGood(context.project, context.env);
     const { switchAfter } = config.fallback;
     const now = Date.now();
     if (retry && isWorthRetrying(failure, retry, switchAfter, now)) return { action: "stay" };
-    const catalogue = this.#enforcing(assignment.policy, this.#asker(setting, config, false), setting, config);
+    const catalogue = this.#enforcing(assignment.policy, this.#asker(context, config, false), context, config);
     const failed = asCandidate(assignment.choice, await catalogue(assignment.choice.harness).catch(() => undefined));
     const limit = toLimit(failed, failure, { retry, switchAfter, now });
     this.#remember([...this.limits().filter((known) => !isOn(known, failed)), limit]);
-    const setback = { assignment, limit, isRetrying: retry !== undefined, now };
-    return planFallback(setback, { catalogue, limits: this.limits() }, config.fallback);
+    const providerFailure = { assignment, limit, isRetrying: retry !== undefined, now };
+    return planFallback(providerFailure, { catalogue, limits: this.limits() }, config.fallback);
   }
 
   /** All that one harness offers. */
-  catalogue(harness: string, setting: Setting): Promise<ModelCatalogue> {
-    return this.#asker(setting, this.#deps.configs.get(setting.project, setting.env), false)(harness);
+  catalogue(harness: string, context: ProjectContext): Promise<ModelCatalogue> {
+    return this.#asker(context, this.#deps.configs.get(context.project, context.env), false)(harness);
   }
 
   /** The shell rules that the configuration gives a mission. */
-  shellRules({ project, env }: Setting): Rules {
+  shellRules({ project, env }: ProjectContext): Rules {
     return buildPolicy(this.#deps.configs.lastGoodStack(project, env).layers, [], true).shell;
   }
 
@@ -113,7 +112,7 @@ export class Roster {
   }
 
   /** The harness that soldiers get where nothing names another. */
-  usualHarness({ project, env }: Setting, commander: Commander | null): string {
+  usualHarness({ project, env }: ProjectContext, commander: Commander | null): string {
     const config = this.#deps.configs.get(project, env);
     if (config.harness) return config.harness;
     const installed: string[] = installedHarnesses(env);
@@ -127,9 +126,9 @@ export class Roster {
 
   async #assign(
     asked: Wishes,
-    setting: Setting,
+    context: ProjectContext,
     commander: Commander | null,
-    { stack, ask }: { stack: Stack; ask: Market["catalogue"] },
+    { stack, ask }: { stack: Stack; ask: ModelSources["catalogue"] },
   ): Promise<Assignment> {
     const wishes = { ...asked, harness: asked.harness?.toLowerCase() };
     const role = findRole(wishes.role ?? DEFAULT_ROLE, stack);
@@ -137,11 +136,11 @@ export class Roster {
     const kind = kindOf(role, wishes.kind);
     const policy = buildPolicy(stack.layers, roleLimits(role, kind, wishes.editOnly), role.search);
     const named = [...role.skills, ...(profile?.skills ?? []), ...(wishes.skills ?? [])];
-    const skills = findSkills(named, setting.project.root, setting.env);
-    const market: Market = {
+    const skills = findSkills(named, context.project.root, context.env);
+    const sources: ModelSources = {
       harnesses: [...BUILT_IN_HARNESSES, ...Object.keys(stack.config.acp)],
-      usualHarness: () => wishes.harness ?? this.usualHarness(setting, commander),
-      catalogue: this.#enforcing(policy, ask, setting, stack.config),
+      usualHarness: () => wishes.harness ?? this.usualHarness(context, commander),
+      catalogue: this.#enforcing(policy, ask, context, stack.config),
       commanderModel: async (harness) =>
         commander?.harness === harness ? this.#deps.commanders.model(commander) : undefined,
       limits: this.limits(),
@@ -154,7 +153,7 @@ export class Roster {
       throwaway: kind === "scout" && !(deniesAll(policy.edit) && deniesAll(policy.shell)),
       temperature: profile?.temperature ?? role.temperature ?? null,
       skills,
-      ...(await resolveModel({ wishes, role, profile }, market)),
+      ...(await resolveModel({ wishes, role, profile }, sources)),
     };
     if (Buffer.byteLength(renderInstructions(assignment, stack)) <= MAX_INSTRUCTION_BYTES) return assignment;
     throw new VxError("instructions_too_long", "The role's prompt and skills come to more than 120 KB.", {
@@ -162,7 +161,7 @@ export class Roster {
     });
   }
 
-  #asker({ project, env }: Setting, config: Config, fresh: boolean): Market["catalogue"] {
+  #asker({ project, env }: ProjectContext, config: Config, fresh: boolean): ModelSources["catalogue"] {
     const site = { env, directory: project.root };
     const asked = new Map<string, Promise<ModelCatalogue>>();
     const ask = async (harness: string): Promise<ModelCatalogue> => {
@@ -178,7 +177,12 @@ export class Roster {
   }
 
   /** A harness that cannot enforce the policy offers nothing, so no dispatch or switch loosens permissions. */
-  #enforcing(policy: Policy, ask: Market["catalogue"], { env }: Setting, config: Config): Market["catalogue"] {
+  #enforcing(
+    policy: Policy,
+    ask: ModelSources["catalogue"],
+    { env }: ProjectContext,
+    config: Config,
+  ): ModelSources["catalogue"] {
     return async (harness) => {
       const gap = (await this.#deps.harnesses.driver(harness, config.acp)).cannotEnforce(policy);
       if (gap) throw await this.#cannotEnforce(harness, gap, policy, env);

@@ -1,13 +1,13 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
+import type { Environment } from "../base/environment.ts";
+import { VxError } from "../base/error.ts";
+import { packagePath } from "../base/installation.ts";
+import { oneLine } from "../base/text.ts";
 import { parseYaml, readText, splitFrontMatter } from "../config/document.ts";
 import { suggest } from "../config/suggest.ts";
-import type { Environment } from "../environment.ts";
-import { VxError } from "../error.ts";
-import { packagePath } from "../installation.ts";
 import { unlessMissing } from "../store/files.ts";
-import { oneLine } from "../text.ts";
 
 export interface Skill {
   name: string;

@@ -2,13 +2,13 @@ import { isUtf8 } from "node:buffer";
 import * as fs from "node:fs";
 import { basename, dirname, join, relative, resolve, sep } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { errorCode, errorMessage, VxError } from "../error.ts";
+import { errorCode, errorMessage, VxError } from "../base/error.ts";
 import { unlessMissing } from "../store/files.ts";
 
 const MAX_BYTES = 4 * 1024 * 1024;
 const MAX_LINKS = 40;
 
-export type Change =
+export type FileChange =
   { action: "create" | "update" | "remove"; path: string } | { action: "link"; path: string; target: string };
 
 interface DraftFile {
@@ -77,15 +77,15 @@ export class Draft {
     return [...folders];
   }
 
-  changes(): Change[] {
+  changes(): FileChange[] {
     const links = [...this.#links].map(
-      ([path, target]): Change =>
+      ([path, target]): FileChange =>
         target === undefined ? { action: "remove", path } : { action: "link", path, target },
     );
     const files = [...this.#files]
       .filter(([, { bytes, encoding, text }]) => bytes?.toString(encoding) !== text)
       .map(
-        ([path, { bytes, text }]): Change => ({
+        ([path, { bytes, text }]): FileChange => ({
           action: !bytes ? "create" : text === undefined ? "remove" : "update",
           path,
         }),
@@ -98,7 +98,7 @@ export class Draft {
    * files whose old text it describes, and before any new file that it must account for.
    */
   apply(manifest: string): void {
-    const turn = ({ path, action }: Change): number =>
+    const turn = ({ path, action }: FileChange): number =>
       path === manifest ? 1 : action === "create" || action === "link" ? 2 : 0;
     const changes = this.changes().sort((a, b) => turn(a) - turn(b));
     // The person may have taken minutes to answer.
@@ -117,7 +117,7 @@ export class Draft {
     }
   }
 
-  #make(change: Change): void {
+  #make(change: FileChange): void {
     const path = join(this.root, change.path);
     const file = this.#files.get(change.path);
     try {

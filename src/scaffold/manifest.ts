@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { errorMessage, VxError } from "../error.ts";
+import { errorMessage, VxError } from "../base/error.ts";
 import { BUILT_IN_HARNESSES } from "../harness/registry.ts";
 import type { Draft } from "./draft.ts";
 import { lineEnd } from "./part.ts";

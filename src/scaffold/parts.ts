@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
+import { packagePath } from "../base/installation.ts";
+import { renderTemplate } from "../base/template.ts";
 import type { HarnessSetup, Part } from "../harness/setup.ts";
-import { packagePath } from "../installation.ts";
-import { renderTemplate } from "../template.ts";
 
 export const CONFIG = ".vx/config.yaml";
 

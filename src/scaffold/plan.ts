@@ -1,5 +1,5 @@
 import { dirname } from "node:path";
-import { isVxError } from "../error.ts";
+import { isVxError } from "../base/error.ts";
 import { BUILT_IN_HARNESSES, type BuiltInHarness } from "../harness/registry.ts";
 import { type EntryPart, type FilePart, type HarnessSetup, RULES_FILES } from "../harness/setup.ts";
 import { SETUPS } from "../harness/setups.ts";
@@ -10,7 +10,7 @@ import { difference, type Finding, fingerprint, lineEnd, type PartKind, stateOf 
 import { blockBody, CONFIG, partsFor } from "./parts.ts";
 import { addEntry, findEntry, removeEntry } from "./settings.ts";
 
-type Outcome = Pick<Finding, "state" | "detail">;
+type PartResult = Pick<Finding, "state" | "detail">;
 
 /** What `init`, `upgrade` or `uninstall` would do to a checkout, and how vx's parts stand there. It writes nothing. */
 export class Plan {
@@ -108,7 +108,7 @@ export class Plan {
     this.#manifest.links[path] = other;
   }
 
-  #putBlock(path: string, body: string): Outcome {
+  #putBlock(path: string, body: string): PartResult {
     const text = this.draft.read(path);
     this.draft.write(path, withBlock(text, body));
     return findBlock(text ?? "", body);
@@ -120,7 +120,7 @@ export class Plan {
     );
   }
 
-  #installFile(path: string, { text }: Pick<FilePart, "text">): Outcome {
+  #installFile(path: string, { text }: Pick<FilePart, "text">): PartResult {
     const found = this.draft.read(path);
     const outcome = this.#compare(path, found, text);
     if (outcome.state === "edited") return outcome;
@@ -130,13 +130,13 @@ export class Plan {
   }
 
   /** The configuration is there to be edited: vx proposes one only where the person has written none. */
-  #seed(path: string, text: string): Outcome {
+  #seed(path: string, text: string): PartResult {
     const found = this.draft.read(path);
     const isOwn = found !== undefined && fingerprint(found) !== this.#manifest.written[path];
     return isOwn ? { state: "current" } : this.#installFile(path, { text });
   }
 
-  #removeFile(path: string, { text }: FilePart): Outcome {
+  #removeFile(path: string, { text }: FilePart): PartResult {
     const outcome = this.#compare(path, this.draft.read(path), text);
     if (outcome.state !== "edited") this.draft.write(path, undefined);
     return outcome;
@@ -156,7 +156,7 @@ export class Plan {
     });
   }
 
-  #installEntry(path: string, part: EntryPart): Outcome {
+  #installEntry(path: string, part: EntryPart): PartResult {
     const outcome = this.#compareEntry(path, part);
     if (outcome.state === "edited") return outcome;
     if (outcome.state === "stale") this.#removeEntry(path, part);
@@ -167,7 +167,7 @@ export class Plan {
     return outcome;
   }
 
-  #removeEntry(path: string, part: EntryPart): Outcome {
+  #removeEntry(path: string, part: EntryPart): PartResult {
     const outcome = this.#compareEntry(path, part);
     if (outcome.state === "current" || outcome.state === "stale") {
       this.draft.write(path, removeEntry(this.draft.read(path) ?? "", part.keys, part.mark, this.#empties(path)));
@@ -175,12 +175,12 @@ export class Plan {
     return outcome;
   }
 
-  #compareEntry(path: string, part: EntryPart): Outcome {
+  #compareEntry(path: string, part: EntryPart): PartResult {
     const found = findEntry(this.draft.read(path) ?? "", part.keys, part.mark);
     return this.#compare(entryName(path, part), found === undefined ? found : entryText(found), entryText(part.value));
   }
 
-  #compare(name: string, found: string | undefined, wanted: string): Outcome {
+  #compare(name: string, found: string | undefined, wanted: string): PartResult {
     if (found === undefined) return { state: "absent" };
     const state = stateOf(found, wanted, this.#manifest.written[name]);
     return state === "edited" ? { state, detail: difference(wanted, found) } : { state };
@@ -196,9 +196,9 @@ export class Plan {
   }
 
   /** Deals with one part, once even if links lead to it by several paths, and notes how it stood. */
-  #examine(part: { kind: PartKind; path: string; keys?: readonly string[] }, act: (path: string) => Outcome): void {
+  #examine(part: { kind: PartKind; path: string; keys?: readonly string[] }, act: (path: string) => PartResult): void {
     let { path } = part;
-    let outcome: Outcome;
+    let outcome: PartResult;
     const seen = (state?: string) =>
       this.findings.some((finding) => finding.path === path && (state === undefined || finding.state === state));
     try {

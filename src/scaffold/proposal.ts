@@ -1,6 +1,6 @@
 import { stringify } from "yaml";
 import { z } from "zod";
-import { renderTemplate } from "../template.ts";
+import { renderTemplate } from "../base/template.ts";
 
 /** The set-up of a camp and the checks that suit a project. */
 export interface Proposal {

@@ -1,5 +1,5 @@
 import { getNodeValue, type Node, type ParseError, parseTree, printParseErrorCode } from "jsonc-parser";
-import { VxError } from "../error.ts";
+import { VxError } from "../base/error.ts";
 import { LINE_END, lineEnd } from "./part.ts";
 
 // jsonc-parser's own `modify` reformats the neighbours of what it adds, and cannot be undone byte for byte.

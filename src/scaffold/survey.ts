@@ -1,10 +1,10 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
+import type { Environment } from "../base/environment.ts";
+import { VxError } from "../base/error.ts";
 import { Configs } from "../config/configs.ts";
 import { mergeSettings, parseLayer, readLayer } from "../config/layer.ts";
 import { configFile } from "../config/sources.ts";
-import type { Environment } from "../environment.ts";
-import { VxError } from "../error.ts";
 import type { Checkout } from "../git/repository.ts";
 import { BUILT_IN_HARNESSES, type BuiltInHarness, installedHarnesses, isBuiltIn } from "../harness/registry.ts";
 import { probe } from "../process/probe.ts";

@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { isVxError } from "../error.ts";
-import { CACHE_PREFIX, cacheDirectory, loadBundle } from "../loader.ts";
+import { isVxError } from "../base/error.ts";
+import { CACHE_PREFIX, cacheDirectory, loadBundle } from "../base/loader.ts";
 import { runDirectory } from "../protocol/address.ts";
 import { EXIT_FATAL } from "../protocol/wire.ts";
 import { takeLock } from "./lock.ts";

@@ -2,7 +2,7 @@ import type { z } from "zod";
 import type { Project } from "../project/projects.ts";
 import type { EventOf, Method, ResultOf } from "../protocol/method.ts";
 import type { Caller } from "../protocol/wire.ts";
-import type { Dispatcher } from "../task/order.ts";
+import type { Requester } from "../task/request.ts";
 
 /** One request, as its handler sees it. */
 export interface Call<Event = never> {
@@ -17,7 +17,7 @@ export interface Call<Event = never> {
   /** The caller's project, registered if it is new. Throws `not_a_repository`. */
   project(): Project;
   /** The project, the commander and the environment of the caller. */
-  dispatcher(): Promise<Dispatcher>;
+  dispatcher(): Promise<Requester>;
 }
 
 export type Handlers<Methods extends Record<string, Method>> = {

@@ -1,6 +1,6 @@
 import { join, resolve } from "node:path";
 import type { Campaign, Item } from "../campaign/campaign.ts";
-import { itemDetail, itemStatus, progressOf, questionsOf, statusOf } from "../campaign/standing.ts";
+import { itemDetail, itemStatus, progressOf, questionsOf, statusOf } from "../campaign/status.ts";
 import { wavesOf } from "../campaign/todo/graph.ts";
 import type { CampaignSummary, CampaignView, EvidenceView } from "../protocol/campaigns.ts";
 import { isClosed, type Task } from "../task/task.ts";
@@ -62,7 +62,7 @@ export function describeCampaign({ campaigns, projects, tasks }: Services, campa
       : null,
     models,
     notes: [...campaign.notes, ...(ending?.quoted ? ending.quoted.split("\n") : [])],
-    tasks: campaign.crew
+    tasks: campaign.members
       .filter(({ task }) => isOpen(tasks.find(task)))
       .map(({ task, role, item }) => ({ id: task, role, item })),
     usage: viewUsage(campaigns.usage(campaign)),

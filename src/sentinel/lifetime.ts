@@ -1,6 +1,6 @@
 import { lstatSync, watch } from "node:fs";
 import { dirname } from "node:path";
-import { installed, packagePath } from "../installation.ts";
+import { installed, packagePath } from "../base/installation.ts";
 
 const IDLE_LIMIT = 2 * 60 * 60_000;
 const IDLE_CHECK = 15 * 60_000;

@@ -1,6 +1,6 @@
 import { readdirSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { errorCode } from "../error.ts";
+import { errorCode } from "../base/error.ts";
 import { identifyProcess, isRunning } from "../process/identity.ts";
 import { unlessMissing } from "../store/files.ts";
 

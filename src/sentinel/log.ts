@@ -1,9 +1,9 @@
 import { appendFileSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
 import pino from "pino";
-import { errorMessage, isVxError } from "../error.ts";
-import type { Log } from "../log.ts";
-import { clip } from "../text.ts";
+import { errorMessage, isVxError } from "../base/error.ts";
+import type { Log } from "../base/log.ts";
+import { clip } from "../base/text.ts";
 
 /** The log and the one before it hold twice this at most. */
 const MAX_BYTES = 2 * 1024 * 1024;

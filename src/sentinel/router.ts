@@ -1,10 +1,10 @@
-import { TASK_VARIABLE } from "../environment.ts";
-import { VxError } from "../error.ts";
+import { TASK_VARIABLE } from "../base/environment.ts";
+import { VxError } from "../base/error.ts";
+import { type Commander, sessionIds } from "../commander/commanders.ts";
+import type { Origin } from "../project/environments.ts";
 import type { Method } from "../protocol/method.ts";
 import { type Methods, methods } from "../protocol/methods.ts";
 import type { Caller } from "../protocol/wire.ts";
-import type { Origin } from "../task/environments.ts";
-import { type Commander, sessionIds } from "../wake/commanders.ts";
 import type { Call, Handlers, Invoke } from "./call.ts";
 import type { Services } from "./services.ts";
 

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
-import type { Problem } from "../error.ts";
-import { build } from "../installation.ts";
+import type { Problem } from "../base/error.ts";
+import { build } from "../base/installation.ts";
 import { socketPath } from "../protocol/address.ts";
 import type { Methods } from "../protocol/methods.ts";
 import type { Handlers, Invoke } from "./call.ts";

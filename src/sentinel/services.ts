@@ -1,19 +1,19 @@
+import { currentEnvironment } from "../base/environment.ts";
+import type { Log } from "../base/log.ts";
 import { Camps } from "../camp/camps.ts";
 import { Campaigns } from "../campaign/campaigns.ts";
+import { Commanders } from "../commander/commanders.ts";
+import { Pending } from "../commander/pending.ts";
 import { Configs } from "../config/configs.ts";
-import { currentEnvironment } from "../environment.ts";
+import { Ledger } from "../cost/ledger.ts";
+import { Landing } from "../delivery/landing/landing.ts";
+import { Shipping } from "../delivery/shipping/shipping.ts";
 import { Forums } from "../forum/forums.ts";
 import { Harnesses } from "../harness/registry.ts";
-import { Landing } from "../landing/landing.ts";
-import type { Log } from "../log.ts";
+import { Environments } from "../project/environments.ts";
 import { Projects } from "../project/projects.ts";
-import { Ledger } from "../roster/ledger.ts";
 import { Roster } from "../roster/roster.ts";
-import { Shipping } from "../shipping/shipping.ts";
-import { Environments } from "../task/environments.ts";
 import { Tasks } from "../task/tasks.ts";
-import { Commanders } from "../wake/commanders.ts";
-import { Pending } from "../wake/pending.ts";
 import { Wakes } from "../wake/wakes.ts";
 
 export interface Services {

@@ -1,6 +1,6 @@
+import { spendingOf } from "../cost/breakdown.ts";
 import { totalTokens, type Usage } from "../harness/events.ts";
 import type { TaskDetail, TaskView, UsageView } from "../protocol/tasks.ts";
-import { spendingOf } from "../roster/cost.ts";
 import { modelOf, questionOf, type Task } from "../task/task.ts";
 import type { Services } from "./services.ts";
 

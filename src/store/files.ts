@@ -1,4 +1,4 @@
-import { errorCode } from "../error.ts";
+import { errorCode } from "../base/error.ts";
 
 /** The result of a file operation, or undefined where the file does not exist. Other failures are thrown. */
 export function unlessMissing<Result>(operation: () => Result): Result | undefined {

@@ -12,17 +12,23 @@ import {
 import { join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import type { z } from "zod";
-import { VxError } from "../error.ts";
-import type { Log } from "../log.ts";
+import { VxError } from "../base/error.ts";
+import type { Log } from "../base/log.ts";
 import { unlessMissing } from "./files.ts";
-
-/** The format version of every stored record. */
-const FORMAT = 1;
+import type { Migrations } from "./format.ts";
+import { FORMAT, migrate } from "./format.ts";
 
 const SUFFIX = ".json";
 const SPARE = ".spare";
 /** A record that could not be read is renamed to `<id>.json.damaged-<time>`, beside where it was. */
 export const DAMAGED_MARK = ".json.damaged-";
+
+export interface RecordOptions {
+  /** Keeps a second copy of each record to go on from, for those whose loss would leave work unwatched. */
+  spare?: boolean;
+  /** A record of an older format is migrated whenever it is read, and stored in the new one when it next changes. */
+  migrations?: Migrations;
+}
 
 /**
  * A folder of JSON records of one kind. Calls are synchronous, so that no other change can come between a decision and
@@ -35,8 +41,10 @@ export class Records<Value extends object> {
   /** The spare copies that are still to be written, by path. */
   readonly #spares: Map<string, string> | undefined;
 
-  /** `spare` keeps a second copy of each record to go on from, for those whose loss would leave work unwatched. */
-  constructor(directory: string, schema: z.ZodType<Value>, log: Log, { spare = false } = {}) {
+  readonly #migrations: Migrations;
+
+  constructor(directory: string, schema: z.ZodType<Value>, log: Log, { spare, migrations = {} }: RecordOptions = {}) {
+    this.#migrations = migrations;
     this.#spares = spare ? new Map() : undefined;
     this.directory = directory;
     this.#schema = schema;
@@ -106,7 +114,9 @@ export class Records<Value extends object> {
     try {
       const { format: stored, ...value } = JSON.parse(text);
       format = stored;
-      if (format === FORMAT) return this.#schema.parse(value);
+      if (Number.isInteger(stored) && stored >= 1 && stored <= FORMAT) {
+        return this.#schema.parse(migrate(value, stored, this.#migrations));
+      }
     } catch (error) {
       this.#log.problem(`${path} is not a valid record`, error);
     }

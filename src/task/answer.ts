@@ -1,7 +1,7 @@
-import { VxError } from "../error.ts";
+import { VxError } from "../base/error.ts";
+import { renderTemplate } from "../base/template.ts";
+import { oneLine } from "../base/text.ts";
 import type { Answer } from "../harness/events.ts";
-import { renderTemplate } from "../template.ts";
-import { oneLine } from "../text.ts";
 import type { Question } from "./task.ts";
 
 export type Ruling =

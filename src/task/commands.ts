@@ -1,15 +1,16 @@
-import { VxError } from "../error.ts";
+import { VxError } from "../base/error.ts";
 import type { Launch } from "../harness/soldier.ts";
 import { identifyProcess } from "../process/identity.ts";
+import { contextOf } from "../project/context.ts";
 import { rule } from "./answer.ts";
-import { driverOf, type Engine, settingOf } from "./context.ts";
-import type { Dispatcher } from "./order.ts";
+import { driverOf, type TaskContext } from "./context.ts";
+import type { Requester } from "./request.ts";
 import { type Runner, resumeOnModel } from "./runner.ts";
 import { isActive, isClosed, isThrowaway, questionOf, type Task } from "./task.ts";
 
 /** What a command works with, once it is the task's turn in its runner. */
 export interface Turn {
-  engine: Engine;
+  engine: TaskContext;
   runner: Runner;
   task: Task;
 }
@@ -25,11 +26,11 @@ export function prompt(
       hint: `Read it with \`vx status ${task.id}\`, and answer it with \`vx decide ${task.id} <answer>\`.`,
     });
   }
-  engine.book.apply(task.id, { type: "prompted", ...followUp });
+  engine.store.apply(task.id, { type: "prompted", ...followUp });
 }
 
 export async function decide({ engine, runner, task }: Turn, reply: string | null): Promise<void> {
-  const { book } = engine;
+  const { store } = engine;
   const question = questionOf(task);
   if (!question) {
     throw new VxError("not_blocked", `Task ${task.id} is ${task.state.status}, and has no open question.`, {
@@ -44,23 +45,23 @@ export async function decide({ engine, runner, task }: Turn, reply: string | nul
     if (answer.kind === "text") {
       // A soldier that takes over, and a reviewer, must know what was decided.
       const followUp = { at: Date.now(), from: "commander", text: `${question.text}\nAnswer: ${answer.text}` } as const;
-      book.jot(task.id, (latest) => ({ ...latest, followUps: [...latest.followUps, followUp] }));
+      store.jot(task.id, (latest) => ({ ...latest, followUps: [...latest.followUps, followUp] }));
     }
     runner.watch.closeAsk(askId);
   } else if (ruling.action === "prompt")
-    book.apply(task.id, { type: "prompted", from: "commander", text: ruling.text, answers: question.text });
-  else if (ruling.action === "stop") book.apply(task.id, { type: "stopped" });
+    store.apply(task.id, { type: "prompted", from: "commander", text: ruling.text, answers: question.text });
+  else if (ruling.action === "stop") store.apply(task.id, { type: "stopped" });
   else if (question.kind === "model") resumeOnModel(engine, task);
   else {
     if (question.kind === "budget") {
-      const allowance = engine.ledger.raise(question.overrun, task.allowance, settingOf(engine, task), ruling.limit);
-      book.jot(task.id, (latest) => ({ ...latest, allowance }));
+      const allowance = engine.ledger.raise(question.overrun, task.allowance, contextOf(engine, task), ruling.limit);
+      store.jot(task.id, (latest) => ({ ...latest, allowance }));
     }
-    book.apply(task.id, { type: "resumed" });
+    store.apply(task.id, { type: "resumed" });
   }
 }
 
-export async function redispatch({ engine, task }: Turn, fresh: boolean, by?: Dispatcher): Promise<void> {
+export async function redispatch({ engine, task }: Turn, fresh: boolean, by?: Requester): Promise<void> {
   assertFree(task);
   const { status } = task.state;
   const question = questionOf(task);
@@ -76,14 +77,14 @@ export async function redispatch({ engine, task }: Turn, fresh: boolean, by?: Di
   let choice = current;
   // The person may have mended a failure by configuring another model.
   if (fresh || status === "failed") {
-    const assignment = await engine.roster.assign(task.wishes, settingOf(engine, task), by?.commander ?? null);
-    engine.book.jot(task.id, (latest) => ({ ...latest, assignment }));
+    const assignment = await engine.roster.assign(task.wishes, contextOf(engine, task), by?.commander ?? null);
+    engine.store.jot(task.id, (latest) => ({ ...latest, assignment }));
     choice = assignment.choice;
   }
-  if (fresh) engine.book.apply(task.id, { type: "restarted" });
+  if (fresh) engine.store.apply(task.id, { type: "restarted" });
   else if (choice.harness === current.harness && choice.model === current.model)
-    engine.book.apply(task.id, { type: "resumed" });
-  else engine.book.apply(task.id, { type: "switched", choice, reason: "another model was chosen" });
+    engine.store.apply(task.id, { type: "resumed" });
+  else engine.store.apply(task.id, { type: "switched", choice, reason: "another model was chosen" });
 }
 
 export async function strike({ engine, task }: Turn, discard: boolean): Promise<void> {
@@ -94,8 +95,8 @@ export async function strike({ engine, task }: Turn, discard: boolean): Promise<
       hint: `Run \`vx stop ${task.id}\` first, or \`vx strike ${task.id} --discard\` to give it up.`,
     });
   }
-  if (!discard && task.camp && !isThrowaway(task)) await engine.camps.assertLanded(settingOf(engine, task), task.camp);
-  engine.book.apply(task.id, { type: "struck" });
+  if (!discard && task.camp && !isThrowaway(task)) await engine.camps.assertLanded(contextOf(engine, task), task.camp);
+  engine.store.apply(task.id, { type: "struck" });
 }
 
 /** `pid` is the `vx attach` process. The soldier is the person's for as long as that runs. */
@@ -117,7 +118,7 @@ export async function attach({ engine, runner, task }: Turn, pid: number): Promi
     throw new VxError("not_local", "The sentinel cannot see this process.", {
       hint: "Run `vx attach` in a plain terminal.",
     });
-  await runner.post.halt(engine.book.apply(task.id, { type: "attached", by }));
+  await runner.post.halt(engine.store.apply(task.id, { type: "attached", by }));
   return launch;
 }
 

@@ -1,21 +1,22 @@
 import { join } from "node:path";
+import { VxError } from "../base/error.ts";
+import type { Listeners } from "../base/listeners.ts";
+import type { Log } from "../base/log.ts";
 import type { Camp } from "../camp/camp.ts";
 import type { Camps } from "../camp/camps.ts";
+import type { Commanders } from "../commander/commanders.ts";
 import type { Configs } from "../config/configs.ts";
 import type { Config } from "../config/schema.ts";
-import { VxError } from "../error.ts";
+import type { Ledger } from "../cost/ledger.ts";
 import type { LogEntry } from "../harness/events.ts";
 import type { Harnesses } from "../harness/registry.ts";
 import type { SoldierDriver } from "../harness/soldier.ts";
-import type { Listeners } from "../listeners.ts";
-import type { Log } from "../log.ts";
+import { contextOf } from "../project/context.ts";
+import type { Environments } from "../project/environments.ts";
 import type { Projects } from "../project/projects.ts";
-import type { Ledger } from "../roster/ledger.ts";
-import type { Roster, Setting } from "../roster/roster.ts";
-import type { Commanders } from "../wake/commanders.ts";
+import type { Roster } from "../roster/roster.ts";
 import type { Wakes } from "../wake/wakes.ts";
-import type { TaskBook } from "./book.ts";
-import type { Environments } from "./environments.ts";
+import type { TaskStore } from "./store.ts";
 import type { Task } from "./task.ts";
 
 export interface TaskDeps {
@@ -33,21 +34,13 @@ export interface TaskDeps {
 }
 
 /** What the parts of the task engine share. */
-export interface Engine extends TaskDeps {
-  book: TaskBook;
+export interface TaskContext extends TaskDeps {
+  store: TaskStore;
   logged: Listeners<[taskId: string, entry: LogEntry]>;
 }
 
-/** The project and the caller's environment of a task, a campaign or a shipment. */
-export function settingOf(
-  { projects, environments }: Pick<TaskDeps, "projects" | "environments">,
-  { projectId, origin }: Pick<Task, "projectId" | "origin">,
-): Setting {
-  return { project: projects.get(projectId), env: environments.atLeastPlaces(origin) };
-}
-
 export function configOf(deps: TaskDeps, task: Task): Config {
-  const { project, env } = settingOf(deps, task);
+  const { project, env } = contextOf(deps, task);
   return deps.configs.lastGood(project, env);
 }
 

@@ -1,9 +1,11 @@
+import { renderTemplate } from "../base/template.ts";
 import type { Camp, CampFacts } from "../camp/camp.ts";
 import { type Ask, NO_USAGE } from "../harness/events.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
 import type { ModelChoice } from "../roster/assignment.ts";
-import { renderTemplate } from "../template.ts";
-import { type Notice, noticeOf, withNews } from "./news.ts";
+import type { Notice, WakeDelivered } from "../wake/owed-wake.ts";
+import { clearWake } from "../wake/owed-wake.ts";
+import { noticeOf, withWake } from "./notices.ts";
 import {
   isActive,
   isClosed,
@@ -43,25 +45,25 @@ export type TaskEvent =
   | { type: "struck" }
   | { type: "chore_done"; rescueRef?: string | null }
   | { type: "announced"; notice: Notice }
-  | { type: "heard"; news: string };
+  | WakeDelivered;
 
 /** Why a soldier was relieved, where the next one must not hear of its work. */
 export const FRESH_START = "the task was started afresh";
 
 /** The task after an event. It is the same object if the event changes nothing. */
 export function transition(task: Task, event: TaskEvent, now: number): Task {
-  if (event.type === "heard") return task.news?.id === event.news ? { ...task, news: null } : task;
+  if (event.type === "wake_delivered") return clearWake(task, event);
   if (event.type === "chore_done") return finishChore(task, event.rescueRef);
   // Whatever a soldier or a slow command reports late, a closed task never opens again.
   if (isClosed(task)) return task;
-  if (event.type === "announced") return withNews(task, event.notice, now);
+  if (event.type === "announced") return withWake(task, event.notice, now);
   const next = apply(task, event, now);
   if (next.state === task.state) return next;
   const notice = event.type === "landed" ? event.notice : noticeOf(next);
-  return withNews({ ...next, changedAt: now }, notice, now);
+  return withWake({ ...next, changedAt: now }, notice, now);
 }
 
-type Change = Exclude<TaskEvent, { type: "heard" | "chore_done" | "announced" }>;
+type Change = Exclude<TaskEvent, { type: "wake_delivered" | "chore_done" | "announced" }>;
 
 function apply(task: Task, event: Change, now: number): Task {
   switch (event.type) {
@@ -108,17 +110,17 @@ function apply(task: Task, event: Change, now: number): Task {
     case "detached":
       return takeBack({ ...task, attachedBy: null }, event.facts);
     case "restarted":
-      return { ...task, state: { status: "queued" }, chore: { kind: "restart" } };
+      return { ...task, state: { status: "queued" }, pendingCleanup: { kind: "restart" } };
     case "shipped":
       return { ...task, state: { status: "shipped", url: event.url } };
     case "landed":
       return {
         ...task,
         state: { status: "landed", commit: event.commit, from: event.from },
-        chore: { kind: "close", landedHead: event.head },
+        pendingCleanup: { kind: "close", landedHead: event.head },
       };
     case "struck":
-      return { ...task, state: { status: "struck" }, chore: { kind: "close" } };
+      return { ...task, state: { status: "struck" }, pendingCleanup: { kind: "close" } };
   }
 }
 
@@ -129,7 +131,7 @@ export function tell(task: Task, text: string, attachments: string[] = []): Task
 }
 
 function run(task: Task): Task {
-  const status = task.camp && task.chore?.kind !== "restart" ? "running" : "queued";
+  const status = task.camp && task.pendingCleanup?.kind !== "restart" ? "running" : "queued";
   return task.state.status === status ? task : { ...task, state: { status } };
 }
 
@@ -139,7 +141,11 @@ function resume(task: Task): Task {
 }
 
 function halt(task: Task, state: TaskState): Task {
-  return { ...task, state, chore: task.chore ?? (task.soldiers.length > 0 ? { kind: "halt" } : null) };
+  return {
+    ...task,
+    state,
+    pendingCleanup: task.pendingCleanup ?? (task.soldiers.length > 0 ? { kind: "halt" } : null),
+  };
 }
 
 function relieve(task: Task, reason: string): Task {
@@ -195,8 +201,12 @@ function withWork(task: Task, facts: CampFacts): Task {
 }
 
 function finishChore(task: Task, rescueRef: string | null | undefined): Task {
-  const next = { ...task, chore: null, rescueRefs: rescueRef ? [...task.rescueRefs, rescueRef] : task.rescueRefs };
-  if (task.chore?.kind !== "restart") return next;
+  const next = {
+    ...task,
+    pendingCleanup: null,
+    rescueRefs: rescueRef ? [...task.rescueRefs, rescueRef] : task.rescueRefs,
+  };
+  if (task.pendingCleanup?.kind !== "restart") return next;
   const last = task.soldiers.at(-1);
   const soldiers = last ? task.soldiers.with(-1, { ...last, relieved: FRESH_START }) : [];
   const cleared = { ...next, soldiers, camp: null, work: null, result: null, round: NEW_ROUND };

@@ -1,12 +1,13 @@
-import { type Problem, toProblem } from "../error.ts";
-import { installed } from "../installation.ts";
+import { type Problem, toProblem } from "../base/error.ts";
+import { installed } from "../base/installation.ts";
+import { oneLine } from "../base/text.ts";
 import { isRunning } from "../process/identity.ts";
-import { oneLine } from "../text.ts";
-import { campOf, type Engine, settingOf } from "./context.ts";
-import { Post } from "./post.ts";
+import { contextOf } from "../project/context.ts";
+import { campOf, type TaskContext } from "./context.ts";
+import { SoldierEventHandler } from "./soldier-events.ts";
+import { SoldierHandle } from "./soldier-handle.ts";
 import { nextStep, type Step, takeStep } from "./steps.ts";
 import { isActive, isClosed, isMidTurn, questionOf, type Task } from "./task.ts";
-import { Watch } from "./watch.ts";
 
 const FIRST_RETRY = 500;
 const LAST_RETRY = 60_000;
@@ -16,8 +17,8 @@ const ATTACH_CHECK = 2000;
 
 /** Does all the work of one open task, one job at a time: its steps, its soldier's reports and the commands on it. */
 export class Runner {
-  readonly post: Post;
-  readonly watch: Watch;
+  readonly post: SoldierHandle;
+  readonly watch: SoldierEventHandler;
   /** What the task is doing now, in one line. */
   activity: string | null = null;
   /** It holds one of the `maxSoldiers` places while its camp is made. */
@@ -25,7 +26,7 @@ export class Runner {
   /** Why its last step failed. */
   problem: Problem | undefined;
 
-  readonly #engine: Engine;
+  readonly #engine: TaskContext;
   readonly #id: string;
   readonly #onActivity: () => void;
   #last: Promise<unknown> = Promise.resolve();
@@ -37,12 +38,12 @@ export class Runner {
   #isHoldUpTold = false;
   #isClosed = false;
 
-  constructor(engine: Engine, id: string, onActivity: () => void) {
+  constructor(engine: TaskContext, id: string, onActivity: () => void) {
     this.#engine = engine;
     this.#id = id;
     this.#onActivity = onActivity;
-    this.post = new Post(engine, (event) => this.watch.report(event));
-    this.watch = new Watch(engine, id, {
+    this.post = new SoldierHandle(engine, (event) => this.watch.report(event));
+    this.watch = new SoldierEventHandler(engine, id, {
       enqueue: (job) => this.enqueue(job),
       showActivity: (text) => this.#show(text),
     });
@@ -50,7 +51,7 @@ export class Runner {
 
   /** Runs a job after the earlier ones, then every step that is due. It rejects as the job does. */
   run<Result>(job: (task: Task) => Promise<Result> | Result): Promise<Result> {
-    const result = this.#last.then(() => job(this.#engine.book.require(this.#id)));
+    const result = this.#last.then(() => job(this.#engine.store.require(this.#id)));
     this.#last = result
       .catch(() => undefined)
       .then(() => this.#drive())
@@ -66,7 +67,13 @@ export class Runner {
   /** Follows the soldier again after a gap, and has it report where it stands. */
   catchUp(): void {
     this.enqueue(async (task) => {
-      if (task.chore || task.attachedBy || task.soldiers.at(-1)?.relieved !== null || !this.post.isManned(task)) return;
+      if (
+        task.pendingCleanup ||
+        task.attachedBy ||
+        task.soldiers.at(-1)?.relieved !== null ||
+        !this.post.isManned(task)
+      )
+        return;
       // With only its first message still to send, it may have no session yet; sending again finds out.
       if (task.outbox.length > 0 && task.soldiers.at(-1)?.session === null) return;
       this.post.forget();
@@ -88,8 +95,8 @@ export class Runner {
 
   async takeBack(task: Task): Promise<void> {
     if (!task.attachedBy) return;
-    const facts = await this.#engine.camps.inspect(settingOf(this.#engine, task), campOf(task));
-    this.#engine.book.apply(task.id, { type: "detached", facts });
+    const facts = await this.#engine.camps.inspect(contextOf(this.#engine, task), campOf(task));
+    this.#engine.store.apply(task.id, { type: "detached", facts });
   }
 
   /** It takes no further step, and what a step under way leaves undone is for the next sentinel. */
@@ -101,7 +108,7 @@ export class Runner {
   }
 
   async #drive(): Promise<void> {
-    let task = this.#engine.book.require(this.#id);
+    let task = this.#engine.store.require(this.#id);
     const due = (): Step | undefined =>
       this.#isClosed ? undefined : nextStep(task, this.isAdmitted && this.#urgentJobs === 0);
     for (let step = due(); step; step = due()) {
@@ -114,18 +121,18 @@ export class Runner {
           signal,
           progress: (text) => this.#show(text),
         });
-        if (step !== "chore") this.problem = undefined;
+        if (step !== "pendingCleanup") this.problem = undefined;
         this.#forgetTrouble();
       } catch (error) {
         // A command that aborted it is in line.
         if (this.#isClosed || (step === "pitch" && signal.aborted)) return;
         this.problem = toProblem(error);
         // Neither a full disk nor an upgrade, which takes vx's own files away for a while, is the task's failure.
-        if (step === "chore" || this.problem.code === "disk_full" || installed() !== "same") throw error;
+        if (step === "pendingCleanup" || this.problem.code === "disk_full" || installed() !== "same") throw error;
         const { code, message, hint } = this.problem;
-        this.#engine.book.apply(task.id, { type: "failed", cause: code, reason: `${message}\n${hint}` });
+        this.#engine.store.apply(task.id, { type: "failed", cause: code, reason: `${message}\n${hint}` });
       }
-      task = this.#engine.book.require(this.#id);
+      task = this.#engine.store.require(this.#id);
       if (step === "send") this.#isReleased = false;
       if (step === "pitch") this.activity = null;
       if (task.state.status !== "queued") this.isAdmitted = false;
@@ -154,7 +161,7 @@ export class Runner {
   }
 
   #retryLater(error: unknown): void {
-    const task = this.#engine.book.get(this.#id);
+    const task = this.#engine.store.get(this.#id);
     if (!task || this.#isClosed) return;
     this.#engine.log.problem(`Task ${this.#id} is held up, and will be tried again`, error);
     const problem = toProblem(error);
@@ -169,7 +176,7 @@ export class Runner {
     if (this.#isHoldUpTold) return;
     const notice = { what: "is held up. vx keeps trying.", detail: message, next: hint };
     try {
-      this.#engine.book.apply(this.#id, { type: "announced", notice });
+      this.#engine.store.apply(this.#id, { type: "announced", notice });
       this.#isHoldUpTold = true;
     } catch (error) {
       this.#engine.log.problem(`Could not report that task ${this.#id} is held up`, error);
@@ -193,11 +200,11 @@ export class Runner {
 }
 
 /** Goes on with the model that a task was waiting for: in the same session, if it is the same model. */
-export function resumeOnModel({ book }: Engine, task: Task): void {
+export function resumeOnModel({ store }: TaskContext, task: Task): void {
   const question = questionOf(task);
   if (question?.kind !== "model") return;
   const { choice } = question;
   const current = task.assignment.choice;
   const isSame = choice.harness === current.harness && choice.model === current.model;
-  book.apply(task.id, isSame ? { type: "resumed" } : { type: "switched", choice, reason: "its model was limited" });
+  store.apply(task.id, isSame ? { type: "resumed" } : { type: "switched", choice, reason: "its model was limited" });
 }

@@ -1,18 +1,19 @@
 import { rm } from "node:fs/promises";
-import { packagePath } from "../installation.ts";
-import type { Overrun } from "../roster/ledger.ts";
+import { packagePath } from "../base/installation.ts";
+import type { Overrun } from "../cost/ledger.ts";
+import { contextOf } from "../project/context.ts";
 import { isOn } from "../roster/limits.ts";
 import { closePane, openPane } from "../terminal/panes.ts";
-import { campOf, configOf, driverOf, type Engine, settingOf, soldierKey, taskDirectory } from "./context.ts";
+import { campOf, configOf, driverOf, soldierKey, type TaskContext, taskDirectory } from "./context.ts";
 import { handoverText } from "./handover.ts";
-import type { Post } from "./post.ts";
+import type { SoldierHandle } from "./soldier-handle.ts";
 import { isThrowaway, type Question, type Task, usageOf } from "./task.ts";
 
 /** The next thing to do for a task. It follows from the record alone, so a restart needs no path of its own. */
-export type Step = "chore" | "pitch" | "enlist" | "send";
+export type Step = "pendingCleanup" | "pitch" | "enlist" | "send";
 
 export function nextStep(task: Task, isAdmitted: boolean): Step | undefined {
-  if (task.chore) return "chore";
+  if (task.pendingCleanup) return "pendingCleanup";
   if (task.attachedBy) return undefined;
   if (task.state.status === "queued") return isAdmitted ? "pitch" : undefined;
   if (task.state.status !== "running") return undefined;
@@ -21,19 +22,19 @@ export function nextStep(task: Task, isAdmitted: boolean): Step | undefined {
 }
 
 export interface StepTools {
-  engine: Engine;
-  post: Post;
+  engine: TaskContext;
+  post: SoldierHandle;
   signal: AbortSignal;
   progress(text: string): void;
 }
 
 export async function takeStep(step: Step, task: Task, tools: StepTools): Promise<void> {
-  const question = step === "chore" ? undefined : obstacle(tools.engine, task);
-  if (question) tools.engine.book.apply(task.id, { type: "paused", question });
-  else await { chore, pitch, enlist, send }[step](task, tools);
+  const question = step === "pendingCleanup" ? undefined : obstacle(tools.engine, task);
+  if (question) tools.engine.store.apply(task.id, { type: "paused", question });
+  else await { pendingCleanup, pitch, enlist, send }[step](task, tools);
 }
 
-function obstacle(engine: Engine, task: Task): Question | undefined {
+function obstacle(engine: TaskContext, task: Task): Question | undefined {
   if (!engine.environments.lookUp(task.origin)) {
     const text =
       "The sentinel restarted, and vx never stores a caller's keys. The task goes on with the next vx command from where it was dispatched.";
@@ -42,34 +43,34 @@ function obstacle(engine: Engine, task: Task): Question | undefined {
   return budgetQuestion(engine, task);
 }
 
-export function budgetQuestion(engine: Engine, task: Task): Question | undefined {
+export function budgetQuestion(engine: TaskContext, task: Task): Question | undefined {
   const overrun: Overrun | undefined = engine.ledger.overrun(
     usageOf(task),
     task.allowance,
-    settingOf(engine, task),
+    contextOf(engine, task),
     task.id,
   );
   return overrun && { kind: "budget", text: overrun.text, options: ["continue", "stop"], overrun };
 }
 
 async function pitch(task: Task, { engine, signal, progress }: StepTools): Promise<void> {
-  const setting = settingOf(engine, task);
-  const earlier = task.after.map((id) => engine.book.get(id)).filter((other) => other?.state.status !== "landed");
-  const camp = await engine.camps.pitch(setting, {
+  const context = contextOf(engine, task);
+  const earlier = task.after.map((id) => engine.store.get(id)).filter((other) => other?.state.status !== "landed");
+  const camp = await engine.camps.pitch(context, {
     taskId: task.id,
     title: task.title,
-    footing: task.footing,
+    startPoint: task.startPoint,
     onTopOf: [...task.onTopOf, ...earlier.flatMap((other) => other?.work?.head ?? [])],
     warm: async (directory) => {
       const driver = await driverOf(engine, task, configOf(engine, task).harness ?? task.assignment.choice.harness);
-      await driver.warm?.({ env: setting.env, directory });
+      await driver.warm?.({ env: context.env, directory });
     },
     progress,
     signal,
   });
   await avoidLimitedModel(engine, task);
   // A first soldier needs no handover, so one write serves for both events.
-  engine.book.apply(
+  engine.store.apply(
     task.id,
     { type: "pitched", camp },
     ...(task.soldiers.length === 0 ? [{ type: "enlisted" } as const] : []),
@@ -77,13 +78,13 @@ async function pitch(task: Task, { engine, signal, progress }: StepTools): Promi
 }
 
 /** The model was chosen at dispatch, and its provider may have refused other tasks while this one waited. */
-async function avoidLimitedModel(engine: Engine, task: Task): Promise<void> {
-  const { roster, commanders, book, log } = engine;
+async function avoidLimitedModel(engine: TaskContext, task: Task): Promise<void> {
+  const { roster, commanders, store, log } = engine;
   if (!roster.limits().some((limit) => isOn(limit, task.assignment.choice))) return;
   const commander = task.origin.commander === null ? undefined : commanders.get(task.origin.commander);
   try {
-    const assignment = await roster.assign(task.wishes, settingOf(engine, task), commander ?? null);
-    book.jot(task.id, (latest) => ({ ...latest, assignment }));
+    const assignment = await roster.assign(task.wishes, contextOf(engine, task), commander ?? null);
+    store.jot(task.id, (latest) => ({ ...latest, assignment }));
   } catch (error) {
     log.problem(`Could not choose another model for task ${task.id}`, error);
   }
@@ -93,27 +94,27 @@ async function enlist(task: Task, { engine, post }: StepTools): Promise<void> {
   let handover: string | undefined;
   if (task.soldiers.length > 0) {
     await post.retire(task);
-    const facts = await engine.camps.inspect(settingOf(engine, task), campOf(task));
-    handover = handoverText(task, engine.book.keptLog(soldierKey(task)) ?? [], facts);
+    const facts = await engine.camps.inspect(contextOf(engine, task), campOf(task));
+    handover = handoverText(task, engine.store.keptLog(soldierKey(task)) ?? [], facts);
   }
-  engine.book.apply(task.id, { type: "enlisted", handover });
+  engine.store.apply(task.id, { type: "enlisted", handover });
 }
 
 async function send(task: Task, { engine, post }: StepTools): Promise<void> {
   const [message] = task.outbox;
   if (!message) return;
-  const camp = await engine.camps.restore(settingOf(engine, task), task.id, campOf(task));
+  const camp = await engine.camps.restore(contextOf(engine, task), task.id, campOf(task));
   if (camp.gitDir !== task.camp?.gitDir) {
     post.forget();
-    engine.book.apply(task.id, { type: "pitched", camp });
+    engine.store.apply(task.id, { type: "pitched", camp });
     return;
   }
   await (await post.soldier(task)).prompt(message);
-  engine.book.apply(task.id, { type: "accepted", message: message.id });
+  engine.store.apply(task.id, { type: "accepted", message: message.id });
   await showPane(engine, task).catch((error) => engine.log.problem(`Could not show task ${task.id} in a pane`, error));
 }
 
-async function showPane(engine: Engine, task: Task): Promise<void> {
+async function showPane(engine: TaskContext, task: Task): Promise<void> {
   if (!task.pane || task.pane.shown) return;
   const { beside } = task.pane;
   const { capabilities } = await driverOf(engine, task, task.assignment.choice.harness);
@@ -122,31 +123,31 @@ async function showPane(engine: Engine, task: Task): Promise<void> {
   const shown = await openPane(beside, `vx ${task.id}`, {
     command: process.execPath,
     args: [packagePath("bin", "vx"), ...words],
-    cwd: settingOf(engine, task).project.root,
+    cwd: contextOf(engine, task).project.root,
     env: { ...task.origin.places, VX_HOME: engine.home },
   });
-  engine.book.update(task.id, (latest) => ({ ...latest, pane: { beside, shown } }));
+  engine.store.update(task.id, (latest) => ({ ...latest, pane: { beside, shown } }));
 }
 
-async function chore(task: Task, { engine, post }: StepTools): Promise<void> {
+async function pendingCleanup(task: Task, { engine, post }: StepTools): Promise<void> {
   let rescueRef: string | null = null;
-  if (task.chore?.kind === "halt") await post.halt(task);
+  if (task.pendingCleanup?.kind === "halt") await post.halt(task);
   else {
     await post.retire(task);
-    const landedHead = task.chore?.kind === "close" ? task.chore.landedHead : undefined;
+    const landedHead = task.pendingCleanup?.kind === "close" ? task.pendingCleanup.landedHead : undefined;
     const options = { landedHead, throwaway: isThrowaway(task) };
-    const setting = settingOf(engine, task);
-    if (task.camp) ({ rescueRef } = await engine.camps.strike(setting, task.id, task.camp, options));
+    const context = contextOf(engine, task);
+    if (task.camp) ({ rescueRef } = await engine.camps.strike(context, task.id, task.camp, options));
     // A crash can have kept a finished camp off the record.
-    else await engine.camps.abandon(setting, { taskId: task.id, title: task.title, footing: task.footing });
+    else await engine.camps.abandon(context, { taskId: task.id, title: task.title, startPoint: task.startPoint });
   }
-  if (task.chore?.kind === "close") {
+  if (task.pendingCleanup?.kind === "close") {
     const shown = task.pane?.shown;
     if (shown)
       await closePane(shown).catch((error) => engine.log.problem(`Could not close the pane of task ${task.id}`, error));
     await rm(taskDirectory(engine.home, task.id), { recursive: true, force: true });
   }
   // A stop's chore may have been overtaken by a landing's, which is still to do.
-  if (engine.book.get(task.id)?.chore?.kind === task.chore?.kind)
-    engine.book.apply(task.id, { type: "chore_done", rescueRef });
+  if (engine.store.get(task.id)?.pendingCleanup?.kind === task.pendingCleanup?.kind)
+    engine.store.apply(task.id, { type: "chore_done", rescueRef });
 }

@@ -1,11 +1,12 @@
 import { z } from "zod";
-import { campSchema, diffStatSchema, footingSchema } from "../camp/camp.ts";
+import { campSchema, diffStatSchema, startPointSchema } from "../camp/camp.ts";
+import { allowanceSchema, overrunSchema } from "../cost/ledger.ts";
 import { addUsage, NO_USAGE, type Usage, usageSchema } from "../harness/events.ts";
 import { deniesAll } from "../harness/policy.ts";
+import { originSchema } from "../project/environments.ts";
 import { assignmentSchema, kindSchema, modelChoiceSchema } from "../roster/assignment.ts";
-import { allowanceSchema, overrunSchema } from "../roster/ledger.ts";
 import { paneSchema } from "../terminal/panes.ts";
-import { originSchema } from "./environments.ts";
+import { owedWakeFields } from "../wake/owed-wake.ts";
 
 const asked = { text: z.string(), options: z.array(z.string()) };
 
@@ -72,7 +73,7 @@ export const taskSchema = z.object({
   }),
   assignment: assignmentSchema,
   allowance: allowanceSchema,
-  footing: footingSchema,
+  startPoint: startPointSchema,
   after: z.array(z.string()),
   /** Commits to start on top of, besides those of the tasks in `after`. */
   onTopOf: z.array(z.string()),
@@ -97,7 +98,7 @@ export const taskSchema = z.object({
   /** The person has the soldier open in the harness's UI, through this `vx attach` process. */
   attachedBy: z.object({ pid: z.number(), started: z.string() }).nullable(),
   /** Decided and stored, but not yet carried out, so that a restart finishes it. */
-  chore: z
+  pendingCleanup: z
     .discriminatedUnion("kind", [
       z.object({ kind: z.literal("halt") }),
       z.object({ kind: z.literal("restart") }),
@@ -105,9 +106,7 @@ export const taskSchema = z.object({
     ])
     .nullable(),
 
-  /** The wake that it owes, stored in the same write as the change that caused it. */
-  news: z.object({ id: z.string(), headline: z.string(), text: z.string(), createdAt: z.number() }).nullable(),
-  newsCount: z.number(),
+  ...owedWakeFields,
   /** What landing and shipping keep about the task, each under its own key and schema. */
   notes: z.record(z.string(), z.unknown()),
 });

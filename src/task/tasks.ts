@@ -1,17 +1,18 @@
-import type { Environment } from "../environment.ts";
-import { VxError } from "../error.ts";
+import type { Environment } from "../base/environment.ts";
+import { VxError } from "../base/error.ts";
+import { Listeners } from "../base/listeners.ts";
 import type { LogEntry } from "../harness/events.ts";
 import type { Launch } from "../harness/soldier.ts";
-import { Listeners } from "../listeners.ts";
-import type { Setting } from "../roster/roster.ts";
-import { TaskBook } from "./book.ts";
+import type { ProjectContext } from "../project/context.ts";
+import { contextOf } from "../project/context.ts";
+import type { Notice } from "../wake/owed-wake.ts";
 import * as commands from "./commands.ts";
-import { campOf, type Engine, settingOf, type TaskDeps } from "./context.ts";
-import { Field } from "./field.ts";
-import type { Notice } from "./news.ts";
-import { type Dispatcher, draftTask, type Order } from "./order.ts";
-import { keptLogs } from "./post.ts";
+import { campOf, type TaskContext, type TaskDeps } from "./context.ts";
+import { draftTask, type Requester, type TaskRequest } from "./request.ts";
+import { Scheduler } from "./scheduler.ts";
+import { keptLogs } from "./soldier-handle.ts";
 import { awaitStart } from "./start.ts";
+import { TaskStore } from "./store.ts";
 import { isActive, isClosed, type Task } from "./task.ts";
 
 /** Everything that can be done with tasks. Methods take full ids; `resolve` turns what a person typed into one. */
@@ -21,16 +22,16 @@ export class Tasks {
   readonly announced: Listeners<[taskId: string, notice: Notice]>;
   readonly activityChanged: Listeners<[taskId: string]>;
   readonly logged = new Listeners<[taskId: string, entry: LogEntry]>();
-  readonly #engine: Engine;
-  readonly #book: TaskBook;
-  readonly #field: Field;
+  readonly #engine: TaskContext;
+  readonly #store: TaskStore;
+  readonly #field: Scheduler;
 
   constructor(deps: TaskDeps) {
-    this.#book = new TaskBook(deps);
-    this.#engine = { ...deps, book: this.#book, logged: this.logged };
-    this.#field = new Field(this.#engine);
-    this.changed = this.#book.changed;
-    this.announced = this.#book.announced;
+    this.#store = new TaskStore(deps);
+    this.#engine = { ...deps, store: this.#store, logged: this.logged };
+    this.#field = new Scheduler(this.#engine);
+    this.changed = this.#store.changed;
+    this.announced = this.#store.announced;
     this.activityChanged = this.#field.activityChanged;
   }
 
@@ -43,20 +44,22 @@ export class Tasks {
   }
 
   get busy(): boolean {
-    return this.#book.working().some((task) => isActive(task) || task.state.status === "blocked" || task.chore);
+    return this.#store
+      .working()
+      .some((task) => isActive(task) || task.state.status === "blocked" || task.pendingCleanup);
   }
 
   /** Open or closed. */
   find(id: string): Task | undefined {
-    return this.#book.get(id);
+    return this.#store.get(id);
   }
 
   get(id: string): Task {
-    return this.#book.require(id);
+    return this.#store.require(id);
   }
 
   resolve(prefix: string, projectId?: string): Task {
-    const ids = this.#book.matching(prefix.toLowerCase(), projectId);
+    const ids = this.#store.matching(prefix.toLowerCase(), projectId);
     if (ids.length <= 1) return this.get(ids[0] ?? prefix);
     throw new VxError("ambiguous_task", `"${prefix}" starts ${ids.length} task ids: ${ids.slice(0, 8).join(", ")}.`, {
       hint: "Give more of the id.",
@@ -65,18 +68,18 @@ export class Tasks {
 
   /** Oldest first, of one project or of all. */
   open(projectId?: string): Task[] {
-    return this.#book
+    return this.#store
       .working()
       .filter((task) => !isClosed(task) && (projectId === undefined || task.projectId === projectId));
   }
 
   /** Oldest first. It reads the project's whole archive. */
   closed(projectId: string): Task[] {
-    return this.#book.closed(projectId);
+    return this.#store.closed(projectId);
   }
 
   damagedRecords(): string[] {
-    return this.#book.damaged();
+    return this.#store.damaged();
   }
 
   activity(task: Task): string | null {
@@ -84,8 +87,8 @@ export class Tasks {
   }
 
   /** The task's project, and its dispatcher's environment: the whole of it if it is known, else only its places. */
-  setting(task: Task): Setting {
-    return settingOf(this.#engine, task);
+  context(task: Task): ProjectContext {
+    return contextOf(this.#engine, task);
   }
 
   /** The whole environment of the task's dispatcher, or undefined after a restart until its next command. */
@@ -94,11 +97,11 @@ export class Tasks {
   }
 
   /** Checks the order and stores the task. It resolves with the task queued; the camp and the soldier follow. */
-  async dispatch(order: Order, by: Dispatcher): Promise<Task> {
+  async dispatch(order: TaskRequest, by: Requester): Promise<Task> {
     const existing = order.id === undefined ? undefined : this.find(order.id);
     if (existing) return existing;
     const task = await draftTask(this.#engine, order, by);
-    this.#book.save(task);
+    this.#store.save(task);
     return task;
   }
 
@@ -138,14 +141,14 @@ export class Tasks {
     id: string,
     text: string,
     from: "commander" | "vx",
-    by?: Dispatcher,
+    by?: Requester,
     attachments: string[] = [],
   ): Promise<Task> {
     return this.#command(id, { by }, (turn) => commands.prompt(turn, { text, from, attachments }));
   }
 
   /** Answers a blocked task's question; null dismisses it. */
-  decide(id: string, reply: string | null, by?: Dispatcher): Promise<Task> {
+  decide(id: string, reply: string | null, by?: Requester): Promise<Task> {
     return this.#command(id, { by }, (turn) => commands.decide(turn, reply));
   }
 
@@ -153,26 +156,26 @@ export class Tasks {
   stop(id: string): Promise<Task> {
     commands.assertOpen(this.get(id));
     return this.#command(id, { isUrgent: true }, async ({ runner }) => {
-      const task = this.#book.apply(id, { type: "stopped" });
-      if (!task.chore && !task.attachedBy) await runner.post.halt(task);
+      const task = this.#store.apply(id, { type: "stopped" });
+      if (!task.pendingCleanup && !task.attachedBy) await runner.post.halt(task);
     });
   }
 
-  redispatch(id: string, options: { fresh: boolean }, by?: Dispatcher): Promise<Task> {
+  redispatch(id: string, options: { fresh: boolean }, by?: Requester): Promise<Task> {
     return this.#command(id, { by }, (turn) => commands.redispatch(turn, options.fresh, by));
   }
 
   async strike(id: string, options: { discard: boolean }): Promise<Task> {
     const task = this.get(id);
-    if (isClosed(task) && !task.chore) return task;
+    if (isClosed(task) && !task.pendingCleanup) return task;
     return this.#command(id, { isUrgent: true }, (turn) => commands.strike(turn, options.discard));
   }
 
   /** Finishes what a project's closed tasks still owe, before the project is forgotten. */
   async retire(projectId: string): Promise<void> {
-    for (const { id } of this.#book.working().filter((task) => task.projectId === projectId && isClosed(task))) {
-      const { news } = await this.strike(id, { discard: false });
-      if (news) this.#book.apply(id, { type: "heard", news: news.id });
+    for (const { id } of this.#store.working().filter((task) => task.projectId === projectId && isClosed(task))) {
+      const { owedWake } = await this.strike(id, { discard: false });
+      if (owedWake) this.#store.apply(id, { type: "wake_delivered", wake: owedWake.id });
     }
   }
 
@@ -194,22 +197,22 @@ export class Tasks {
     id: string,
     landing: { commit: string; from?: string; head: string; notice?: Notice },
   ): Promise<Task> {
-    const task = this.#book.apply(id, { type: "landed", ...landing });
-    return task.chore ? this.#command(id, {}, () => undefined) : task;
+    const task = this.#store.apply(id, { type: "landed", ...landing });
+    return task.pendingCleanup ? this.#command(id, {}, () => undefined) : task;
   }
 
   markShipped(id: string, url: string | null): Task {
-    return this.#book.apply(id, { type: "shipped", url });
+    return this.#store.apply(id, { type: "shipped", url });
   }
 
   /** Owes the commander a wake about an open task, in place of any other, until its state next changes. */
   announce(id: string, notice: Notice): void {
-    this.#book.apply(id, { type: "announced", notice });
+    this.#store.apply(id, { type: "announced", notice });
   }
 
   /** Stores a value with an open or closed task, to be read back from `task.notes[key]`. */
   note(id: string, key: string, value: unknown): Task {
-    return this.#book.update(id, (task) => ({ ...task, notes: { ...task.notes, [key]: value } }));
+    return this.#store.update(id, (task) => ({ ...task, notes: { ...task.notes, [key]: value } }));
   }
 
   /** Keeps a task's wake back while `isHeld` says so. It stays on disk; call `reofferWake` when that changes. */
@@ -223,22 +226,24 @@ export class Tasks {
 
   async log(id: string): Promise<LogEntry[]> {
     const task = this.get(id);
-    return isClosed(task) && !task.chore ? keptLogs(this.#engine, task) : this.#field.runner(id).post.log(task);
+    return isClosed(task) && !task.pendingCleanup
+      ? keptLogs(this.#engine, task)
+      : this.#field.runner(id).post.log(task);
   }
 
   async diff(id: string): Promise<string> {
     const task = this.get(id);
     const { camps } = this.#engine;
-    if (!isClosed(task)) return camps.diff(this.setting(task), campOf(task));
+    if (!isClosed(task)) return camps.diff(this.context(task), campOf(task));
     const { state } = task;
-    if (state.status === "landed" && state.from) return camps.diffCommits(this.setting(task), state.from, state.commit);
+    if (state.status === "landed" && state.from) return camps.diffCommits(this.context(task), state.from, state.commit);
     const end = (state.status === "struck" ? task.rescueRefs.at(-1) : undefined) ?? task.work?.head;
-    return end && task.camp ? camps.diffCommits(this.setting(task), task.camp.baseCommit, end) : "";
+    return end && task.camp ? camps.diffCommits(this.context(task), task.camp.baseCommit, end) : "";
   }
 
   async #command(
     id: string,
-    { by, isUrgent }: { by?: Dispatcher; isUrgent?: boolean },
+    { by, isUrgent }: { by?: Requester; isUrgent?: boolean },
     act: (turn: commands.Turn) => Promise<void> | void,
   ): Promise<Task> {
     const runner = this.#field.runner(id);
@@ -248,14 +253,14 @@ export class Tasks {
       );
     } finally {
       const task = this.get(id);
-      if (isClosed(task) && !task.chore) this.#field.dismiss(id);
+      if (isClosed(task) && !task.pendingCleanup) this.#field.dismiss(id);
     }
     return this.get(id);
   }
 
   /** A task whose dispatcher's environment was lost goes on with that of whoever takes it up. */
-  #adopt(task: Task, { origin }: Dispatcher): Task {
+  #adopt(task: Task, { origin }: Requester): Task {
     if (isClosed(task) || this.environment(task)) return task;
-    return this.#book.update(task.id, () => ({ ...task, origin: { ...origin, commander: task.origin.commander } }));
+    return this.#store.update(task.id, () => ({ ...task, origin: { ...origin, commander: task.origin.commander } }));
   }
 }

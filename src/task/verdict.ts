@@ -1,7 +1,7 @@
+import { listSome } from "../base/text.ts";
 import type { CampFacts } from "../camp/camp.ts";
 import type { Outcome } from "../harness/events.ts";
 import { decide, deniesAll } from "../harness/policy.ts";
-import { listSome } from "../text.ts";
 import { findDecision } from "./decision.ts";
 import type { Task, TaskState } from "./task.ts";
 

@@ -1,7 +1,7 @@
 import { connect } from "node:net";
 import { z } from "zod";
-import { errorCode, isVxError, VxError } from "../error.ts";
-import { oneLine } from "../text.ts";
+import { errorCode, isVxError, VxError } from "../base/error.ts";
+import { oneLine } from "../base/text.ts";
 import type { Multiplexer, Pane, PaneState } from "./multiplexer.ts";
 
 const TIMEOUT = 5000;

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { Environment } from "../environment.ts";
+import type { Environment } from "../base/environment.ts";
 import type { Launch } from "../harness/soldier.ts";
 
 /** Enough to find a pane again and to be sure that it is the same one. */

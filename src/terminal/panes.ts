@@ -1,5 +1,5 @@
-import type { Environment } from "../environment.ts";
-import { VxError } from "../error.ts";
+import type { Environment } from "../base/environment.ts";
+import { VxError } from "../base/error.ts";
 import type { Launch } from "../harness/soldier.ts";
 import { ancestors, type Relative } from "../process/ancestry.ts";
 import { herdr } from "./herdr.ts";

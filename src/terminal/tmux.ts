@@ -1,8 +1,8 @@
 import { execFile } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { isVxError, VxError } from "../error.ts";
+import { isVxError, VxError } from "../base/error.ts";
+import { oneLine } from "../base/text.ts";
 import { findProgram } from "../process/which.ts";
-import { oneLine } from "../text.ts";
 import type { Multiplexer, Pane, PaneState } from "./multiplexer.ts";
 
 const STATE = "#{pane_id} #{pid}-#{start_time} #{pane_pid} #{pane_dead} #{pane_title}";

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
-import { plain } from "../text.ts";
+import { plain } from "../base/text.ts";
 import type { Wake } from "./wake.ts";
 
 const routeSchema = z.discriminatedUnion("kind", [

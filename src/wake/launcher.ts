@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import writeFileAtomic from "write-file-atomic";
-import { packagePath } from "../installation.ts";
+import { packagePath } from "../base/installation.ts";
 import { unlessMissing } from "../store/files.ts";
 
 export function launcherPath(home: string): string {

@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
 import { join } from "node:path";
 import { z } from "zod";
-import { currentEnvironment, type Environment, inheritable } from "../environment.ts";
-import type { Log } from "../log.ts";
+import { currentEnvironment, type Environment, inheritable } from "../base/environment.ts";
+import type { Log } from "../base/log.ts";
+import { oneLine } from "../base/text.ts";
 import { Records } from "../store/records.ts";
-import { oneLine } from "../text.ts";
 import type { Wake } from "./wake.ts";
 
 const toldSchema = z.object({ wakes: z.array(z.string()) });

@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { Listeners } from "../listeners.ts";
-import type { Log } from "../log.ts";
-import { Records } from "../store/records.ts";
+import { Listeners } from "../base/listeners.ts";
+import type { Log } from "../base/log.ts";
+import { CachedRecords } from "../store/cached-records.ts";
 import { type Batch, batchSchema, packBatch, type Route } from "./batch.ts";
 import type { Wake } from "./wake.ts";
 
@@ -14,14 +14,12 @@ interface Offer {
 export class Outbox {
   /** These wakes have left a batch of that addressee without arriving. */
   readonly freed = new Listeners<[wakes: Wake[], addressee: string]>();
-  readonly #records: Records<Batch>;
-  readonly #batches: Map<string, Batch>;
+  readonly #batches: CachedRecords<Batch>;
   /** By subject. */
   readonly #offers = new Map<string, Offer>();
 
   constructor({ home, log }: { home: string; log: Log }) {
-    this.#records = new Records(join(home, "wakes"), batchSchema, log);
-    this.#batches = new Map(this.#records.readAll().map((batch) => [batch.id, batch]));
+    this.#batches = new CachedRecords(join(home, "wakes"), batchSchema, log);
   }
 
   /** False if that wake was on offer already. */
@@ -40,7 +38,7 @@ export class Outbox {
   }
 
   batches(): Batch[] {
-    return [...this.#batches.values()];
+    return this.#batches.all();
   }
 
   batch(id: string): Batch | undefined {
@@ -59,14 +57,13 @@ export class Outbox {
   pack(addressee: string, wakes: Wake[], route: Route): Batch {
     const batch = packBatch(addressee, wakes, route, Date.now());
     // A power cut may then undo the write. The same wakes get the same id again, which an inbox knows for a repeat.
-    this.#records.write(batch.id, batch, { syncFolder: route.kind !== "inbox" });
-    this.#batches.set(batch.id, batch);
-    return batch;
+    return this.#batches.save(batch, { syncFolder: route.kind !== "inbox" });
   }
 
   reroute(batch: Batch, route: Route): void {
-    this.#records.write(batch.id, { ...batch, route });
-    batch.route = route;
+    this.#batches.save({ ...batch, route });
+    // Others hold this very object, so it stays the one in memory.
+    this.#batches.saveInMemory(Object.assign(batch, { route }));
   }
 
   /** It has arrived. The batch goes last, so that a crash halfway finds it and does not send the rest again. */
@@ -81,8 +78,7 @@ export class Outbox {
 
   /** It has certainly not arrived, so its wakes are free again. */
   dissolve(batch: Batch): void {
-    this.#records.remove(batch.id);
-    this.#batches.delete(batch.id);
+    this.#batches.remove(batch.id);
     this.freed.emit(this.members(batch), batch.addressee);
   }
 }

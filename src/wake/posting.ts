@@ -1,4 +1,4 @@
-import { errorMessage } from "../error.ts";
+import { errorMessage } from "../base/error.ts";
 import type { Inbox, Posted, Seat } from "../harness/commander.ts";
 import type { Batch } from "./batch.ts";
 import type { Outbox } from "./outbox.ts";

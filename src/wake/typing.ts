@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { OTHER_SESSION } from "../commander/presence.ts";
+import type { CommanderRecord } from "../commander/record.ts";
 import type { CommanderAdapter, ScreenState } from "../harness/commander.ts";
 import { hasKeyboard } from "../process/ancestry.ts";
 import { isRunning } from "../process/identity.ts";
 import { multiplexer, type Pane } from "../terminal/panes.ts";
 import { type Batch, receiptLine } from "./batch.ts";
-import type { CommanderRecord } from "./commander-record.ts";
 import type { Outbox } from "./outbox.ts";
-import { OTHER_SESSION } from "./presence.ts";
 import type { Hold, Wake } from "./wake.ts";
 
 /** A screen is painted a little after the keys that change it, and looks idle for a moment between two turns. */

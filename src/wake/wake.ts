@@ -1,4 +1,4 @@
-import type { Environment } from "../environment.ts";
+import type { Environment } from "../base/environment.ts";
 
 export interface Wake {
   /** Stable: the same news always has the same id, and other news never does. */

@@ -1,13 +1,13 @@
+import { currentEnvironment, type Environment, places } from "../base/environment.ts";
+import { Listeners } from "../base/listeners.ts";
+import type { Log } from "../base/log.ts";
+import type { Commanders } from "../commander/commanders.ts";
 import type { Configs } from "../config/configs.ts";
 import type { Config } from "../config/schema.ts";
-import { currentEnvironment, type Environment, places } from "../environment.ts";
-import { Listeners } from "../listeners.ts";
-import type { Log } from "../log.ts";
 import type { ProcessIdentity } from "../process/identity.ts";
 import type { Projects } from "../project/projects.ts";
 import type { Batch } from "./batch.ts";
-import type { Commanders } from "./commanders.ts";
-import { Courier } from "./courier.ts";
+import { WakeDelivery } from "./delivery.ts";
 import { writeLauncher } from "./launcher.ts";
 import { Notifier, type NotifySetting } from "./notifier.ts";
 import { Outbox } from "./outbox.ts";
@@ -38,7 +38,7 @@ export class Wakes {
   readonly #deps: WakesDeps;
   readonly #outbox: Outbox;
   readonly #notifier: Notifier;
-  readonly #couriers = new Map<string, Courier>();
+  readonly #deliveries = new Map<string, WakeDelivery>();
   #isStarted = false;
   #lastHeld = "[]";
 
@@ -62,14 +62,14 @@ export class Wakes {
 
   /** A wake for this commander is likely in a moment. Its pane is looked at now, off the wake's own path. */
   expect(commander: string | null): void {
-    if (commander !== null) this.#courier(commander).expect();
+    if (commander !== null) this.#delivery(commander).expect();
   }
 
   held(projectId?: string): HeldWake[] {
     return this.#outbox.wakes().flatMap((wake) => {
       const { text: _text, places: _places, ...about } = wake;
       if (wake.commander === null || (projectId !== undefined && wake.projectId !== projectId)) return [];
-      const hold = this.#couriers.get(this.#outbox.batchOf(wake)?.addressee ?? this.#addressee(wake))?.holdOf(wake);
+      const hold = this.#deliveries.get(this.#outbox.batchOf(wake)?.addressee ?? this.#addressee(wake))?.holdOf(wake);
       return hold ? { ...about, ...hold } : [];
     });
   }
@@ -96,7 +96,7 @@ export class Wakes {
       };
       const limit = taker.blocks ? undefined : setTimeout(leave, DRAIN_LIMIT);
       signal.addEventListener("abort", leave);
-      const withdraw = this.#courier(addresseeOf(audience)).admit({ ...taker, give: end });
+      const withdraw = this.#delivery(addresseeOf(audience)).admit({ ...taker, give: end });
     });
   }
 
@@ -108,7 +108,7 @@ export class Wakes {
   }
 
   isListening(commander: string): boolean {
-    return this.#couriers.get(commander)?.isListenedTo ?? false;
+    return this.#deliveries.get(commander)?.isListenedTo ?? false;
   }
 
   /** Called once, after every owner has offered its wakes. */
@@ -130,7 +130,7 @@ export class Wakes {
 
   close(): void {
     this.#isStarted = false;
-    for (const courier of this.#couriers.values()) courier.close();
+    for (const delivery of this.#deliveries.values()) delivery.close();
   }
 
   /** Whether the sentinel must stay up. A gone commander's successor starts it by its first command. */
@@ -143,9 +143,9 @@ export class Wakes {
     if (!this.#isStarted) return;
     queueMicrotask(() => {
       if (!this.#isStarted) return;
-      for (const wake of this.#outbox.wakes()) this.#courier(this.#addressee(wake));
-      for (const { addressee } of this.#outbox.batches()) this.#courier(addressee);
-      for (const courier of this.#couriers.values()) courier.nudge();
+      for (const wake of this.#outbox.wakes()) this.#delivery(this.#addressee(wake));
+      for (const { addressee } of this.#outbox.batches()) this.#delivery(addressee);
+      for (const delivery of this.#deliveries.values()) delivery.nudge();
     });
   }
 
@@ -154,11 +154,11 @@ export class Wakes {
     return this.#deps.commanders.line(commander, projectId).at(-1)?.id ?? commander;
   }
 
-  #courier(addressee: string): Courier {
+  #delivery(addressee: string): WakeDelivery {
     const outbox = this.#outbox;
-    const courier =
-      this.#couriers.get(addressee) ??
-      new Courier(addressee, {
+    const delivery =
+      this.#deliveries.get(addressee) ??
+      new WakeDelivery(addressee, {
         outbox,
         commanders: this.#deps.commanders,
         log: this.#deps.log,
@@ -167,8 +167,8 @@ export class Wakes {
         unheard: (wakes) => this.#notify(wakes),
         rested: () => this.#report(),
       });
-    this.#couriers.set(addressee, courier);
-    return courier;
+    this.#deliveries.set(addressee, delivery);
+    return delivery;
   }
 
   #notify(wakes: Wake[]): void {

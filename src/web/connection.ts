@@ -1,5 +1,5 @@
 import { signal } from "@preact/signals";
-import { VxError } from "../error.ts";
+import { VxError } from "../base/error.ts";
 import { GONE, type PageReply, type PageRequest } from "../protocol/pages.ts";
 
 export type Link = "connecting" | "open" | "lost" | "gone";

@@ -2,7 +2,7 @@ import { existsSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { fileWorld } from "../support/index.ts";
-import { newField, openField } from "./field.ts";
+import { newField, openField } from "./services.ts";
 
 const world = await fileWorld();
 const code = (code: string) => ({ code });
@@ -27,8 +27,8 @@ describe("pitching", () => {
     expect(new Set(tasks.map(({ camp }) => Math.floor(camp.port / 10))).size).toBe(10);
     await Promise.all(tasks.map((task) => task.strike()));
     expect(await field.checkout.git("branch", "--list", "vx/*")).toBe("");
-    expect(await field.camps.pool(field.ground.project)).toMatchObject({ inUse: 0, spares: 3 });
-    await field.camps.clear(field.ground);
+    expect(await field.camps.pool(field.context.project)).toMatchObject({ inUse: 0, spares: 3 });
+    await field.camps.clear(field.context);
     expect((await field.checkout.git("worktree", "list")).split("\n")).toHaveLength(1);
   });
 
@@ -70,7 +70,7 @@ describe("pitching", () => {
     const before = await field.checkout.git("status", "--porcelain");
     const [plain, task] = [await field.pitch(), await field.pitch({ withChanges: true })];
 
-    expect(await field.camps.hasChanges(field.ground)).toBe(true);
+    expect(await field.camps.hasChanges(field.context)).toBe(true);
     expect(plain.folder.read("a")).toBe("a\n");
     expect([task.folder.read("a"), task.folder.read("new")]).toEqual(["edited\n", "new\n"]);
     expect(await task.inspect()).toMatchObject({ dirtyPaths: [], stat: { commits: 0 } });
@@ -117,7 +117,7 @@ describe("inspecting", () => {
     task.folder.write({ "new dir/b": "draft\n" });
     await task.folder.git("config", "status.showUntrackedFiles", "no");
     expect(await task.inspect()).toMatchObject({ dirtyPaths: ["new dir/b"] });
-    const diff = await field.camps.diff(field.ground, task.camp);
+    const diff = await field.camps.diff(field.context, task.camp);
     expect(diff).toContain("+draft");
     expect(diff).not.toContain("theirs");
   });
@@ -226,7 +226,7 @@ describe("damage", () => {
 
     expect(await task.inspect()).toEqual({ exists: false });
     await expect(task.assertLanded()).rejects.toMatchObject(code("unlanded"));
-    expect(await field.camps.restore(field.ground, task.taskId, task.camp)).toEqual(task.camp);
+    expect(await field.camps.restore(field.context, task.taskId, task.camp)).toEqual(task.camp);
     expect(await task.inspect()).toMatchObject({ head, dirtyPaths: [], unfinished: null });
 
     rmSync(task.camp.path, { recursive: true });
@@ -241,10 +241,10 @@ describe("damage", () => {
     rmSync(task.camp.gitDir, { recursive: true });
     rmSync(join(field.home, "pool"), { recursive: true });
 
-    const { camps, ground } = openField(world, field.checkout);
-    expect(camps.orphans(ground.project.id, [])).toEqual([task.camp.path]);
-    expect(await camps.inspect(ground, task.camp)).toMatchObject({ dirtyPaths: ["draft"], unfinished: null });
-    const { rescueRef } = await camps.strike(ground, task.taskId, task.camp);
+    const { camps, context } = openField(world, field.checkout);
+    expect(camps.orphans(context.project.id, [])).toEqual([task.camp.path]);
+    expect(await camps.inspect(context, task.camp)).toMatchObject({ dirtyPaths: ["draft"], unfinished: null });
+    const { rescueRef } = await camps.strike(context, task.taskId, task.camp);
     expect(await field.checkout.git("show", `${rescueRef}:draft`)).toBe("draft");
   });
 

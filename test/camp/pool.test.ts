@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Git } from "../../src/git/git.ts";
 import { fileWorld, until } from "../support/index.ts";
-import { newField } from "./field.ts";
+import { newField } from "./services.ts";
 
 const world = await fileWorld();
 const IGNORE = { ".gitignore": "deps/\n.env*\n*.log\n*.local\nsecrets/\n" };
@@ -101,10 +101,10 @@ describe("set-up", () => {
       code: "setup_failed",
       message: expect.stringMatching(/exited with code 7\.\nno such package$/),
     });
-    expect(progress.join("\n")).toContain("Setting up the camp");
+    expect(progress.join("\n")).toContain("ProjectContext up the camp");
     expect((await field.checkout.git("worktree", "list")).split("\n")).toHaveLength(1);
     expect(await field.checkout.git("branch", "--list", "vx/*")).toBe("");
-    expect(await field.camps.pool(field.ground.project)).toEqual({ spares: 0, inUse: 0, bytes: 0 });
+    expect(await field.camps.pool(field.context.project)).toEqual({ spares: 0, inUse: 0, bytes: 0 });
   });
 
   test("an abort ends it, and leaves no camp", async () => {
@@ -119,7 +119,7 @@ describe("set-up", () => {
     const field = await newField(world, { config: { camp: { setup: "echo x >> README.md; echo x > generated" } } });
     const task = await field.pitch();
     expect(await task.inspect()).toMatchObject({ dirtyPaths: [] });
-    expect(await field.camps.diff(field.ground, task.camp)).toBe("");
+    expect(await field.camps.diff(field.context, task.camp)).toBe("");
     await task.assertLanded();
     task.folder.write({ generated: "by the soldier" });
     expect(await task.inspect()).toMatchObject({ dirtyPaths: ["generated"] });
@@ -129,7 +129,7 @@ describe("set-up", () => {
 
   test("it does not run in a repository that the person has not trusted", async () => {
     const field = await newField(world, { config: { camp: { setup: "touch ran" } } });
-    field.projects.setTrusted(field.ground.project, false);
+    field.projects.setTrusted(field.context.project, false);
     expect((await field.pitch()).folder.has("ran")).toBe(false);
   });
 });
@@ -198,9 +198,9 @@ describe("spares", () => {
     const field = await newField(world, options);
     field.checkout.write({ ".env": "old" });
     await field.pitch({ spares: true });
-    await field.camps.tend(field.ground.project.id);
+    await field.camps.tend(field.context.project.id);
     expect(new Set(field.warmed).size).toBe(2);
-    expect(await field.camps.pool(field.ground.project)).toMatchObject({ spares: 2, inUse: 1 });
+    expect(await field.camps.pool(field.context.project)).toMatchObject({ spares: 2, inUse: 1 });
 
     field.checkout.write({ ".env": "newer" });
     const { camp, folder } = await field.pitch();
@@ -214,7 +214,7 @@ describe("spares", () => {
     field.checkout.write({ ".env": "" });
     await field.checkout.git("pack-refs", "--all");
     await (await field.pitch({ spares: true })).strike();
-    await field.camps.tend(field.ground.project.id);
+    await field.camps.tend(field.context.project.id);
     const attempt = vi.spyOn(Git.prototype, "attempt");
     onTestFinished(() => attempt.mockRestore());
     const commands = () => attempt.mock.calls.splice(0).map(([args]) => args[0]);
@@ -222,7 +222,7 @@ describe("spares", () => {
     const task = await field.pitch();
     expect(commands()).toEqual(["status", "switch"]);
     await task.folder.commit({ a: "a\n" });
-    field.camps.anticipate(field.ground, task.camp);
+    field.camps.anticipate(field.context, task.camp);
     expect(commands()).toEqual(["log"]);
     expect(await task.inspect()).toMatchObject({ changedPaths: ["a"] });
     expect(commands()).toEqual(["status"]);
@@ -238,7 +238,7 @@ describe("spares", () => {
     world.folder(world.root).write({ gate: "" });
     await field.pitch({ spares: true });
     rmSync(gate);
-    void field.camps.tend(field.ground.project.id);
+    void field.camps.tend(field.context.project.id);
     await until(() => readFileSync(started, "utf8").length === 2);
 
     await field.pitch({ progress: () => world.folder(world.root).write({ gate: "" }) });
@@ -251,14 +251,14 @@ describe("spares", () => {
     await field.pitch({ base: "brief", spares: true });
     await field.checkout.git("branch", "-D", "brief");
     await field.checkout.commit({ newer: "" });
-    await field.camps.tend(field.ground.project.id);
+    await field.camps.tend(field.context.project.id);
     await field.camps.stop();
     expect([world.folder(field.warmed[0]).has("newer"), field.problems]).toEqual([true, []]);
   });
 
   test("a forecast keeps more ready, until it is withdrawn", async () => {
     const field = await newField(world);
-    const { project } = field.ground;
+    const { project } = field.context;
     await field.pitch({ spares: true });
     for (const [count, spares] of [
       [5, 5],
@@ -306,7 +306,7 @@ describe("spares", () => {
     const field = await newField(world);
     const commit = await field.checkout.commit({ a: "a" });
     await field.checkout.commit({ b: "b" });
-    const failing = field.camps.borrow(field.ground, commit, async ({ path }) => {
+    const failing = field.camps.borrow(field.context, commit, async ({ path }) => {
       world.folder(path).write({ litter: "" });
       throw new Error(await world.folder(path).git("ls-files"));
     });

@@ -1,10 +1,10 @@
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { withQueue } from "../landing/line.ts";
+import { withQueue } from "../landing/with-queue.ts";
 import { fileWorld, missing } from "../support/index.ts";
 import type { Project } from "../support/project.ts";
-import { openField } from "./field.ts";
+import { openField } from "./services.ts";
 
 const world = await fileWorld();
 const FILES = { "top.txt": "top\n", "in/a": "a\n", "out/b": "b\n" };
@@ -118,7 +118,7 @@ test.skipIf(missing("git-lfs"))(
     expect(checkout.read("new.bin")).toBe("new content");
     expect(await checkout.git("show", "HEAD:new.bin")).toContain("git-lfs");
 
-    await line.camps.clear(line.ground);
+    await line.camps.clear(line.context);
     await checkout.git("config", "filter.lfs.process", "absent/git-lfs filter-process");
     await expect(line.pitch()).rejects.toMatchObject({ hint: expect.stringContaining("Install git-lfs") });
     expect((await checkout.git("worktree", "list")).split("\n")).toHaveLength(2);
@@ -177,7 +177,7 @@ describe("submodules", () => {
     const checks = { test: "grep newer 'vendor/my lib/l'" };
     expect(await line.land(task, { checks })).toMatchObject({ result: "landed" });
     expect(await task.strike({ landedHead: head })).toBeNull();
-    await line.camps.clear(line.ground);
+    await line.camps.clear(line.context);
     await library.git("gc", "-q", "--prune=now");
     await checkout.git("submodule", "update", "-q", "--no-fetch");
     expect(library.read("l")).toBe("newer");

@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { digest, followUpFor, orderFor } from "../../src/campaign/briefs.ts";
 import { MAX_RETURNS } from "../../src/campaign/building.ts";
-import { type Campaign, campaignSchema, type Draft, type Report } from "../../src/campaign/campaign.ts";
+import { type Campaign, campaignSchema, type Draft, type TaskReport } from "../../src/campaign/campaign.ts";
 import { type Job, jobsOf } from "../../src/campaign/jobs.ts";
 import { type CampaignEvent, createCampaign, transition } from "../../src/campaign/machine.ts";
-import { itemStatus, questionsOf, statusOf } from "../../src/campaign/standing.ts";
+import { digest, followUpFor, orderFor } from "../../src/campaign/prompts.ts";
+import { itemStatus, questionsOf, statusOf } from "../../src/campaign/status.ts";
 import { NO_USAGE } from "../../src/harness/events.ts";
 
 type Dice = (sides: number) => number;
@@ -53,8 +53,8 @@ class Simulation {
     this.conditions.now++;
     const before = this.campaign;
     this.campaign = freeze(transition(before, event, this.conditions));
-    const { news } = this.campaign;
-    if (news && news.id !== before.news?.id) this.wakes.push(news.text);
+    const { owedWake } = this.campaign;
+    if (owedWake && owedWake.id !== before.owedWake?.id) this.wakes.push(owedWake.text);
     this.#checkInvariants(before);
   }
 
@@ -120,7 +120,7 @@ class Simulation {
     }[role as string] ?? ["VERDICT: CLEAR", "VERDICT: GAPS", "- [x] All done", "VERDICT: PASS"];
     const text = texts[dice(4)] ?? "";
     const work = role === "engineer" ? { head: `commit${at}`, start: "base" } : null;
-    const report: Report = failure
+    const report: TaskReport = failure
       ? { status: failure, reason: "It fell over.", at }
       : { status: "done", text, work, at };
     const stage = campaign.items.find(({ id }) => id === member.item)?.stage;
@@ -193,7 +193,7 @@ test("whatever the person does meanwhile, and however late an event comes, it is
         Object.assign(conditions, { automation: dice(8) === 0, hasEnvironment: dice(12) > 0, cost: dice(12) ? 0 : 9 });
         const { campaign } = simulation;
         const item = questionsOf(campaign)[0]?.item ?? "";
-        const task = campaign.crew[dice(campaign.crew.length)]?.task ?? "";
+        const task = campaign.members[dice(campaign.members.length)]?.task ?? "";
         const hold = { kind: dice(2) ? "stopped" : "decision", text: "Why?", options: [], since: conditions.now };
         const events: CampaignEvent[] = [
           { type: "proceeded", draft: draftOf(3, dice) },

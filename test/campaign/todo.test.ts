@@ -4,7 +4,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import type { Campaign } from "../../src/campaign/campaign.ts";
-import { readPaper, Ticker } from "../../src/campaign/papers.ts";
+import { readPlanFile, TodoWriter } from "../../src/campaign/plan-files.ts";
 import { wavesOf } from "../../src/campaign/todo/graph.ts";
 import { outline } from "../../src/campaign/todo/outline.ts";
 import { parseTodo } from "../../src/campaign/todo/parse.ts";
@@ -207,9 +207,9 @@ describe("the file", () => {
         .replace("[ ]", "[x]")
         .replace("true\r\n", "true\r\n  - Evidence: `true` passed on aaaaaaaaaaaa\r\n");
       const { root, path } = folderWith(Buffer.from(text, encoding));
-      const ticker = new Ticker();
+      const todoWriter = new TodoWriter();
 
-      ticker.update(root, campaign);
+      todoWriter.update(root, campaign);
       expect(readFileSync(path, encoding)).toBe(ticked);
 
       writeFileSync(
@@ -217,7 +217,7 @@ describe("the file", () => {
         `${ticked.replace("[ ] T2", "[x] T2").replace("Evidence:\r", "Evidence: sure\r")}\r\nMy note`,
         encoding,
       );
-      ticker.update(root, campaign);
+      todoWriter.update(root, campaign);
       expect(readFileSync(path, encoding)).toBe(`${ticked}\r\nMy note`);
     },
   );
@@ -226,6 +226,6 @@ describe("the file", () => {
     [Buffer.from("- [ ] T1: Café", "latin1"), "not UTF-8"],
     [Buffer.alloc(300_000, "x"), "larger than 256 KB"],
   ])("is refused where it cannot be read faithfully: %#", (bytes, message) => {
-    expect(() => readPaper(folderWith(bytes).path)).toThrow(message);
+    expect(() => readPlanFile(folderWith(bytes).path)).toThrow(message);
   });
 });

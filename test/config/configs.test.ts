@@ -3,9 +3,9 @@ import Ajv from "ajv";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { parse, stringify } from "yaml";
+import { packagePath } from "../../src/base/installation.ts";
 import { jsonSchema } from "../../src/config/json-schema.ts";
 import { explain, parseKey } from "../../src/config/keys.ts";
-import { packagePath } from "../../src/installation.ts";
 import { desk, GLOBAL, MANAGED, PROJECT, refusal } from "../support/desk.ts";
 
 const EXAMPLE = `commanders: [opencode]

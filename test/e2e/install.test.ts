@@ -2,7 +2,7 @@ import { cpSync, existsSync, lstatSync, readdirSync, readFileSync, rmSync, symli
 import { join } from "node:path";
 import { execa } from "execa";
 import { beforeAll, expect, test } from "vitest";
-import { packagePath } from "../../src/installation.ts";
+import { packagePath } from "../../src/base/installation.ts";
 import { commit, fileWorld, say, shell } from "../support/index.ts";
 
 const world = await fileWorld({ harnesses: ["opencode"] });

@@ -1,11 +1,11 @@
 import { chmodSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { gitOf } from "../../src/camp/ground.ts";
-import { revertChange } from "../../src/landing/change.ts";
-import { newField } from "../camp/field.ts";
+import { revertChange } from "../../src/delivery/landing/change.ts";
+import { gitOf } from "../../src/project/context.ts";
+import { newField } from "../camp/services.ts";
 import { fileWorld } from "../support/index.ts";
-import { withQueue } from "./line.ts";
+import { withQueue } from "./with-queue.ts";
 
 const world = await fileWorld();
 const newLine = async (options = {}) => withQueue(await newField(world, options));
@@ -219,10 +219,10 @@ describe("the person's checkout", () => {
     line.checkout.write({ ".git/index.lock": "" });
     expect(await line.land(task)).toMatchObject({ problem: { message: expect.stringContaining("index.lock") } });
     expect(await line.checkout.git("rev-parse", "main")).toBe(tip);
-    expect(await line.queue.journal.recover(line.ground, task.taskId)).toBeUndefined();
+    expect(await line.queue.journal.recover(line.context, task.taskId)).toBeUndefined();
     rmSync(join(line.checkout.path, ".git/index.lock"));
     expect(await line.land(task)).toMatchObject(LANDED);
-    expect(await line.queue.journal.recover(line.ground, task.taskId)).toMatchObject({ head: task.head });
+    expect(await line.queue.journal.recover(line.context, task.taskId)).toMatchObject({ head: task.head });
   });
 
   test("the repository's post-merge hook runs, and its failure undoes nothing", async () => {
@@ -318,7 +318,7 @@ describe("commits", () => {
     await tasks[0].folder.commit({ c: "c" });
     const [{ landed }] = await Promise.all(tasks.map((task) => line.land(task)));
 
-    const read = async () => revertChange(gitOf(line.ground), landed, "Revert\n");
+    const read = async () => revertChange(gitOf(line.context), landed, "Revert\n");
     expect(await line.land(tasks[0], { read })).toMatchObject(LANDED);
     expect(await line.checkout.git("ls-files")).toBe("README.md\nb");
     expect(await line.checkout.git("rev-list", "--count", "HEAD")).toBe("5");

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { VxError } from "../../src/error.ts";
+import { VxError } from "../../src/base/error.ts";
 import { asCandidate, planFallback } from "../../src/roster/fallback.ts";
 import { isOn, isWorthRetrying, toLimit } from "../../src/roster/limits.ts";
 import { expand, formatModel, parseModel, withoutGatewayKeys } from "../../src/roster/models.ts";
@@ -24,7 +24,7 @@ const FREE = ["hosted/minimax-m2", "hosted/grok-code", "router/minimax-m2:free"]
 const HARNESSES = ["opencode", "claude", "codex"];
 
 /** The first name of each harness is its default. */
-function market(offered: Record<string, string[]>, { commander, limits = [] } = {}) {
+function sources(offered: Record<string, string[]>, { commander, limits = [] } = {}) {
   const asked: string[] = [];
   const catalogue = async (harness: string) => {
     asked.push(harness);
@@ -80,7 +80,7 @@ test.each([
   [{ model: "GPT-5.2", effort: "HIGH" }, "openai/gpt-5.2#high"],
   [{ model: "hosted/grok-code" }, "hosted/grok-code"],
 ])("%j gets %s", async (wishes, model) => {
-  expect(await picked(wishes, market({ opencode: [...OPENAI, ...ANTHROPIC, ...FREE] }))).toBe(`opencode:${model}`);
+  expect(await picked(wishes, sources({ opencode: [...OPENAI, ...ANTHROPIC, ...FREE] }))).toBe(`opencode:${model}`);
 });
 
 test.each([
@@ -101,12 +101,12 @@ test.each([
 
 test("flags win over the person's chain, that over the commander's model, and that over the built-in chain", async () => {
   const offered = { opencode: ["a/default", "a/flag", "a/config", "a/commander", "openai/gpt-5.3-codex"] };
-  const on = market(offered, { commander: "a/commander#high" });
+  const on = sources(offered, { commander: "a/commander#high" });
   const config = "roles: { deep-worker: { models: [a/config] } }";
   expect(await picked({ role: "deep-worker", model: "a/flag" }, on, config)).toBe("opencode:a/flag");
   expect(await picked({ role: "deep-worker", profile: "deep" }, on, config)).toBe("opencode:a/config");
   expect(await picked({ role: "deep-worker" }, on)).toBe("opencode:a/commander#high");
-  expect(await picked({ role: "deep-worker" }, market(offered))).toBe("opencode:openai/gpt-5.3-codex#medium");
+  expect(await picked({ role: "deep-worker" }, sources(offered))).toBe("opencode:openai/gpt-5.3-codex#medium");
   expect(await picked({ role: "librarian" }, on)).toBe("opencode:a/default");
 });
 
@@ -116,7 +116,7 @@ test("built-in chains give a connected model on the soldiers' harness, whatever 
   const offers = fc.shuffledSubarray([...ANTHROPIC, ...OPENAI, ...FREE, "mock/m1"], { minLength: 1, maxLength: 5 });
   await fc.assert(
     fc.asyncProperty(fc.constantFrom(...roles), offers, async (name, opencode) => {
-      const on = market({ opencode, claude: ["sonnet"] });
+      const on = sources({ opencode, claude: ["sonnet"] });
       const resolving = resolveModel({ wishes: {}, role: findRole(name, stack) }, on);
       const connected = opencode.filter((model) => !FREE.includes(model));
       if (connected.length === 0) return void (await expect(resolving).rejects.toMatchObject({ code: "no_model" }));
@@ -130,7 +130,7 @@ test("built-in chains give a connected model on the soldiers' harness, whatever 
 
 test("a key that was exported for a gateway does not connect its provider in another harness", async () => {
   const behindGateway = (opencode: string[]) => {
-    const on = market({ opencode });
+    const on = sources({ opencode });
     const env = { ANTHROPIC_BASE_URL: "https://gateway.example" };
     return { ...on, catalogue: async (harness) => withoutGatewayKeys(await on.catalogue(harness), env) };
   };
@@ -141,7 +141,7 @@ test("a key that was exported for a gateway does not connect its provider in ano
 });
 
 test("a chain passes over what is not there and says so, and asks no later harness", async () => {
-  const on = market({ opencode: ["a/one"], claude: ["sonnet"] });
+  const on = sources({ opencode: ["a/one"], claude: ["sonnet"] });
   const config = 'roles: { engineer: { models: ["codex:x", a/gone, a/one, "claude:sonnet"] } }';
   const { choice } = await resolveModel(request({}, config), on);
   expect(choice).toMatchObject({ model: "a/one", why: expect.stringMatching(/project layer.*codex:x.*a\/gone/) });
@@ -158,7 +158,7 @@ test.each([
   [{ model: "claude:opus", harness: "opencode" }, "", "conflicting_flags", ""],
   [{ role: "deep-worker" }, "", "role_unavailable", "--model"],
 ])("%j with %j is refused as %s", async (wishes, config, code, hint) => {
-  const refused = picked(wishes, market({ opencode: ["a/one", "a/two"] }), config);
+  const refused = picked(wishes, sources({ opencode: ["a/one", "a/two"] }), config);
   await expect(refused).rejects.toMatchObject({ code, hint: expect.stringContaining(hint) });
 });
 
@@ -170,7 +170,7 @@ describe("falling back", () => {
 
   /** A task on that chain, and a way to make its present model fail. */
   async function task(models: string[]) {
-    const on = market(OFFERED);
+    const on = sources(OFFERED);
     const asked = { wishes: {}, role: { name: "engineer", models: [], own: { models, why: "own" } } };
     const assignment = await resolveModel(asked, on);
     const fail = async (failure, retry?) => {

@@ -1,6 +1,6 @@
 import { readdirSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { packagePath } from "../../src/installation.ts";
+import { packagePath } from "../../src/base/installation.ts";
 import { fileWorld } from "../support/index.ts";
 
 const world = await fileWorld({ harnesses: ["opencode", "opencode1", "claude", "codex", "pi"] });

@@ -3,8 +3,8 @@ import type { Command } from "commander";
 import MarkdownIt from "markdown-it";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
+import { packagePath } from "../../src/base/installation.ts";
 import { createProgram } from "../../src/cli/program.ts";
-import { packagePath } from "../../src/installation.ts";
 import { withBlock } from "../../src/scaffold/block.ts";
 import { blockBody } from "../../src/scaffold/parts.ts";
 

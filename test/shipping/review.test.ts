@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { describe, rootPattern } from "../../src/delivery/shipping/description.ts";
+import { readReview } from "../../src/delivery/shipping/review.ts";
 import { parseRemoteUrl } from "../../src/github/repository.ts";
-import { describe, rootPattern } from "../../src/shipping/description.ts";
-import { readReview } from "../../src/shipping/review.ts";
 
 const review = { findings: [], filesRead: ["./a.ts"], risk: "Low", title: "Add a", summary: "Adds a." };
 

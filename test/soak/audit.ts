@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { oneLine } from "../../src/text.ts";
+import { oneLine } from "../../src/base/text.ts";
 import { MODEL_KEY } from "../support/harnesses.ts";
 import type { Ground } from "./ground.ts";
 

@@ -1,4 +1,4 @@
-import { currentEnvironment } from "../../src/environment.ts";
+import { currentEnvironment } from "../../src/base/environment.ts";
 import { findProgram } from "../../src/process/which.ts";
 
 /** Where a system program is on this machine. */

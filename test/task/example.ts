@@ -39,7 +39,7 @@ export function queuedTask(kind = "mission") {
       chain: [choice],
     },
     allowance: {},
-    footing: { base: "main", changes: null },
+    startPoint: { base: "main", changes: null },
     after: [],
     onTopOf: [],
     pane: null,
@@ -54,9 +54,9 @@ export function queuedTask(kind = "mission") {
     lastTurn: null,
     round: NEW_ROUND,
     attachedBy: null,
-    chore: null,
-    news: null,
-    newsCount: 0,
+    pendingCleanup: null,
+    owedWake: null,
+    wakeCount: 0,
     notes: {},
   };
   return tell(task, task.prompt);

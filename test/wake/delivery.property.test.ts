@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { afterAll, expect, test, vi } from "vitest";
-import { Listeners } from "../../src/listeners.ts";
+import { Listeners } from "../../src/base/listeners.ts";
 import { Wakes } from "../../src/wake/wakes.ts";
 
 const outside = vi.hoisted(() => ({ running: new Set([1]) }));
@@ -14,7 +14,7 @@ vi.mock("../../src/terminal/panes.ts", async (original) => ({
 }));
 vi.mock("../../src/process/identity.ts", () => ({ isRunning: ({ pid }) => outside.running.has(pid) }));
 vi.mock("../../src/process/ancestry.ts", () => ({ hasKeyboard: async () => true }));
-vi.mock("../../src/pid.ts", () => ({ pidExists: () => true }));
+vi.mock("../../src/base/pid.ts", () => ({ pidExists: () => true }));
 vi.mock("node:timers/promises", () => ({ setTimeout: (ms) => new Promise((resolve) => setTimeout(resolve, ms)) }));
 // A killed process loses no write, so syncing would only slow the test.
 vi.mock("node:fs", async (original) => ({ ...(await original<object>()), fsyncSync() {} }));

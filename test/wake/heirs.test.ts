@@ -3,8 +3,8 @@ import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { Commanders } from "../../src/commander/commanders.ts";
 import { identifyProcess } from "../../src/process/identity.ts";
-import { Commanders } from "../../src/wake/commanders.ts";
 import { Wakes } from "../../src/wake/wakes.ts";
 import { fileWorld } from "../support/index.ts";
 

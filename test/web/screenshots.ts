@@ -3,7 +3,7 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Page } from "playwright-core";
-import { localDay } from "../../src/roster/ledger.ts";
+import { localDay } from "../../src/cost/ledger.ts";
 import { comment, launchBrowser, press, reviewed, sendMessage } from "../support/browser.ts";
 import { draft } from "../support/campaign.ts";
 import { commit, hold, httpError, type Step, say, shell, tool } from "../support/steps.ts";

@@ -1,5 +1,5 @@
 import { distance } from "fastest-levenshtein";
-import { oneLine } from "../../text.ts";
+import { oneLine } from "../../base/text.ts";
 import { type Line, readLines } from "./lines.ts";
 
 export interface Fault {
@@ -10,7 +10,7 @@ export interface Fault {
 
 export type FieldName = "after" | "check" | "critical" | "profile" | "evidence";
 
-export interface Field {
+export interface Scheduler {
   name: FieldName;
   line: Line;
   /** Its name and colon, as written. */
@@ -28,7 +28,7 @@ export interface Entry {
   id: string | undefined;
   title: string;
   details: string[];
-  fields: Field[];
+  fields: Scheduler[];
 }
 
 const FIELD_NAMES = new Map<string, FieldName>([
@@ -58,7 +58,7 @@ export function outline(text: string): { entries: Entry[]; faults: Fault[] } {
     unclosed === undefined ? [] : [{ line: unclosed, text: "a code fence or comment is never closed" }];
   const entries: Entry[] = [];
   let entry: Entry | undefined;
-  let field: Field | undefined;
+  let field: Scheduler | undefined;
   for (const line of lines) {
     const named = readField(line);
     const isBelow = entry !== undefined && isUnder(line, entry.line);
@@ -87,7 +87,7 @@ function isUnder(line: Line, head: Line): boolean {
   return line.kind !== "heading" && (head.kind === "heading" || line.indent > head.indent);
 }
 
-function readField(line: Line): Field | undefined {
+function readField(line: Line): Scheduler | undefined {
   const box = BOX.exec(line.text)?.[0] ?? "";
   const [label, opening = "", word = "", before, after] =
     (line.kind === "text" && LABEL.exec(line.text.slice(box.length))) || [];
@@ -121,7 +121,7 @@ function readEntry(line: Line, isBelow: boolean): Entry | undefined {
 }
 
 /** Adds a wrapped line, a bullet or a fenced block to the field above it, if it belongs there. */
-function extend(field: Field, line: Line): boolean {
+function extend(field: Scheduler, line: Line): boolean {
   const isDeeper = line.indent > field.line.indent;
   const last = field.values.length - 1;
   const value = field.values[last] ?? "";

@@ -1,4 +1,4 @@
-import { oneLine, plain } from "../../text.ts";
+import { oneLine, plain } from "../../base/text.ts";
 import type { ItemSpec } from "../campaign.ts";
 import { findCycle } from "./graph.ts";
 import { leadingCode } from "./lines.ts";

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { VxError } from "../../error.ts";
+import { VxError } from "../../base/error.ts";
 import type { CampaignView } from "../../protocol/campaigns.ts";
 import { call } from "../client.ts";
 import { FILE_OPTION, parseDollars, readText } from "../input.ts";

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
+import { oneLine, plain } from "../../base/text.ts";
 import type { ConfigView } from "../../protocol/roster.ts";
-import { oneLine, plain } from "../../text.ts";
 import { call } from "../client.ts";
 import { paint, print, table } from "../output.ts";
 import { renderWarning } from "../render.ts";

@@ -1,6 +1,6 @@
 import { Argument, type Command } from "commander";
+import { oneLine, plain, quote } from "../../base/text.ts";
 import type { LandingView, LandResult, YoloState } from "../../protocol/landing.ts";
-import { oneLine, plain, quote } from "../../text.ts";
 import { call } from "../client.ts";
 import { paint, print, showProgress } from "../output.ts";
 import { renderWarning } from "../render.ts";

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
-import { VxError } from "../../error.ts";
+import { VxError } from "../../base/error.ts";
+import { count, plain } from "../../base/text.ts";
 import type { QuestionView } from "../../protocol/wakes.ts";
-import { count, plain } from "../../text.ts";
 import { call } from "../client.ts";
 import { formatAge } from "../format.ts";
 import { collect, FILE_OPTION, readText } from "../input.ts";

@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError } from "commander";
+import { count, oneLine, plain } from "../../base/text.ts";
 import type { CostView, ModelsView } from "../../protocol/roster.ts";
-import { count, oneLine, plain } from "../../text.ts";
 import { call } from "../client.ts";
 import { formatCost, formatDollars, formatTokens } from "../format.ts";
 import { paint, print, table } from "../output.ts";

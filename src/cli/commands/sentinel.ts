@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import { isVxError } from "../../error.ts";
+import { isVxError } from "../../base/error.ts";
+import { count } from "../../base/text.ts";
 import type { SentinelFacts } from "../../protocol/sentinel.ts";
-import { count } from "../../text.ts";
 import { call, pause } from "../client.ts";
 import { formatAge } from "../format.ts";
 import { print } from "../output.ts";

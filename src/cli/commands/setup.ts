@@ -1,5 +1,5 @@
 import { Argument, type Command } from "commander";
-import { currentEnvironment } from "../../environment.ts";
+import { currentEnvironment } from "../../base/environment.ts";
 import { collect } from "../input.ts";
 import { print, write } from "../output.ts";
 
@@ -46,7 +46,7 @@ export function addSetupCommands(program: Command): void {
     .addArgument(new Argument("<shell>").choices(["bash", "zsh", "fish"]))
     .addHelpText("after", '\nbash and zsh: eval "$(vx completion bash)"\nfish:         vx completion fish | source')
     .action(async (shell: string) => {
-      const { renderTemplate } = await import("../../template.ts");
+      const { renderTemplate } = await import("../../base/template.ts");
       print({ script: renderTemplate(`completion/${shell}`) }, ({ script }) => script);
     });
 

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { plain } from "../../text.ts";
+import { plain } from "../../base/text.ts";
 import { call } from "../client.ts";
 import { paint, print, showProgress } from "../output.ts";
 import { renderWarning } from "../render.ts";

@@ -1,7 +1,7 @@
 import { spawnSync } from "node:child_process";
 import type { Command } from "commander";
-import { VxError } from "../../error.ts";
-import { count } from "../../text.ts";
+import { VxError } from "../../base/error.ts";
+import { count } from "../../base/text.ts";
 import { call } from "../client.ts";
 import { FILE_OPTION, readText } from "../input.ts";
 import { isTerminal, print } from "../output.ts";

@@ -1,8 +1,8 @@
 import { existsSync, realpathSync } from "node:fs";
 import type { Command } from "commander";
-import { currentEnvironment, TASK_VARIABLE } from "../../environment.ts";
-import { isVxError } from "../../error.ts";
-import { pidExists } from "../../pid.ts";
+import { currentEnvironment, TASK_VARIABLE } from "../../base/environment.ts";
+import { isVxError } from "../../base/error.ts";
+import { pidExists } from "../../base/pid.ts";
 import { homeOf, socketPath } from "../../protocol/address.ts";
 import type { WakeMessage } from "../../protocol/wakes.ts";
 import { call, pause } from "../client.ts";

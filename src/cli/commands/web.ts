@@ -1,6 +1,6 @@
 import type { Command } from "commander";
+import { count, oneLine, plain } from "../../base/text.ts";
 import type { InboxMessage, PageAddress } from "../../protocol/web.ts";
-import { count, oneLine, plain } from "../../text.ts";
 import { call } from "../client.ts";
 import { FILE_OPTION, parseDuration, readText } from "../input.ts";
 import { print } from "../output.ts";

@@ -1,5 +1,5 @@
 import type { Command, Option } from "commander";
-import { oneLine } from "../../text.ts";
+import { oneLine } from "../../base/text.ts";
 import { call } from "../client.ts";
 
 type Candidate = [word: string, description: string];

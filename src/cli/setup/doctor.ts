@@ -1,12 +1,12 @@
+import { currentEnvironment } from "../../base/environment.ts";
+import { type Problem, toProblem } from "../../base/error.ts";
+import { count, oneLine } from "../../base/text.ts";
 import { examine } from "../../doctor/doctor.ts";
-import type { Patient } from "../../doctor/patient.ts";
+import type { DoctorInput } from "../../doctor/input.ts";
 import type { Programs } from "../../doctor/versions.ts";
-import { currentEnvironment } from "../../environment.ts";
-import { type Problem, toProblem } from "../../error.ts";
 import { findCheckout } from "../../git/repository.ts";
 import type { Check } from "../../harness/setup.ts";
 import { homeOf } from "../../protocol/address.ts";
-import { count, oneLine } from "../../text.ts";
 import { call } from "../client.ts";
 import { paint, print, type Style, table } from "../output.ts";
 
@@ -27,7 +27,7 @@ export async function doctor(programs: Programs): Promise<void> {
   process.exit(checks.some(({ status }) => status === "fail") ? 1 : 0);
 }
 
-async function askSentinel(): Promise<Patient["sentinel"]> {
+async function askSentinel(): Promise<DoctorInput["sentinel"]> {
   const options = { start: false, repeatable: true };
   const silence = new Promise<{ problem: Problem }>((resolve) => setTimeout(resolve, PATIENCE, { problem: SILENT }));
   const answers = Promise.all([call("sentinelFacts", {}, options), call("wakes.overview", {}, options)]);

@@ -1,14 +1,14 @@
-import type { Change } from "../../scaffold/draft.ts";
+import { plain } from "../../base/text.ts";
+import type { FileChange } from "../../scaffold/draft.ts";
 import { MANIFEST } from "../../scaffold/manifest.ts";
 import type { Finding, PartKind } from "../../scaffold/part.ts";
-import { plain } from "../../text.ts";
 import { paint, type Style, table } from "../output.ts";
 
 /** What `init`, `upgrade` and `uninstall` show, and print under `--json`. */
-export interface Report {
+export interface SetupReport {
   root: string;
   commanders: string[];
-  changes: Change[];
+  changes: FileChange[];
   /** How each of vx's parts stood before. */
   parts: Finding[];
   /** The commands that vx may run once the checkout is trusted, by configuration key. */
@@ -20,7 +20,12 @@ export interface Report {
 }
 
 const SHOWN_LINES = 20;
-const COLOURS: Record<Change["action"], Style> = { create: "green", link: "green", update: "yellow", remove: "red" };
+const COLOURS: Record<FileChange["action"], Style> = {
+  create: "green",
+  link: "green",
+  update: "yellow",
+  remove: "red",
+};
 const PURPOSES: Record<PartKind, string> = {
   block: "the vx block",
   skill: "skill",
@@ -29,7 +34,7 @@ const PURPOSES: Record<PartKind, string> = {
   config: "",
 };
 
-export function renderPlan({ changes, parts, commands = {}, strikes = [] }: Report): string {
+export function renderPlan({ changes, parts, commands = {}, strikes = [] }: SetupReport): string {
   const rows = changes
     .toSorted((a, b) => Number(a.action === "create") - Number(b.action === "create") || a.path.localeCompare(b.path))
     .map((change) => [
@@ -57,7 +62,7 @@ export function paragraphs(texts: (string | false)[]): string {
   return texts.filter(Boolean).join("\n\n");
 }
 
-function purpose(change: Change, parts: Finding[]): string {
+function purpose(change: FileChange, parts: Finding[]): string {
   if (change.action === "link") return `to ${change.target}, so that one file serves all harnesses`;
   if (change.path === MANIFEST) return "what vx wrote, for upgrade and uninstall";
   return PURPOSES[parts.find(({ path }) => path === change.path)?.kind ?? "config"];

@@ -1,17 +1,17 @@
 import { createInterface } from "node:readline";
 import { isatty } from "node:tty";
+import { currentEnvironment } from "../../base/environment.ts";
+import { isVxError, VxError } from "../../base/error.ts";
+import { plain } from "../../base/text.ts";
 import { storedProject } from "../../doctor/stored.ts";
-import { currentEnvironment } from "../../environment.ts";
-import { isVxError, VxError } from "../../error.ts";
 import { SETUPS } from "../../harness/setups.ts";
 import { findProgram } from "../../process/which.ts";
 import { homeOf } from "../../protocol/address.ts";
 import { Plan } from "../../scaffold/plan.ts";
 import { checkoutToSetUp, type Place, planInit, planUpgrade, trustedCommands } from "../../scaffold/survey.ts";
-import { plain } from "../../text.ts";
 import { call } from "../client.ts";
 import { isJson, isTerminal, paint, print, write } from "../output.ts";
-import { faults, paragraphs, type Report, renderPlan } from "./report.ts";
+import { faults, paragraphs, renderPlan, type SetupReport } from "./report.ts";
 
 export interface Consent {
   yes?: boolean;
@@ -22,7 +22,7 @@ export interface Consent {
 interface Undertaking {
   command: string;
   plan: Plan;
-  report: Report;
+  report: SetupReport;
   /** Whether there is something to agree to. */
   isNeeded: boolean;
   heading: string;
@@ -99,7 +99,7 @@ function here(): Place {
   return { checkout: checkoutToSetUp(process.cwd(), env), home: homeOf(env), env };
 }
 
-function reportOf({ draft, commanders, findings }: Plan): Report {
+function reportOf({ draft, commanders, findings }: Plan): SetupReport {
   return { root: draft.root, commanders, changes: draft.changes(), parts: findings, notes: [], applied: false };
 }
 

@@ -1,9 +1,9 @@
 import { basename } from "node:path";
 import { pathToFileURL } from "node:url";
 import { parse } from "jsonc-parser";
-import type { Environment } from "../../environment.ts";
-import { VxError } from "../../error.ts";
-import { packagePath } from "../../installation.ts";
+import type { Environment } from "../../base/environment.ts";
+import { VxError } from "../../base/error.ts";
+import { packagePath } from "../../base/installation.ts";
 import type { LaunchPlan } from "../detached/dialect.ts";
 import { detachedDriver } from "../detached/driver.ts";
 import { inquire } from "../detached/program.ts";

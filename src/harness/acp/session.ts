@@ -17,8 +17,8 @@ import {
   type SessionNotification,
   type SetSessionConfigOptionResponse,
 } from "@agentclientprotocol/sdk/unstable";
-import { errorMessage } from "../../error.ts";
-import { build } from "../../installation.ts";
+import { errorMessage } from "../../base/error.ts";
+import { build } from "../../base/installation.ts";
 import { isImage, unpack } from "../detached/attachments.ts";
 import { askCommander } from "../guard/asks.ts";
 import { enforce, isUnrestrained, judge } from "../guard/judge.ts";

@@ -2,10 +2,10 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import type { Environment } from "../../environment.ts";
+import type { Environment } from "../../base/environment.ts";
+import { oneLine } from "../../base/text.ts";
 import { findProgram } from "../../process/which.ts";
 import { unlessMissing } from "../../store/files.ts";
-import { oneLine } from "../../text.ts";
 import type { CommanderAdapter, Fate, Inbox, Letter, Posted, Seat } from "../commander.ts";
 import type { DriverDeps } from "../soldier.ts";
 

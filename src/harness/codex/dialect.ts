@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { build } from "../../installation.ts";
+import { build } from "../../base/installation.ts";
 import { isImage, unpack } from "../detached/attachments.ts";
 import type { Conversation } from "../detached/conversation.ts";
 import type { Dialect } from "../detached/dialect.ts";

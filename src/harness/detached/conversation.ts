@@ -1,4 +1,4 @@
-import { oneLine } from "../../text.ts";
+import { oneLine } from "../../base/text.ts";
 import type { Failure, LogEntry, Outcome, SoldierEvent, Usage } from "../events.ts";
 import type { Message, SoldierSpec } from "../soldier.ts";
 import type { Memory, Request, Run } from "./memory.ts";

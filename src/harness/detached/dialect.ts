@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import type { Environment } from "../../environment.ts";
+import type { Environment } from "../../base/environment.ts";
 import type { Policy } from "../policy.ts";
 import type { Message, ModelCatalogue, Site, SoldierSpec } from "../soldier.ts";
 import type { Conversation } from "./conversation.ts";

@@ -1,4 +1,4 @@
-import { clip, plain } from "../../text.ts";
+import { clip, plain } from "../../base/text.ts";
 import type { Failure } from "../events.ts";
 import type { Exit } from "./process.ts";
 

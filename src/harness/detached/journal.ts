@@ -1,6 +1,6 @@
 import { appendFileSync, readFileSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
-import type { Log } from "../../log.ts";
+import type { Log } from "../../base/log.ts";
 import { unlessMissing } from "../../store/files.ts";
 import { Records } from "../../store/records.ts";
 import { type LogEntry, logEntrySchema } from "../events.ts";

@@ -1,6 +1,6 @@
 import { closeSync, fstatSync, openSync, readSync, writeSync } from "node:fs";
-import type { Environment } from "../../environment.ts";
-import { maskSecrets } from "../../secrets.ts";
+import type { Environment } from "../../base/environment.ts";
+import { maskSecrets } from "../../base/secrets.ts";
 import { unlessMissing } from "../../store/files.ts";
 
 const CHUNK = 4 * 1024 * 1024;

@@ -16,8 +16,8 @@ import {
   writeSync,
 } from "node:fs";
 import { join } from "node:path";
-import type { Environment } from "../../environment.ts";
-import { errorCode } from "../../error.ts";
+import type { Environment } from "../../base/environment.ts";
+import { errorCode } from "../../base/error.ts";
 import { endMarkedProcesses } from "../../process/end.ts";
 import { identifyProcess, isRunning, type ProcessIdentity } from "../../process/identity.ts";
 import { unlessMissing } from "../../store/files.ts";

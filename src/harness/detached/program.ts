@@ -1,11 +1,11 @@
 import { spawn } from "node:child_process";
 import isOlder from "semver/functions/lt.js";
-import { type Environment, inheritable, TASK_VARIABLE } from "../../environment.ts";
-import { VxError } from "../../error.ts";
+import { type Environment, inheritable, TASK_VARIABLE } from "../../base/environment.ts";
+import { VxError } from "../../base/error.ts";
+import { maskSecrets } from "../../base/secrets.ts";
+import { oneLine } from "../../base/text.ts";
 import { probeVersion } from "../../process/probe.ts";
 import { findProgram } from "../../process/which.ts";
-import { maskSecrets } from "../../secrets.ts";
-import { oneLine } from "../../text.ts";
 import type { Site } from "../soldier.ts";
 import type { DetachedHarness } from "./dialect.ts";
 import { formatLine, parseLine } from "./output.ts";

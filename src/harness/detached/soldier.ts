@@ -1,10 +1,10 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { currentEnvironment, TASK_VARIABLE } from "../../environment.ts";
-import { errorMessage, VxError } from "../../error.ts";
-import { Listeners } from "../../listeners.ts";
-import type { Log } from "../../log.ts";
-import { maskSecrets } from "../../secrets.ts";
+import { currentEnvironment, TASK_VARIABLE } from "../../base/environment.ts";
+import { errorMessage, VxError } from "../../base/error.ts";
+import { Listeners } from "../../base/listeners.ts";
+import type { Log } from "../../base/log.ts";
+import { maskSecrets } from "../../base/secrets.ts";
 import type { Answer, LogEntry, SoldierEvent } from "../events.ts";
 import { answerGuard, dropGuardAsks, guardAsks } from "../guard/asks.ts";
 import { writeOrders } from "../guard/orders.ts";

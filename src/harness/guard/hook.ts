@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import { errorMessage } from "../../error.ts";
-import { packagePath } from "../../installation.ts";
+import { errorMessage } from "../../base/error.ts";
+import { packagePath } from "../../base/installation.ts";
 import { type Orders, readOrders } from "./orders.ts";
 
 /** In seconds: an ask may wait for a person over a long weekend. */

@@ -1,4 +1,4 @@
-import { VxError } from "../../error.ts";
+import { VxError } from "../../base/error.ts";
 import type { Answer, Ask } from "../events.ts";
 import type { Method } from "./connection.ts";
 import type { Field, Form, Permission } from "./wire.ts";

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
-import type { Environment } from "../../environment.ts";
-import { errorCode, errorMessage, isVxError } from "../../error.ts";
-import type { Log } from "../../log.ts";
+import type { Environment } from "../../base/environment.ts";
+import { errorCode, errorMessage, isVxError } from "../../base/error.ts";
+import type { Log } from "../../base/log.ts";
 import { findProgram } from "../../process/which.ts";
 import { isRefusal, type Method, Refusal, unreachable } from "./connection.ts";
 import { serviceFor } from "./service.ts";

@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { z } from "zod";
-import { errorMessage } from "../../error.ts";
-import type { Log } from "../../log.ts";
+import { errorMessage } from "../../base/error.ts";
+import type { Log } from "../../base/log.ts";
 import type { Fate, Inbox, Letter, Posted, Seat } from "../commander.ts";
 import { callService, NotSent } from "./commander-api.ts";
 import { isRefusal, type Method, Refusal } from "./connection.ts";

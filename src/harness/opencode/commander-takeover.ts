@@ -1,6 +1,6 @@
-import type { Log } from "../../log.ts";
-import { pidExists } from "../../pid.ts";
-import { renderTemplate } from "../../template.ts";
+import type { Log } from "../../base/log.ts";
+import { pidExists } from "../../base/pid.ts";
+import { renderTemplate } from "../../base/template.ts";
 import { isActive, sessionPath } from "./commander-inbox.ts";
 import type { Service } from "./service.ts";
 

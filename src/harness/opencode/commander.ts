@@ -1,6 +1,6 @@
 import { z } from "zod";
-import type { Environment } from "../../environment.ts";
-import type { Log } from "../../log.ts";
+import type { Environment } from "../../base/environment.ts";
+import type { Log } from "../../base/log.ts";
 import type { Relative } from "../../process/ancestry.ts";
 import type { CommanderAdapter, Mark, Seat, Seating } from "../commander.ts";
 import type { DriverDeps } from "../soldier.ts";

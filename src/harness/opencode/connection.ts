@@ -1,8 +1,8 @@
 import { createParser } from "eventsource-parser";
 import { type Dispatcher, Pool } from "undici";
 import { z } from "zod";
-import { errorMessage, isVxError, VxError } from "../../error.ts";
-import { oneLine } from "../../text.ts";
+import { errorMessage, isVxError, VxError } from "../../base/error.ts";
+import { oneLine } from "../../base/text.ts";
 import type { Address } from "./discovery.ts";
 
 export type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";

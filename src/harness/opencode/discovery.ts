@@ -2,7 +2,7 @@ import { existsSync, type FSWatcher, readFileSync, watch } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { z } from "zod";
-import type { Environment } from "../../environment.ts";
+import type { Environment } from "../../base/environment.ts";
 import { identifyProcess } from "../../process/identity.ts";
 
 const addressSchema = z.object({ url: z.url(), pid: z.number(), password: z.string(), version: z.string() });

@@ -1,4 +1,4 @@
-import type { Environment } from "../../environment.ts";
+import type { Environment } from "../../base/environment.ts";
 import type { DriverDeps, SoldierDriver } from "../soldier.ts";
 import { isAway } from "./connection.ts";
 import { Exits } from "./exits.ts";
@@ -6,17 +6,17 @@ import { ensureService, findOpenCode, withService } from "./launcher.ts";
 import { Locations } from "./locations.ts";
 import { Models } from "./models.ts";
 import { type Service, serviceFor } from "./service.ts";
-import { type Garrison, OpenCodeSoldier } from "./soldier.ts";
+import { OpenCodeSoldier, type SharedService } from "./soldier.ts";
 import { Stops } from "./stops.ts";
 
 export function createDriver(deps: DriverDeps): SoldierDriver {
   const { log } = deps;
   const stops = new Stops(deps);
   const exits = new Exits();
-  const garrisons = new Map<Service, Garrison>();
-  const garrisonOf = (env: Environment): Garrison => {
+  const sharedServices = new Map<Service, SharedService>();
+  const sharedServiceOf = (env: Environment): SharedService => {
     const service = serviceFor(env, log);
-    const garrison = garrisons.get(service) ?? {
+    const shared = sharedServices.get(service) ?? {
       service,
       stops,
       exits,
@@ -24,8 +24,8 @@ export function createDriver(deps: DriverDeps): SoldierDriver {
       models: new Models(service),
       locations: new Locations(service),
     };
-    garrisons.set(service, garrison);
-    return garrison;
+    sharedServices.set(service, shared);
+    return shared;
   };
 
   return {
@@ -33,20 +33,20 @@ export function createDriver(deps: DriverDeps): SoldierDriver {
 
     async ready({ env }) {
       findOpenCode(env);
-      await ensureService(garrisonOf(env).service, env);
+      await ensureService(sharedServiceOf(env).service, env);
     },
 
     cannotEnforce: () => undefined,
 
     models({ env, directory }, options) {
-      const { service, models } = garrisonOf(env);
+      const { service, models } = sharedServiceOf(env);
       return withService(service, env, () => models.catalogue(directory, options?.fresh));
     },
 
-    open: (spec, report) => new OpenCodeSoldier(spec, garrisonOf(spec.places), report),
+    open: (spec, report) => new OpenCodeSoldier(spec, sharedServiceOf(spec.places), report),
 
     async warm({ env, directory }) {
-      const { service, locations } = garrisonOf(env);
+      const { service, locations } = sharedServiceOf(env);
       if (!service.address()) return;
       try {
         await Promise.all([locations.refresh(directory), locations.unloadRemoved()]);

@@ -1,6 +1,6 @@
 import { existsSync, lstatSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import type { Environment } from "../../environment.ts";
+import type { Environment } from "../../base/environment.ts";
 import { Git } from "../../git/git.ts";
 
 /** The links that lead out of camps. Finding them takes 20 ms for 10,000 files, so a spare camp's are found ahead. */

@@ -1,10 +1,10 @@
 import { type ExecFileException, execFile } from "node:child_process";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { type Environment, inheritable } from "../../environment.ts";
-import { VxError } from "../../error.ts";
+import { type Environment, inheritable } from "../../base/environment.ts";
+import { VxError } from "../../base/error.ts";
+import { oneLine } from "../../base/text.ts";
 import { findProgram } from "../../process/which.ts";
-import { oneLine } from "../../text.ts";
 import { isAway } from "./connection.ts";
 import type { Service } from "./service.ts";
 

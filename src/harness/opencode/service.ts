@@ -1,8 +1,9 @@
 import type { FSWatcher } from "node:fs";
 import { z } from "zod";
-import type { Environment } from "../../environment.ts";
-import { isVxError, VxError } from "../../error.ts";
-import type { Log } from "../../log.ts";
+import { backOff } from "../../base/back-off.ts";
+import type { Environment } from "../../base/environment.ts";
+import { isVxError, VxError } from "../../base/error.ts";
+import type { Log } from "../../base/log.ts";
 import { Connection, isRefusal, type Method, unreachable } from "./connection.ts";
 import { type Address, readAddress, stateFile, watchStateFile } from "./discovery.ts";
 import { EVENT_TYPES, parseEvent, type ServiceEvent } from "./wire.ts";
@@ -15,6 +16,7 @@ export interface Follower {
 }
 
 const EVENTS_PATH = `/event?${EVENT_TYPES.map((type) => `types=${type}`).join("&")}`;
+const RECONNECT = { first: 10, longest: 5000, factor: 1.5 };
 const envelopeSchema = z.object({ data: z.unknown().optional() });
 const services = new Map<string, Service>();
 
@@ -112,7 +114,7 @@ export class Service {
         this.#isConnected = false;
         this.#tell((follower) => follower.disconnected?.());
       }
-      await this.#nextChance(Math.min(10 * 1.5 ** failures, 5000), signal);
+      await this.#nextChance(backOff(failures, RECONNECT), signal);
     }
   }
 

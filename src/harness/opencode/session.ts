@@ -1,7 +1,7 @@
 // Reading and stopping one soldier's session, together with the sessions of its subagents.
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { VxError } from "../../error.ts";
+import { VxError } from "../../base/error.ts";
 import type { Hold } from "./asks.ts";
 import { isRefusal } from "./connection.ts";
 import { readReply, type Service } from "./service.ts";

@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { get } from "node:http";
 import { json } from "node:stream/consumers";
-import type { Environment } from "../../environment.ts";
-import { errorMessage } from "../../error.ts";
+import type { Environment } from "../../base/environment.ts";
+import { errorMessage } from "../../base/error.ts";
 import { findPrograms, probe, probeVersion } from "../../process/probe.ts";
 import { findProgram } from "../../process/which.ts";
 import { type Check, type Examination, ok, warn } from "../setup.ts";

@@ -2,9 +2,9 @@ import { homedir } from "node:os";
 import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { z } from "zod";
-import type { Environment } from "../../environment.ts";
-import { VxError } from "../../error.ts";
-import type { Log } from "../../log.ts";
+import type { Environment } from "../../base/environment.ts";
+import { VxError } from "../../base/error.ts";
+import type { Log } from "../../base/log.ts";
 import type { Answer, LogEntry, SoldierEvent } from "../events.ts";
 import type { Launch, Message, Soldier, SoldierSpec } from "../soldier.ts";
 import { applyAnswer, type Hold, sourceOf, toAsk } from "./asks.ts";
@@ -22,7 +22,7 @@ import { toLogEntries } from "./transcript.ts";
 import { messageSchema, sessionSchema } from "./wire.ts";
 
 /** What the soldiers of one service share. */
-export interface Garrison {
+export interface SharedService {
   service: Service;
   models: Models;
   locations: Locations;
@@ -36,7 +36,7 @@ const createdSchema = z.object({ data: sessionSchema });
 /** A session in the person's OpenCode service. All that it is lies in that service, under an id made from its key. */
 export class OpenCodeSoldier implements Soldier {
   readonly #spec: SoldierSpec;
-  readonly #garrison: Garrison;
+  readonly #shared: SharedService;
   readonly #report: (event: SoldierEvent) => void;
   readonly #ref: SessionRef;
   readonly #path: string;
@@ -44,14 +44,14 @@ export class OpenCodeSoldier implements Soldier {
   #isSetUp = false;
   #accepted: string | undefined;
 
-  constructor(spec: SoldierSpec, garrison: Garrison, report: (event: SoldierEvent) => void) {
+  constructor(spec: SoldierSpec, shared: SharedService, report: (event: SoldierEvent) => void) {
     this.#spec = spec;
-    this.#garrison = garrison;
+    this.#shared = shared;
     this.#report = report;
     this.#ref = { id: `ses_vx_${spec.key}`, directory: spec.camp.path };
     this.#path = `/session/${this.#ref.id}`;
     this.#tracker = new Tracker(this.#ref, {
-      ...garrison,
+      ...shared,
       report,
       equip: (sessions) => void this.#equip(sessions).catch(this.#note("Could not set a soldier's environment")),
       settle: (hold) => this.#settle(hold),
@@ -59,15 +59,15 @@ export class OpenCodeSoldier implements Soldier {
   }
 
   async watch(): Promise<void> {
-    this.#garrison.locations.adopt(this.#ref.directory);
+    this.#shared.locations.adopt(this.#ref.directory);
     this.#tracker.start();
     this.#tracker.expectTurn();
-    if (this.#garrison.service.isConnected) await this.#tracker.connected();
+    if (this.#shared.service.isConnected) await this.#tracker.connected();
     else await this.#tracker.reread();
   }
 
   async prompt({ id, text, attachments }: Message): Promise<void> {
-    const { service, stops } = this.#garrison;
+    const { service, stops } = this.#shared;
     const files = attachments.map((path) => ({ uri: pathToFileURL(path).href, name: basename(path) }));
     // While the disk is full it is sent again on each report, and each repeat would bring another report.
     if (id === this.#accepted) return;
@@ -91,7 +91,7 @@ export class OpenCodeSoldier implements Soldier {
       [...this.#tracker.activity.holds.values()].find((hold) => toAsk(hold).id === askId);
     if (!find()) await this.watch();
     const hold = find();
-    if (!hold && !this.#garrison.service.address()) throw unreachable("is not running");
+    if (!hold && !this.#shared.service.address()) throw unreachable("is not running");
     if (!hold || !(await this.#reply(hold, answer))) {
       throw new VxError("ask_closed", "The soldier is no longer waiting for that answer.", {
         hint: "Run `vx status` to see where it stands.",
@@ -102,14 +102,14 @@ export class OpenCodeSoldier implements Soldier {
   async interrupt(): Promise<void> {
     // An interrupt parks a message that is still waiting, and sending it again releases it.
     this.#accepted = undefined;
-    if (!this.#tracker.isIdle) await this.#garrison.stops.stop(this.#ref, this.#spec.places);
+    if (!this.#tracker.isIdle) await this.#shared.stops.stop(this.#ref, this.#spec.places);
   }
 
   /** An idle session has no process of its own, and the person may still write to it. */
   async release(): Promise<void> {}
 
   async end(): Promise<void> {
-    const { service, locations } = this.#garrison;
+    const { service, locations } = this.#shared;
     await this.interrupt();
     this.forget();
     // Archived, it leaves the person's list of sessions, and can still be opened by its id.
@@ -125,7 +125,7 @@ export class OpenCodeSoldier implements Soldier {
   async log(): Promise<LogEntry[]> {
     const entries: LogEntry[] = [];
     try {
-      for await (const message of readPages(this.#garrison.service, `${this.#path}/message`, "asc", messageSchema)) {
+      for await (const message of readPages(this.#shared.service, `${this.#path}/message`, "asc", messageSchema)) {
         entries.push(...toLogEntries(message));
       }
     } catch (error) {
@@ -135,7 +135,7 @@ export class OpenCodeSoldier implements Soldier {
   }
 
   async attach(): Promise<Launch> {
-    const { service } = this.#garrison;
+    const { service } = this.#shared;
     const env = this.#environment();
     await ensureService(service, env);
     const address = service.address();
@@ -147,13 +147,13 @@ export class OpenCodeSoldier implements Soldier {
 
   /** Makes the session, or finds that it is there already. True if it has run before. */
   async #setUp(): Promise<boolean> {
-    const { service, locations } = this.#garrison;
+    const { service, locations } = this.#shared;
     const { id, directory } = this.#ref;
     const role = { value: this.#spec.instructions };
     const created = this.#create();
     const [isResumed, exits, configured] = await Promise.all([
       created,
-      this.#garrison.exits.take(directory, this.#environment()),
+      this.#shared.exits.take(directory, this.#environment()),
       created.then(() => locations.load(directory)),
       created.then(() => service.send("PUT", `/experimental${this.#path}/instructions/entries/vx.role`, role)),
       created.then(() => this.#equip([id])),
@@ -164,7 +164,7 @@ export class OpenCodeSoldier implements Soldier {
   }
 
   async #create(): Promise<boolean> {
-    const { service, models, locations } = this.#garrison;
+    const { service, models, locations } = this.#shared;
     const { id, directory } = this.#ref;
     const reply = await service.send("POST", "/session", {
       id,
@@ -191,7 +191,7 @@ export class OpenCodeSoldier implements Soldier {
   async #equip(sessions: string[]): Promise<void> {
     const variables = sessions.length > 0 && this.#spec.environment();
     if (!variables) return;
-    const { service } = this.#garrison;
+    const { service } = this.#shared;
     await Promise.all(
       sessions.map((id) => unlessGone(service.send("PUT", `/session/${id}/environment`, { variables }))),
     );
@@ -214,7 +214,7 @@ export class OpenCodeSoldier implements Soldier {
     const next = applyAnswer(hold, answer);
     try {
       if ("method" in next) {
-        await this.#garrison.service.send(next.method, next.path, next.body);
+        await this.#shared.service.send(next.method, next.path, next.body);
         holds.delete(sourceOf(hold).id);
       } else holds.set(sourceOf(hold).id, next);
       return true;
@@ -233,6 +233,6 @@ export class OpenCodeSoldier implements Soldier {
 
   /** For work that nobody waits for. A service that is away is no news: its return brings another try. */
   #note(problem: string): (error: unknown) => void {
-    return (error) => isAway(error) || this.#garrison.log.problem(problem, error);
+    return (error) => isAway(error) || this.#shared.log.problem(problem, error);
   }
 }

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { z } from "zod";
-import type { Environment } from "../../environment.ts";
+import type { Environment } from "../../base/environment.ts";
 import { Records } from "../../store/records.ts";
 import type { DriverDeps } from "../soldier.ts";
 import { isAway } from "./connection.ts";

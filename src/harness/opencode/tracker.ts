@@ -1,4 +1,4 @@
-import type { Log } from "../../log.ts";
+import type { Log } from "../../base/log.ts";
 import type { Ask, SoldierEvent } from "../events.ts";
 import { Activity, type Effect } from "./activity.ts";
 import { type Hold, sourceOf, toAsk } from "./asks.ts";

@@ -1,5 +1,5 @@
 // What OpenCode's messages mean in vx's terms.
-import { oneLine } from "../../text.ts";
+import { oneLine } from "../../base/text.ts";
 import { addUsage, type Failure, type LogEntry, NO_USAGE, type Outcome, type Usage } from "../events.ts";
 import type { ModelRef, Spending, WireError, WireMessage } from "./wire.ts";
 

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { join } from "node:path";
-import { packagePath } from "../../installation.ts";
+import { packagePath } from "../../base/installation.ts";
 import type { LaunchPlan } from "../detached/dialect.ts";
 import { detachedDriver } from "../detached/driver.ts";
 import { inquire } from "../detached/program.ts";

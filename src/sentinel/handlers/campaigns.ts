@@ -1,8 +1,8 @@
+import { VxError } from "../../base/error.ts";
+import { oneLine } from "../../base/text.ts";
 import type { Campaign } from "../../campaign/campaign.ts";
-import { VxError } from "../../error.ts";
 import type { CampaignDetail, CampaignSummary, CampaignView, campaignMethods } from "../../protocol/campaigns.ts";
 import { idFor } from "../../store/id.ts";
-import { oneLine } from "../../text.ts";
 import type { Call, Handlers } from "../call.ts";
 import { describeCampaign, summarizeCampaign } from "../campaign-view.ts";
 import { stream } from "../changes.ts";
@@ -29,9 +29,9 @@ export function campaignHandlers(services: Services): Handlers<typeof campaignMe
   return {
     async campaignStart({ nonce, goal = "", ...order }, call) {
       const by = await call.dispatcher();
-      const setting = { project: by.project, env: services.environments.atLeastPlaces(by.origin) };
+      const context = { project: by.project, env: services.environments.atLeastPlaces(by.origin) };
       // Asked first, since the campaign may put its todo in the checkout.
-      const hasChanges = await camps.hasChanges(setting).catch(() => false);
+      const hasChanges = await camps.hasChanges(context).catch(() => false);
       const campaign = await campaigns.begin({ ...order, id: idFor(nonce), goal }, by);
       const resumable = campaigns
         .open(by.project.id)

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { VxError } from "../../base/error.ts";
 import { jsonSchema } from "../../config/json-schema.ts";
 import { explain, mergedValue, parseKey } from "../../config/keys.ts";
 import { BUILT_IN, type Layer, mergeSettings } from "../../config/layer.ts";
 import { setValue } from "../../config/set.ts";
 import { configFile, globalFolder, type SourceFile } from "../../config/sources.ts";
-import { VxError } from "../../error.ts";
 import { findCheckout } from "../../git/repository.ts";
 import type { ConfigView, rosterMethods } from "../../protocol/roster.ts";
 import { builtInTuning } from "../../roster/roles.ts";

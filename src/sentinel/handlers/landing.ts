@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Asker, Report } from "../../landing/missions.ts";
-import { refusal } from "../../landing/outcome.ts";
-import { MAX_REPAIRS } from "../../landing/policy.ts";
-import { commandersTurn, tail, whyNotLanded } from "../../landing/wording.ts";
+import { commandersTurn, tail, whyNotLanded } from "../../delivery/landing/messages.ts";
+import type { LandingCaller, LandingReport } from "../../delivery/landing/missions.ts";
+import { refusal } from "../../delivery/landing/outcome.ts";
+import { MAX_REPAIRS } from "../../delivery/landing/policy.ts";
 import type { Project } from "../../project/projects.ts";
 import type { LandingView, landingMethods } from "../../protocol/landing.ts";
 import type { Task } from "../../task/task.ts";
@@ -20,7 +20,7 @@ export function landingHandlers(services: Services): Handlers<typeof landingMeth
       // Every id is resolved first, so that a mistyped one lands nothing.
       const named = ids.map((prefix) => resolveSubject(services, prefix, call));
       const subjects = [...new Map(named.map((subject) => [subject.id, subject])).values()];
-      const asker: Asker = {
+      const caller: LandingCaller = {
         env: call.caller.env,
         signal: call.signal,
         progress: (progress) => call.emit({ progress }),
@@ -30,13 +30,13 @@ export function landingHandlers(services: Services): Handlers<typeof landingMeth
       if (undo) chosen.sort((one, other) => other.changedAt - one.changedAt);
 
       const landTask = async (task: Task): Promise<LandingView> => {
-        const report = undo ? { outcome: await landing.undoTask(task, asker) } : await landing.land(task, asker);
-        const { base } = task.footing;
+        const report = undo ? { outcome: await landing.undoTask(task, caller) } : await landing.land(task, caller);
+        const { base } = task.startPoint;
         return viewLanding(task.id, base, report, undo ? revertByHand(base) : commandersTurn(task.id));
       };
       const landCampaign = async (id: string): Promise<LandingView> => {
         const { base, branch } = campaigns.get(id);
-        const outcome = await campaigns.land(id, { undo }, asker).catch(refusal);
+        const outcome = await campaigns.land(id, { undo }, caller).catch(refusal);
         const mend = `Mend ${branch} by hand, or with a task (\`vx dispatch --base ${branch} "<what to fix>"\`); then land it again.`;
         return viewLanding(id, base, { outcome }, undo ? revertByHand(base) : mend);
       };
@@ -49,7 +49,7 @@ export function landingHandlers(services: Services): Handlers<typeof landingMeth
         tasks: chosen.map(({ id }) => viewTask(services, tasks.get(id))),
         campaigns: campaignIds.flatMap((id) => findCampaign(services, id) ?? []),
         landings,
-        warnings: isUnchecked && project && checkNames(project, asker).length === 0 ? [nothingChecked(project)] : [],
+        warnings: isUnchecked && project && checkNames(project, caller).length === 0 ? [nothingChecked(project)] : [],
         error: failed && { ...failed.problem, message: `${failed.id} did not land. ${failed.problem.message}` },
       };
     },
@@ -61,7 +61,7 @@ export function landingHandlers(services: Services): Handlers<typeof landingMeth
     },
   };
 
-  function checkNames(project: Project, { env }: Pick<Asker, "env">): string[] {
+  function checkNames(project: Project, { env }: Pick<LandingCaller, "env">): string[] {
     return Object.keys(configs.lastGood(project, env).checks);
   }
 }
@@ -70,7 +70,7 @@ export function landingHandlers(services: Services): Handlers<typeof landingMeth
 function viewLanding(
   id: string,
   base: string,
-  { outcome, repair, waits, already, merged }: Report,
+  { outcome, repair, waits, already, merged }: LandingReport,
   unaided: string,
 ): LandingView {
   if (outcome.result === "landed") {

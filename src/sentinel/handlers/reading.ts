@@ -1,9 +1,9 @@
-import { VxError } from "../../error.ts";
+import { VxError } from "../../base/error.ts";
+import { LONGEST_TIMER } from "../../base/timer.ts";
 import { findCheckout } from "../../git/repository.ts";
 import type { Project } from "../../project/projects.ts";
 import type { LogLine, Overview, Settled, taskMethods } from "../../protocol/tasks.ts";
 import { isActive } from "../../task/task.ts";
-import { LONGEST_TIMER } from "../../timer.ts";
 import type { Handlers } from "../call.ts";
 import { stream, until } from "../changes.ts";
 import type { Services } from "../services.ts";

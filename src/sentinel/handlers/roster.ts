@@ -1,15 +1,15 @@
-import { errorMessage } from "../../error.ts";
+import { errorMessage } from "../../base/error.ts";
+import type { Commander } from "../../commander/commanders.ts";
+import { breakDown } from "../../cost/breakdown.ts";
+import { localDay } from "../../cost/ledger.ts";
 import { findCheckout } from "../../git/repository.ts";
 import { installedHarnesses } from "../../harness/registry.ts";
+import type { ProjectContext } from "../../project/context.ts";
 import type { ModelsView, rosterMethods } from "../../protocol/roster.ts";
-import { breakDown } from "../../roster/cost.ts";
 import { lineUp, renderGuide } from "../../roster/guide.ts";
-import { localDay } from "../../roster/ledger.ts";
 import { describeLimit } from "../../roster/limits.ts";
 import { formatModel, mustBeNamed } from "../../roster/models.ts";
-import type { Setting } from "../../roster/roster.ts";
 import { describeSkill, listSkills } from "../../roster/skills.ts";
-import type { Commander } from "../../wake/commanders.ts";
 import type { Call, Handlers } from "../call.ts";
 import type { Services } from "../services.ts";
 import { configHandlers } from "./config.ts";
@@ -20,24 +20,24 @@ export function rosterHandlers(services: Services): Handlers<typeof rosterMethod
     ...configHandlers(services),
 
     async roles(_params, call) {
-      const setting = settingOf(call);
-      const stack = configs.stack(setting.project, setting.env);
-      const lineup = await lineUp(stack, roster.previewer(setting, await commanderOf(call), false));
+      const context = contextOf(call);
+      const stack = configs.stack(context.project, context.env);
+      const lineup = await lineUp(stack, roster.previewer(context, await commanderOf(call), false));
       const withoutTemperature: string[] = [];
       for (const harness of new Set(lineup.roles.flatMap((role) => role.harness ?? []))) {
         const { capabilities } = await harnesses.driver(harness, stack.config.acp);
         if (!capabilities.temperature) withoutTemperature.push(harness);
       }
-      const found = listSkills(setting.project.root, setting.env);
+      const found = listSkills(context.project.root, context.env);
       const skills = found.map((skill) => ({ name: skill.name, description: describeSkill(skill) }));
       const facts = { ...lineup, skills, withoutTemperature };
       return { ...facts, ponytail: stack.config.ponytail, guide: renderGuide(facts, stack) };
     },
 
     async models({ all, harness }, call) {
-      const setting = settingOf(call);
-      const preview = roster.previewer(setting, await commanderOf(call), true);
-      const lineup = await lineUp(configs.stack(setting.project, setting.env), (wishes) =>
+      const context = contextOf(call);
+      const preview = roster.previewer(context, await commanderOf(call), true);
+      const lineup = await lineUp(configs.stack(context.project, context.env), (wishes) =>
         preview({ ...wishes, harness }),
       );
       const limits = roster.limits().map((limit) => ({
@@ -47,7 +47,7 @@ export function rosterHandlers(services: Services): Handlers<typeof rosterMethod
         until: new Date(limit.until).toISOString(),
         text: describeLimit(limit),
       }));
-      return { ...lineup, limits, ...(all && { offers: await listOffers(services, setting, harness) }) };
+      return { ...lineup, limits, ...(all && { offers: await listOffers(services, context, harness) }) };
     },
 
     forgetLimits() {
@@ -56,14 +56,14 @@ export function rosterHandlers(services: Services): Handlers<typeof rosterMethod
     },
 
     cost({ days, all }, call) {
-      const setting = settingOf(call);
+      const context = contextOf(call);
       const first = new Date();
       first.setDate(first.getDate() - days + 1);
       const since = localDay(first);
       const isEverywhere = all || findCheckout(call.caller.cwd) === undefined;
       const entries = ledger
         .entriesSince(since)
-        .filter(({ projectId }) => isEverywhere || projectId === setting.project.id);
+        .filter(({ projectId }) => isEverywhere || projectId === context.project.id);
       const breakdown = breakDown(entries);
       return {
         since,
@@ -75,7 +75,7 @@ export function rosterHandlers(services: Services): Handlers<typeof rosterMethod
           title: (index < TITLED_TASKS && tasks.find(spending.name)?.title) || "",
           ...spending,
         })),
-        budgets: ledger.dayCaps(setting),
+        budgets: ledger.dayCaps(context),
       };
     },
   };
@@ -84,7 +84,7 @@ export function rosterHandlers(services: Services): Handlers<typeof rosterMethod
 const TITLED_TASKS = 100;
 
 /** These commands only look, so a folder that vx does not know is not registered: it just has no `.vx/` of its own. */
-function settingOf({ knownProject, caller: { cwd, env } }: Call): Setting {
+function contextOf({ knownProject, caller: { cwd, env } }: Call): ProjectContext {
   if (knownProject) return { project: knownProject, env };
   return { project: { id: "", root: cwd, gitDir: "", commonDir: "", ...findCheckout(cwd), trusted: false }, env };
 }
@@ -93,13 +93,17 @@ async function commanderOf(call: Call): Promise<Commander | null> {
   return call.knownProject && !call.isSoldier ? (await call.dispatcher()).commander : null;
 }
 
-function listOffers({ configs, roster }: Services, setting: Setting, only?: string): Promise<ModelsView["offers"]> {
-  const { acp } = configs.get(setting.project, setting.env);
-  const names = only ? [only] : [...installedHarnesses(setting.env), ...Object.keys(acp)];
+function listOffers(
+  { configs, roster }: Services,
+  context: ProjectContext,
+  only?: string,
+): Promise<ModelsView["offers"]> {
+  const { acp } = configs.get(context.project, context.env);
+  const names = only ? [only] : [...installedHarnesses(context.env), ...Object.keys(acp)];
   return Promise.all(
     names.map(async (harness) => {
       try {
-        const models = (await roster.catalogue(harness, setting)).offers.map((offer) => ({
+        const models = (await roster.catalogue(harness, context)).offers.map((offer) => ({
           name: offer.name,
           variants: offer.variants,
           note: mustBeNamed(offer) ? "used only if you name it" : offer.isDefault ? "default" : "",

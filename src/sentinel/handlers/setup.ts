@@ -1,5 +1,5 @@
 import type { setupMethods } from "../../protocol/setup.ts";
-import { leave, tasksToStrike } from "../../scaffold/leave.ts";
+import { leave, tasksToStrike } from "../../scaffold/uninstall.ts";
 import type { Handlers } from "../call.ts";
 import type { Services } from "../services.ts";
 

@@ -1,4 +1,4 @@
-import { VxError } from "../../error.ts";
+import { VxError } from "../../base/error.ts";
 import type { Call } from "../call.ts";
 import type { Services } from "../services.ts";
 import { findCampaign } from "./campaigns.ts";

@@ -1,11 +1,11 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { VxError } from "../../error.ts";
+import { VxError } from "../../base/error.ts";
 import type { Project } from "../../project/projects.ts";
 import type { Progress } from "../../protocol/method.ts";
 import type { taskMethods } from "../../protocol/tasks.ts";
 import { idFor } from "../../store/id.ts";
-import type { Dispatcher } from "../../task/order.ts";
+import type { Requester } from "../../task/request.ts";
 import { isActive, questionOf, type Task } from "../../task/task.ts";
 import { findPane, type Pane } from "../../terminal/panes.ts";
 import type { Call, Handlers } from "../call.ts";
@@ -22,18 +22,18 @@ export function taskHandlers(services: Services): Handlers<Omit<typeof taskMetho
   const { tasks, camps } = services;
   const idOf = (prefix: string, call: Pick<Call, "knownProject">): string => resolveTask(services, prefix, call);
   // A task can be named from anywhere, even outside a repository.
-  const by = async (call: Call): Promise<Dispatcher | undefined> => call.knownProject && call.dispatcher();
+  const by = async (call: Call): Promise<Requester | undefined> => call.knownProject && call.dispatcher();
   return {
     async dispatch({ nonce, pane, after, ...order }, call) {
       const dispatcher = await call.dispatcher();
       const { project, origin } = dispatcher;
       const earlier = after.map((prefix) => sameProject(tasks.resolve(prefix, project.id), project).id);
       const beside = pane ? await requirePane(call) : undefined;
-      const setting = { project, env: services.environments.atLeastPlaces(origin) };
+      const context = { project, env: services.environments.atLeastPlaces(origin) };
       const { id } = await tasks.dispatch({ ...order, id: idFor(nonce), after: earlier, pane: beside }, dispatcher);
       const task = await started(services, id, call);
       // Read only now, so that it does not compete with the soldier's start.
-      const isUnseen = !order.withChanges && (await camps.hasChanges(setting).catch(() => false));
+      const isUnseen = !order.withChanges && (await camps.hasChanges(context).catch(() => false));
       const warnings = [
         ...(isUnseen
           ? [

@@ -1,10 +1,10 @@
+import type { Commander } from "../../commander/commanders.ts";
+import type { PendingItem } from "../../commander/pending.ts";
+import type { CommanderRecord } from "../../commander/record.ts";
 import { isHeadless } from "../../harness/commander-registry.ts";
 import { identifyProcess, type ProcessIdentity } from "../../process/identity.ts";
 import type { CommanderView, QuestionView, wakeMethods } from "../../protocol/wakes.ts";
 import { paneName } from "../../terminal/panes.ts";
-import type { CommanderRecord } from "../../wake/commander-record.ts";
-import type { Commander } from "../../wake/commanders.ts";
-import type { PendingItem } from "../../wake/pending.ts";
 import type { Audience } from "../../wake/wakes.ts";
 import type { Call, Handlers } from "../call.ts";
 import type { Services } from "../services.ts";

@@ -1,14 +1,14 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { isVxError, VxError } from "../../error.ts";
+import { isVxError, VxError } from "../../base/error.ts";
+import { LONGEST_TIMER } from "../../base/timer.ts";
 import { type Forum, unread } from "../../forum/forum.ts";
 import { resolveSource } from "../../forum/source.ts";
 import { describeFeedback, placeOf } from "../../forum/wording.ts";
 import { findCheckout } from "../../git/repository.ts";
+import type { Origin } from "../../project/environments.ts";
 import type { ForumSummary, InboxMessage, webMethods } from "../../protocol/web.ts";
 import { unlessMissing } from "../../store/files.ts";
-import type { Origin } from "../../task/environments.ts";
-import { LONGEST_TIMER } from "../../timer.ts";
 import type { Call, Handlers } from "../call.ts";
 import type { Services } from "../services.ts";
 import type { Site } from "../web/site.ts";

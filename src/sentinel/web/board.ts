@@ -1,11 +1,11 @@
 import { basename } from "node:path";
+import { clip } from "../../base/text.ts";
+import { localDay } from "../../cost/ledger.ts";
 import { totalTokens } from "../../harness/events.ts";
+import type { Origin } from "../../project/environments.ts";
 import type { Board } from "../../protocol/pages.ts";
 import type { TaskView } from "../../protocol/tasks.ts";
-import { localDay } from "../../roster/ledger.ts";
-import type { Origin } from "../../task/environments.ts";
 import { isClosed, type Task } from "../../task/task.ts";
-import { clip } from "../../text.ts";
 import { campaignViews } from "../handlers/campaigns.ts";
 import type { Services } from "../services.ts";
 import { viewTask } from "../views.ts";

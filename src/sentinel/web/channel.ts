@@ -1,7 +1,7 @@
 import type { WebSocket } from "ws";
 import { z } from "zod";
-import { isVxError, toProblem, VxError } from "../../error.ts";
-import type { Log } from "../../log.ts";
+import { isVxError, toProblem, VxError } from "../../base/error.ts";
+import type { Log } from "../../base/log.ts";
 import type { PageReply, PageRequest } from "../../protocol/pages.ts";
 
 const requestSchema: z.ZodType<PageRequest> = z.union([

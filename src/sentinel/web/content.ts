@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
-import { toProblem, VxError } from "../../error.ts";
+import { toProblem, VxError } from "../../base/error.ts";
 import type { Forum } from "../../forum/forum.ts";
 import { MAX_SOURCE_BYTES } from "../../forum/source.ts";
 import type { Content } from "../../protocol/pages.ts";
@@ -28,7 +28,7 @@ export async function readContent(services: Services, { id, subject }: Forum, as
       const head = task.work?.head;
       const [text, changes] = await Promise.all([
         task.camp ? tasks.diff(task.id) : "",
-        before && head ? camps.diffCommits(tasks.setting(task), before, head).catch(() => null) : null,
+        before && head ? camps.diffCommits(tasks.context(task), before, head).catch(() => null) : null,
       ]);
       if (text.length + (changes?.length ?? 0) > MAX_SOURCE_BYTES) {
         throw new VxError("too_large", "The diff is larger than 20 MB.", {

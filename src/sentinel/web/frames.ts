@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import type { ServerResponse } from "node:http";
+import { Listeners } from "../../base/listeners.ts";
 import { formatOf, readSource, resolveInside } from "../../forum/source.ts";
-import { Listeners } from "../../listeners.ts";
 import type { Services } from "../services.ts";
 import { framePolicy, type Visit } from "./guard.ts";
 import { sendFile, sendHtml, sendText } from "./respond.ts";

@@ -1,10 +1,10 @@
 import { z } from "zod";
-import { questionsOf } from "../../campaign/standing.ts";
-import { VxError } from "../../error.ts";
+import { VxError } from "../../base/error.ts";
+import { questionsOf } from "../../campaign/status.ts";
+import type { Origin } from "../../project/environments.ts";
 import { textParam } from "../../protocol/method.ts";
 import type { MusterPush } from "../../protocol/pages.ts";
 import type { Caller } from "../../protocol/wire.ts";
-import type { Origin } from "../../task/environments.ts";
 import { questionOf } from "../../task/task.ts";
 import type { Invoke } from "../call.ts";
 import type { Services } from "../services.ts";

@@ -5,14 +5,14 @@ import { createServer, type IncomingMessage, type ServerResponse } from "node:ht
 import type { AddressInfo } from "node:net";
 import type { Duplex } from "node:stream";
 import { WebSocketServer } from "ws";
-import { isVxError, toProblem } from "../../error.ts";
+import { isVxError, toProblem } from "../../base/error.ts";
+import { packagePath } from "../../base/installation.ts";
+import { checkImageSize } from "../../base/note-limits.ts";
 import { saveImage } from "../../forum/images.ts";
-import { packagePath } from "../../installation.ts";
-import { checkImageSize } from "../../note-limits.ts";
+import type { Origin } from "../../project/environments.ts";
 import { GONE } from "../../protocol/pages.ts";
 import type { PageAddress } from "../../protocol/web.ts";
 import { unlessMissing } from "../../store/files.ts";
-import type { Origin } from "../../task/environments.ts";
 import type { Invoke } from "../call.ts";
 import type { Services } from "../services.ts";
 import { Channel } from "./channel.ts";

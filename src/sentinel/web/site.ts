@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { z } from "zod";
+import { type Origin, originSchema } from "../../project/environments.ts";
 import type { PageAddress } from "../../protocol/web.ts";
 import { Records } from "../../store/records.ts";
-import { type Origin, originSchema } from "../../task/environments.ts";
 import type { Invoke } from "../call.ts";
 import type { Services } from "../services.ts";
 import type { WebServer } from "./server.ts";

@@ -1,12 +1,12 @@
 import { existsSync, realpathSync } from "node:fs";
 import { basename } from "node:path";
-import { VxError } from "../../error.ts";
+import { VxError } from "../../base/error.ts";
+import { renderTemplate } from "../../base/template.ts";
 import type { Forum, Subject } from "../../forum/forum.ts";
 import { type Format, formatOf, readSource } from "../../forum/source.ts";
+import type { Origin } from "../../project/environments.ts";
 import type { CampaignView } from "../../protocol/campaigns.ts";
 import type { BoardCampaign } from "../../protocol/pages.ts";
-import type { Origin } from "../../task/environments.ts";
-import { renderTemplate } from "../../template.ts";
 import { describeCampaign } from "../campaign-view.ts";
 import type { Services } from "../services.ts";
 

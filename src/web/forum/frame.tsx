@@ -1,7 +1,7 @@
 import { useSignal } from "@preact/signals";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { NOTE_LIMITS } from "../../base/note-limits.ts";
 import type { Anchor } from "../../forum/forum.ts";
-import { NOTE_LIMITS } from "../../note-limits.ts";
 import type { FrameState, FromFrame, Marks, ToFrame } from "../frame/messages.ts";
 import { isShortcut } from "../keys.ts";
 import { tell } from "../ui/chrome.tsx";

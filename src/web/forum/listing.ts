@@ -1,6 +1,6 @@
 import { parsePatch, type StructuredPatch } from "diff";
+import { NOTE_LIMITS } from "../../base/note-limits.ts";
 import type { Anchor } from "../../forum/forum.ts";
-import { NOTE_LIMITS } from "../../note-limits.ts";
 import { visible } from "../visible.ts";
 
 export interface Row {

@@ -1,9 +1,9 @@
 import { useSignal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import { VxError } from "../../error.ts";
+import { VxError } from "../../base/error.ts";
+import { checkImageSize, NOTE_LIMITS } from "../../base/note-limits.ts";
 import type { Anchor, Note } from "../../forum/forum.ts";
-import { checkImageSize, NOTE_LIMITS } from "../../note-limits.ts";
 import { tellProblem } from "../ui/chrome.tsx";
 import { MOD } from "../ui/format.ts";
 import { IconButton } from "../ui/icon.tsx";

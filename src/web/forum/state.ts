@@ -1,7 +1,7 @@
 import { batch, computed, effect, type Signal, signal } from "@preact/signals";
-import { isVxError } from "../../error.ts";
+import { isVxError } from "../../base/error.ts";
+import { Listeners } from "../../base/listeners.ts";
 import type { Anchor, Note, Sending } from "../../forum/forum.ts";
-import { Listeners } from "../../listeners.ts";
 import type { Content, ForumPush, ForumView } from "../../protocol/pages.ts";
 import { Connection } from "../connection.ts";
 import type { Box } from "../frame/messages.ts";

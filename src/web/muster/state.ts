@@ -1,5 +1,5 @@
 import { batch, computed, signal } from "@preact/signals";
-import { VxError } from "../../error.ts";
+import { VxError } from "../../base/error.ts";
 import type { LandResult } from "../../protocol/landing.ts";
 import type { Progress } from "../../protocol/method.ts";
 import type { Board, MusterPush } from "../../protocol/pages.ts";

@@ -1,6 +1,6 @@
 import { signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
-import { toProblem } from "../../error.ts";
+import { toProblem } from "../../base/error.ts";
 import type { Link } from "../connection.ts";
 import { Icon, IconButton, type IconName } from "./icon.tsx";
 import { toggleTheme } from "./theme.ts";

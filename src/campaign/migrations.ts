@@ -1,0 +1,11 @@
+import { z } from "zod";
+import type { Migrations } from "../store/format.ts";
+
+const format1 = z.looseObject({ crew: z.unknown(), enlisted: z.unknown(), news: z.unknown(), newsCount: z.unknown() });
+
+export const campaignMigrations: Migrations = {
+  1(record) {
+    const { crew, enlisted, news, newsCount, ...rest } = format1.parse(record);
+    return { ...rest, members: crew, memberCount: enlisted, owedWake: news, wakeCount: newsCount };
+  },
+};

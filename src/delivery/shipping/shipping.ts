@@ -1,0 +1,276 @@
+import { setTimeout as delay } from "node:timers/promises";
+import { isVxError, VxError } from "../../base/error.ts";
+import { Listeners } from "../../base/listeners.ts";
+import type { PullStatus } from "../../github/status.ts";
+import { contextOf } from "../../project/context.ts";
+import type { Requester } from "../../task/request.ts";
+import { isClosed } from "../../task/task.ts";
+import type { ShippingContext, ShippingDeps } from "./context.ts";
+import type { Followed } from "./follow.ts";
+import { failureNotice, shippedNotice, stalledNotice } from "./notices.ts";
+import type { Shipped } from "./run.ts";
+import { type Shipment, Shipments } from "./shipment.ts";
+import { type Shippable, shippableTask } from "./shippable.ts";
+
+export interface PullSummary {
+  id: string;
+  url: string;
+  number: number;
+  summary: string;
+  tone: "ok" | "waiting" | "bad";
+}
+
+interface Run {
+  result: Promise<Shipped>;
+  progress: Listeners<[string]>;
+  /** Commands that wait for it. With none left, the commander hears the result as a wake. */
+  waiters: AbortSignal[];
+}
+
+/** While nothing changes, the pause between looks at GitHub grows up to this many times `ship.pollEvery`. */
+const MAX_BACK_OFF = 10;
+/** A command that was waiting for a run when the sentinel died comes back by itself within this time. */
+const CALLER_RETURN = 3000;
+
+/** Takes finished work to a pull request, and follows that until it is merged. The work itself is loaded on first use. */
+export class Shipping {
+  readonly changed: Listeners;
+  readonly #shipping: ShippingContext;
+  readonly #sources: ((id: string) => Shippable | undefined)[] = [];
+  readonly #runs = new Map<string, Run>();
+  /** The runs that wait for their caller's environment. */
+  readonly #stalled = new Set<string>();
+  #statuses = new Map<string, PullStatus>();
+  #timer: NodeJS.Timeout | undefined;
+  #isLooking = false;
+  #backOff = 1;
+
+  constructor(deps: ShippingDeps) {
+    const shipments = new Shipments(deps);
+    this.#shipping = { ...deps, shipments, subject: (id) => this.#subject(id), dropClosed: () => this.#dropClosed() };
+    this.changed = shipments.changed;
+    // The soldier's "done" between two rounds of a run is no news.
+    deps.tasks.holdWakes((task) => task.state.status === "done" && this.#canRun(shipments.find(task.id)));
+    deps.landing.exempt((task) => shipments.find(task.id) !== undefined);
+    deps.landing.onShipped(({ id }) => (this.hasPullRequest(id) ? this.merge(id) : undefined));
+    deps.environments.learned.add(() => this.#resumeRuns());
+    deps.tasks.changed.add((task) => isClosed(task) && shipments.find(task.id) && this.#dropClosed());
+  }
+
+  /** Lets something other than a mission be shipped. */
+  addSource(find: (id: string) => Shippable | undefined): void {
+    this.#sources.push(find);
+  }
+
+  start(): void {
+    // The other services start first, since they know the cargo.
+    setImmediate(() => {
+      this.#dropClosed();
+      this.#resumeRuns();
+      this.#lookAfter(0);
+    });
+  }
+
+  get busy(): boolean {
+    return this.#shipping.shipments.all().some((shipment) => shipment.run || shipment.pull);
+  }
+
+  hasPullRequest(id: string): boolean {
+    return Boolean(this.#shipping.shipments.find(id)?.pull);
+  }
+
+  pullRequests(projectId: string): PullSummary[] {
+    return this.#followed()
+      .filter((shipment) => shipment.projectId === projectId)
+      .map(({ id, pull, run }) => ({
+        id,
+        url: pull.url,
+        number: pull.number,
+        ...summarise(run !== null, this.#statuses.get(id)),
+      }));
+  }
+
+  /** Ships, or joins the run that is under way. The run goes on if `signal` aborts. */
+  async ship(
+    id: string,
+    fix: boolean,
+    by: Requester,
+    client: { signal: AbortSignal; progress(text: string): void },
+  ): Promise<Shipped> {
+    const { shipments } = this.#shipping;
+    const subject = this.#subject(id);
+    if (!shipments.find(id)?.run) await subject.head();
+    const fresh = {
+      id,
+      projectId: subject.projectId,
+      approved: null,
+      pushed: null,
+      pull: null,
+      handled: [],
+      commentsReadAt: null,
+    };
+    const earlier = shipments.find(id);
+    const run = {
+      sentBack: [],
+      feedback: null,
+      reviewer: null,
+      ...earlier?.run,
+      fix: fix || Boolean(earlier?.run?.fix),
+    };
+    const commander = by.commander && { id: by.commander.id, harness: by.commander.harness };
+    shipments.save({ ...fresh, ...earlier, origin: by.origin, commander, run, repairs: 0 });
+    const { result, progress, waiters } = this.#run(id);
+    waiters.push(client.signal);
+    return result.finally(progress.add(client.progress));
+  }
+
+  /** Merges the pull request's checked head, marks the work landed, and returns the commit on the remote's base. */
+  async merge(id: string): Promise<string> {
+    const shipment = this.#shipping.shipments.find(id);
+    if (!shipment?.pull)
+      throw new VxError("no_pull_request", `${id} has no open pull request.`, {
+        hint: `Open one with \`vx ship ${id}\`.`,
+      });
+    return (await import("./merge.ts")).mergeShipment(this.#shipping, shipment, shipment.pull);
+  }
+
+  #subject(id: string): Shippable {
+    for (const find of this.#sources) {
+      const subject = find(id);
+      if (subject) return subject;
+    }
+    return shippableTask(this.#shipping, this.#shipping.tasks.get(id));
+  }
+
+  #resumeRuns(): void {
+    for (const shipment of this.#shipping.shipments.all()) {
+      const { id } = shipment;
+      if (this.#canRun(shipment)) this.#run(id);
+      else if (shipment.run && !this.#stalled.has(id)) {
+        this.#stalled.add(id);
+        void delay(CALLER_RETURN).then(() => this.#reportStall(id));
+      }
+    }
+  }
+
+  /** A run pushes with its caller's keys, which a restart forgets. */
+  #canRun(shipment: Shipment | undefined): boolean {
+    return Boolean(shipment?.run && this.#shipping.environments.lookUp(shipment.origin));
+  }
+
+  /** An idle commander runs no command, so unless it is told, the run waits for ever. */
+  #reportStall(id: string): void {
+    if (!this.#shipping.shipments.find(id)?.run || this.#runs.has(id)) return;
+    const subject = this.#subject(id);
+    // The end of the soldier's turn is a wake too.
+    if (subject.soldier?.isAtWork) return;
+    subject.announce(stalledNotice(id));
+  }
+
+  #run(id: string): Run {
+    const running = this.#runs.get(id);
+    if (running) return running;
+    const progress = new Listeners<[string]>();
+    const waiters: AbortSignal[] = [];
+    const isUnheard = (): boolean => waiters.every((waiter) => waiter.aborted);
+    const before = this.#shipping.shipments.get(id).pushed?.head;
+    const result = import("./run.ts")
+      .then(({ runShipment }) => runShipment(this.#shipping, id, (text) => progress.emit(text)))
+      .then(
+        async (shipped) => {
+          const head = await this.#subject(id)
+            .head()
+            .catch(() => undefined);
+          const subject = this.#subject(id);
+          // Work that moved on during the push keeps its own status, and its own wake.
+          if (head !== shipped.head || subject.soldier?.isAtWork) return shipped;
+          subject.markShipped(shipped.url);
+          if (isUnheard()) subject.announce(shippedNotice(subject, shipped, before));
+          return shipped;
+        },
+        (error: unknown) => {
+          // Work that is no longer done has a wake of its own.
+          if (isUnheard() && !isVxError(error, "not_shippable")) this.#subject(id).announce(failureNotice(id, error));
+          throw error;
+        },
+      )
+      .finally(() => this.#finish(id));
+    result.catch((error) => isVxError(error) || this.#shipping.log.problem(`Could not ship ${id}`, error));
+    const run = { result, progress, waiters };
+    this.#runs.set(id, run);
+    return run;
+  }
+
+  #finish(id: string): void {
+    const { shipments, tasks } = this.#shipping;
+    this.#runs.delete(id);
+    this.#stalled.delete(id);
+    this.#strikeReviewer(id);
+    if (shipments.find(id)) shipments.update(id, { run: null });
+    if (tasks.find(id)) tasks.reofferWake(id);
+    this.#dropClosed();
+    this.#backOff = 1;
+    this.#lookAfter(1);
+  }
+
+  #dropClosed(): void {
+    const { shipments, log } = this.#shipping;
+    for (const { id } of shipments.all().filter((shipment) => !this.#runs.has(shipment.id))) {
+      try {
+        if (!this.#subject(id).isClosed) continue;
+        this.#strikeReviewer(id);
+        shipments.remove(id);
+      } catch (error) {
+        log.problem(`Could not find what shipment ${id} is of`, error);
+      }
+    }
+  }
+
+  /** One that a restart left behind, where the run did not get as far as the review again. */
+  #strikeReviewer(id: string): void {
+    const { shipments, tasks, log } = this.#shipping;
+    const reviewer = shipments.find(id)?.run?.reviewer;
+    if (!reviewer || !tasks.find(reviewer.id)) return;
+    tasks
+      .strike(reviewer.id, { discard: true })
+      .catch((error) => log.problem(`Could not strike ${reviewer.id}`, error));
+  }
+
+  #followed(): Followed[] {
+    return this.#shipping.shipments.all().filter((shipment: Shipment): shipment is Followed => shipment.pull !== null);
+  }
+
+  #lookAfter(intervals: number): void {
+    clearTimeout(this.#timer);
+    const pauses = this.#followed().map((shipment) => {
+      const { project, env } = contextOf(this.#shipping, shipment);
+      return this.#shipping.configs.lastGood(project, env).ship.pollEvery;
+    });
+    if (pauses.length > 0 && !this.#isLooking)
+      this.#timer = setTimeout(() => this.#look(), Math.min(...pauses) * intervals);
+  }
+
+  async #look(): Promise<void> {
+    this.#isLooking = true;
+    try {
+      this.#dropClosed();
+      const statuses = await (await import("./follow.ts")).follow(this.#shipping, this.#followed());
+      const isSame = JSON.stringify([...statuses]) === JSON.stringify([...this.#statuses]);
+      this.#backOff = isSame || statuses.size === 0 ? Math.min(this.#backOff * 1.5, MAX_BACK_OFF) : 1;
+      this.#statuses = statuses;
+      if (!isSame) this.changed.emit();
+      this.#resumeRuns();
+    } finally {
+      this.#isLooking = false;
+      this.#lookAfter(this.#backOff);
+    }
+  }
+}
+
+function summarise(isRunning: boolean, status: PullStatus | undefined): Pick<PullSummary, "summary" | "tone"> {
+  if (isRunning) return { summary: "being repaired", tone: "waiting" };
+  if (status?.hasConflicts) return { summary: "conflicts with its base", tone: "bad" };
+  if (status?.checks === "failed") return { summary: "CI failed", tone: "bad" };
+  if (status?.checks === "passed") return { summary: "CI passed", tone: "ok" };
+  return { summary: status?.checks === "pending" ? "CI is running" : "open", tone: "waiting" };
+}

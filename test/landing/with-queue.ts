@@ -1,0 +1,24 @@
+import { commitsChange } from "../../src/delivery/landing/change.ts";
+import { MergeQueue, type Submission } from "../../src/delivery/landing/queue.ts";
+import { gitOf } from "../../src/project/context.ts";
+import type { openField } from "../camp/services.ts";
+import type { Files } from "../support/project.ts";
+
+type Field = ReturnType<typeof openField>;
+type Pitched = Awaited<ReturnType<Field["pitch"]>>;
+
+/** A merge queue over a field's camps, without the task engine. */
+export function withQueue(field: Field) {
+  const queue = new MergeQueue(field);
+  const land = async ({ taskId, camp }: Pitched, more: Partial<Submission> = {}) => {
+    const { context } = field;
+    const read = async () => commitsChange(gitOf(context), await field.checkout.git("rev-parse", camp.branch), camp);
+    return (await queue.submit({ id: taskId, context, base: camp.base, read, ...more })).outcome;
+  };
+  /** A camp with one commit. */
+  const work = async (files: Files, order = {}) => {
+    const task = await field.pitch(order);
+    return { ...task, head: await task.folder.commit(files, `Write ${Object.keys(files).join(", ")}`) };
+  };
+  return Object.assign(field, { queue, land, work });
+}
