@@ -1,4 +1,4 @@
-// Fails unless imports point one way: cli → protocol ← sentinel → domain → outside world → the files in src/ itself.
+// Fails unless imports point one way: cli → protocol ← sentinel → domain → host ← worker, then outside world and base.
 import { dirname, join } from "node:path";
 import { packageOf, sourceImports } from "./imports.mjs";
 
@@ -9,16 +9,20 @@ const FOLDERS = {
   protocol: ["protocol"],
   sentinel: ["sentinel"],
   domain: "machine task project wake commander camp delivery campaign roster cost forum scaffold doctor".split(" "),
+  host: ["host"],
+  worker: ["worker"],
   outside: "harness terminal git github store config process".split(" "),
 };
 
-/** What each layer may import, besides itself and the files in src/. */
+/** What each layer may import, besides itself and base/. */
 const MAY_RUN = {
   cli: ["protocol"],
   web: ["protocol"],
   protocol: [],
-  sentinel: ["protocol", "domain", "outside"],
-  domain: ["outside"],
+  sentinel: ["protocol", "domain", "host", "outside"],
+  domain: ["host", "outside"],
+  host: ["outside"],
+  worker: ["host", "outside"],
   outside: [],
   base: [],
 };
@@ -28,6 +32,16 @@ const MAY_NAME_TYPES = ["cli", "web", "protocol"];
 
 /** Each adds tens of milliseconds to every command. */
 const HEAVY = ["execa", "undici", "zod", "yaml", "pino", "chokidar"];
+
+/** The two places where a worker is made: in the sentinel's process, and by `vx worker`. */
+const STARTS_WORKER = ["host/local.ts", "cli/commands/worker.ts"];
+/** The code that starts, follows and ends soldiers, set-ups and checks. */
+const REACHES_CAMPS = /^(harness\/(detached\/|guard\/|\w+\/(driver|soldier)\.ts)|process\/(run|end)\.ts)/;
+/** It runs the person's `notify` command in their checkout. */
+const RUNS_NO_CAMP = ["wake/notifier.ts"];
+/** These hold camps' references, and with no file system or processes they cannot follow one to the camp's files. */
+const HOLDS_CAMPS =
+  /^(task\/(?!attachments)|delivery\/(?!landing\/base)|camp\/(camps|task-camp|strike|spares)|machine\/)/;
 
 function layerOf(file) {
   return Object.keys(FOLDERS).find((layer) => FOLDERS[layer].includes(file.split("/")[0]));
@@ -50,8 +64,14 @@ function fault({ file, specifier, target, isType, isLazy }) {
   const from = layerOf(file);
   if (!from) return "its folder belongs to no layer; add it to scripts/check-imports.mjs";
   const isEager = eager.has(file) && !isType && !isLazy;
+  if (HOLDS_CAMPS.test(file) && /^node:(fs|child_process)/.test(specifier))
+    return "only the worker touches a camp's files";
   if (!target) return isEager && HEAVY.includes(packageOf(specifier)) && "the client may load it only with import()";
   const to = layerOf(target);
+  if (to === "worker" && from !== "worker")
+    return !STARTS_WORKER.includes(file) && "the worker is reached through a Host";
+  const mayReachCamps = from === "worker" || from === "outside" || RUNS_NO_CAMP.includes(file);
+  if (REACHES_CAMPS.test(target) && !mayReachCamps && !isType) return "only the worker touches a camp's processes";
   if (to === from || to === "base" || MAY_RUN[from].includes(to)) return false;
   if (to === "domain" || to === "outside") {
     if (isType && MAY_NAME_TYPES.includes(from)) return false;

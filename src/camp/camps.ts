@@ -1,39 +1,30 @@
-import { existsSync, readdirSync } from "node:fs";
-import { basename, join } from "node:path";
 import type { Log } from "../base/log.ts";
+import { SerialQueues } from "../base/queue.ts";
 import type { Configs } from "../config/configs.ts";
-import { unifiedDiff } from "../git/commits.ts";
-import { branchRef, resolveCommit } from "../git/refs.ts";
-import { snapshotTree } from "../git/snapshot.ts";
-import { readStatus } from "../git/status.ts";
-import { readWork } from "../git/work.ts";
-import { linkWorktree, removeFolder, worktreeGitDir } from "../git/worktree.ts";
-import { gitOf, type ProjectContext } from "../project/context.ts";
-import type { Project, Projects } from "../project/projects.ts";
-import { unlessMissing } from "../store/files.ts";
-import { branchName, branchOff } from "./branch.ts";
-import type { Camp, CampFacts, StartPoint } from "./camp.ts";
-import { Inspector } from "./inspector.ts";
-import { Outfit, type OutfitOptions } from "./outfit.ts";
-import { diskUse, Pool } from "./pool.ts";
-import { latestRescue } from "./rescue.ts";
-import { setupFingerprint, setupInputMatcher } from "./setup.ts";
-import { isClean, type Slot, Slots, withoutLeavings } from "./slots.ts";
-import { startingCommit, survey } from "./start-point.ts";
-import { assess, dropBranch, mend, refuseToLose, type Stake, secure } from "./strike.ts";
+import type { CampListing, Check, CheckRun } from "../host/camps.ts";
+import { isOrphan } from "../host/camps.ts";
+import { type CallControl, type Host, LOCAL_HOST } from "../host/host.ts";
+import type { HarnessRef } from "../host/soldiers.ts";
+import type { ProjectContext } from "../project/context.ts";
+import { gitOf } from "../project/context.ts";
+import type { Projects } from "../project/projects.ts";
+import { branchName, freeBranchName } from "./branch-name.ts";
+import type { Camp, StartPoint } from "./camp.ts";
+import { releaseCommits } from "./held-refs.ts";
+import { type SourceDeps, sendSource } from "./source.ts";
+import { Spares } from "./spares.ts";
+import { findStart } from "./start-point.ts";
+import { type CampOwner, TaskCamp } from "./task-camp.ts";
+import { Transfers } from "./transfer.ts";
 
-export type { ProjectContext };
-
-export interface PitchOrder {
+export interface CampRequest {
   taskId: string;
   title: string;
   startPoint: StartPoint;
   /** Commits of other tasks to start on top of, merged if there are several. */
   onTopOf: string[];
-  /** Called with each spare camp made for this project, to open it in the soldiers' harness. */
-  warm(path: string): Promise<void>;
-  progress(text: string): void;
-  signal: AbortSignal;
+  /** The harness in which to open the spare camps that follow this one. */
+  harness: HarnessRef;
 }
 
 export interface PoolSummary {
@@ -47,276 +38,104 @@ interface CampDeps {
   log: Log;
   projects: Projects;
   configs: Configs;
+  host: Host;
 }
 
+/** The sentinel's side of camps: it reads and writes the person's repository, and asks the host for all else. */
 export class Camps {
-  readonly #deps: CampDeps;
-  readonly #slots: Slots;
-  readonly #pool: Pool;
-  readonly #inspector: Inspector;
+  readonly spares: Spares;
+  readonly #deps: CampDeps & SourceDeps;
+  readonly #cleanups = new SerialQueues();
 
   constructor(deps: CampDeps) {
-    this.#deps = deps;
-    this.#slots = new Slots(deps);
-    this.#pool = new Pool(deps, this.#slots);
-    this.#inspector = new Inspector(this.#slots);
-  }
-
-  /** Checks that a task can start here, and on which branch. It makes no camp and no branch. */
-  survey(context: ProjectContext, wish: { base?: string; withChanges: boolean }): Promise<StartPoint> {
-    return survey(context, wish);
-  }
-
-  /** Whether the person's checkout has uncommitted changes. */
-  async hasChanges(context: ProjectContext): Promise<boolean> {
-    // On one thread, as a soldier is starting at that moment.
-    const status = [
-      "-c",
-      "core.preloadIndex=false",
-      "status",
-      "--porcelain",
-      "--untracked-files=normal",
-      "--no-renames",
-    ];
-    return (await gitOf(context).run(status)) !== "";
+    this.#deps = { ...deps, transfers: new Transfers(deps) };
+    this.spares = new Spares(this.#deps);
   }
 
   /**
-   * A camp for the task, set up, on its own branch at the base's present tip. After a crash, a second call for the same
-   * task finishes the job. On failure or abort it leaves no camp or branch; a failed set-up throws `setup_failed`.
+   * A camp for the task, set up, on its own branch at the base's present tip. On failure or abort it leaves no camp or
+   * branch; a failed set-up throws `setup_failed`.
    */
-  async pitch(
-    context: ProjectContext,
-    { taskId, title, startPoint, onTopOf, warm, progress, signal }: PitchOrder,
-  ): Promise<Camp> {
-    const { project } = context;
-    const config = this.#deps.configs.lastGood(project, context.env);
-    await this.abandon(context, { taskId, title, startPoint });
-    if (config.camp.setup && this.#pool.isSettingUp(project.id)) progress("Waiting for a spare camp's set-up");
-    const slot = await this.#pool.take(context, signal);
-    try {
-      const starting = startingCommit(context, startPoint, onTopOf, signal);
-      await new Outfit(this.#slots, slot, context, { signal, progress }).prepare(starting, config);
-      const start = await starting;
-      signal.throwIfAborted();
-      this.#slots.update(slot, { holder: taskId });
-      const branch = await branchOff(gitOf(context).at(slot.path), branchName(taskId, title));
-      this.#pool.expect({ context, base: startPoint.base, warm });
-      return describe(project, slot, { branch, base: startPoint.base, baseCommit: start });
-    } catch (error) {
-      // A spare that was only read is as good as before.
-      if (slot.holder || !isClean(slot)) await this.#pool.discard(context, slot);
-      throw error;
-    } finally {
-      this.#pool.release(slot);
-    }
+  async create(context: ProjectContext, request: CampRequest, control: CallControl): Promise<Camp> {
+    const { taskId, title, startPoint, onTopOf, harness } = request;
+    await this.strikeUnrecorded(context, taskId);
+    const { base, tip, commit } = await findStart(context, startPoint, onTopOf, control.signal);
+    const source = await sendSource(this.#deps, context, commit, { signal: control.signal, also: [tip] });
+    const refs = source.repositories[0].refs.map(({ name }) => name);
+    const branch = { branch: freeBranchName(branchName(taskId, title), refs), base, baseTips: [tip] };
+    const place = await this.#deps.host.createCamp({ source, task: taskId, ...branch }, control);
+    this.spares.expect({ context, base, harness });
+    setImmediate(() => this.strikeStrays(context));
+    return { host: LOCAL_HOST, ...place, ...branch, baseCommit: commit };
   }
 
-  /** Gives back a camp that was pitched for a task, if a crash kept the task from recording it. */
-  async abandon(
-    context: ProjectContext,
-    { taskId, title, startPoint }: Pick<PitchOrder, "taskId" | "title" | "startPoint">,
-  ): Promise<void> {
-    const slot = this.#slots.of(context.project.id).find(({ holder }) => holder === taskId);
-    if (!slot?.commit) return;
-    const start = { branch: branchName(taskId, title), base: startPoint.base, baseCommit: slot.commit };
-    await this.strike(context, taskId, describe(context.project, slot, start));
+  /** The caller keeps this one object for as long as the task has a camp. */
+  open(owner: CampOwner): TaskCamp {
+    return new TaskCamp(this.#deps, owner);
   }
 
-  /** The facts for a task's proof. It is on the way to a wake, and takes no lock. */
-  inspect(context: ProjectContext, camp: Camp): Promise<CampFacts> {
-    return this.#inspector.inspect(context, camp);
+  /** Strikes a camp that was made for a task, if a crash kept the task from recording it. */
+  async strikeUnrecorded(context: ProjectContext, taskId: string): Promise<void> {
+    const camps = await this.#deps.host.listCamps({ project: context.project.id });
+    for (const camp of camps.filter(({ holder }) => holder === taskId)) await this.#strikeListed(context, taskId, camp);
   }
 
-  /** Reads a soldier's new commits ahead of time, so that `inspect` has less to do. Cheap where there are none. */
-  anticipate(context: ProjectContext, camp: Camp): void {
-    this.#inspector.anticipate(context, camp);
-  }
-
-  /** The task's work as a unified diff from `baseCommit`, uncommitted and untracked files included. */
-  async diff(context: ProjectContext, camp: Camp): Promise<string> {
-    const exists = await mend(context, camp);
-    const git = exists ? gitOf(context).at(camp.path) : gitOf(context);
-    const head = exists ? "HEAD" : branchRef(camp.branch);
-    const [{ start }, status] = await Promise.all([readWork(git, head, camp), exists ? readStatus(git) : undefined]);
-    const dirty = status?.dirty ?? [];
-    const work = new Set(withoutLeavings(this.#slots.at(camp.path), dirty));
-    const without = dirty.filter((path) => path.endsWith("/") || !work.has(path));
-    return unifiedDiff(git, start ?? camp.baseCommit, work.size > 0 ? await snapshotTree(git, { without }) : head);
-  }
-
-  /** The diff between two commits, for a task whose camp is gone. */
-  diffCommits(context: ProjectContext, from: string, to: string): Promise<string> {
-    return unifiedDiff(gitOf(context), from, to);
-  }
-
-  /** Makes a camp that was deleted by hand again, at the same path, from its branch. Does nothing to a sound one. */
-  async restore(context: ProjectContext, taskId: string, camp: Camp): Promise<Camp> {
-    const { project } = context;
-    const known = this.#slots.at(camp.path);
-    // A task's own camp is only ever half made if a crash cut an earlier restore short.
-    if ((known && !isClean(known)) || !(await mend(context, camp))) {
-      const slot = known ?? this.#adopt(project, taskId, camp);
-      const tip = await resolveCommit(gitOf(context), branchRef(camp.branch));
-      const config = this.#deps.configs.lastGood(project, context.env);
-      try {
-        await new Outfit(this.#slots, slot, context).prepare(tip ?? camp.baseCommit, config);
-        await gitOf(context)
-          .at(camp.path)
-          .run(["switch", "--quiet", ...(tip ? [] : ["--create"]), camp.branch]);
-      } catch (error) {
-        await removeFolder(camp.path);
-        throw error;
+  /** Rescues and removes the spares in which someone has worked, and idle worktrees of 0.1.0. It never rejects. */
+  strikeStrays(context: ProjectContext): Promise<void> {
+    const { id: project } = context.project;
+    const strikeAll = async (): Promise<void> => {
+      for (const camp of (await this.#deps.host.listCamps({ project })).filter(({ id, holder }) => holder === id)) {
+        await this.#strikeListed(context, camp.id, camp);
+        await releaseCommits(gitOf(context), camp.id);
       }
-    }
-    const port = this.#slots.at(camp.path)?.port ?? camp.port;
-    return { ...camp, port, gitDir: worktreeGitDir(project, camp.path) };
+    };
+    return this.#cleanups
+      .run(project, strikeAll)
+      .catch((error) => this.#deps.log.problem("Could not clear away an idle camp", error));
   }
 
-  /** Throws `camp_dirty` or `unlanded` if striking would remove work that has not landed. */
-  async assertLanded(context: ProjectContext, camp: Camp): Promise<void> {
-    const slot = this.#slots.at(camp.path);
-    refuseToLose(await assess(context, camp, { slot, inCamp: true }), camp, slot?.holder ?? undefined);
-  }
-
-  /**
-   * Gives a camp back. Work that has not landed is first kept under `refs/vx/rescue/`, and that ref is returned.
-   * `landedHead` is a head that is known to have landed. Safe to repeat, also once the path serves another task.
-   */
-  async strike(
-    context: ProjectContext,
-    taskId: string,
-    camp: Camp,
-    options: { landedHead?: string; throwaway?: boolean } = {},
-  ): Promise<{ rescueRef: string | null }> {
-    const { project } = context;
-    const known = this.#slots.at(camp.path) ?? (existsSync(camp.path) ? this.#adopt(project, taskId, camp) : undefined);
-    const slot = known?.holder === taskId ? known : undefined;
-    const stake = await assess(context, camp, { slot, inCamp: slot !== undefined, landedHead: options.landedHead });
-    const rescueRef = options.throwaway ? null : await secure(context, taskId, stake);
-    if (slot?.holder === taskId) await this.#recycle(context, slot, camp, stake);
-    await dropBranch(context, camp.branch, stake.tip);
-    this.#pool.tendSoon(project.id);
-    // A strike that a crash cut short may have done the rescue already.
-    return { rescueRef: rescueRef ?? (slot ? null : await latestRescue(gitOf(context), taskId)) };
-  }
-
-  /** Lends a camp that is set up on exactly one commit's tree, with HEAD detached. What is left in it is thrown away. */
-  async borrow<Result>(
+  /** Runs checks on exactly one commit's tree, in a camp that is set up for it, until one fails. */
+  async runChecks(
     context: ProjectContext,
     commit: string,
-    use: (camp: Pick<Camp, "path" | "port">) => Promise<Result>,
-    options: OutfitOptions = {},
-  ): Promise<Result> {
-    const config = this.#deps.configs.lastGood(context.project, context.env);
-    const slot = await this.#pool.take(context, options.signal);
+    checks: Check[],
+    control: CallControl = {},
+  ): Promise<CheckRun[]> {
+    if (checks.length === 0) return [];
     try {
-      await new Outfit(this.#slots, slot, context, options).prepare(commit, config);
-      this.#slots.update(slot, { state: "used" });
-      // A set-up that rewrites tracked files must not change what is judged.
-      if (Object.keys(slot.leavings).length > 0) await gitOf(context).at(slot.path).run(["reset", "--quiet", "--hard"]);
-      const result = await use(slot);
-      this.#pool.scrubSoon(context, slot, commit);
-      return result;
+      const source = await sendSource(this.#deps, context, commit, { signal: control.signal });
+      return await this.#deps.host.runChecks({ source, checks }, control);
     } finally {
-      this.#pool.release(slot);
-      this.#pool.tendSoon(context.project.id);
+      this.spares.refreshSoon(context.project.id);
     }
   }
 
-  /** Brings the project's spare camps up to date now, and resolves when they are ready. */
-  tend(projectId: string): Promise<void> {
-    return this.#pool.tend(projectId);
+  async summarize(project: string): Promise<PoolSummary> {
+    const { host } = this.#deps;
+    const [camps, { bytes }] = await Promise.all([host.listCamps({ project }), host.measureCamps({ project })]);
+    const inUse = camps.filter(({ holder, isRecorded }) => holder !== null || !isRecorded).length;
+    return { spares: camps.length - inUse, inUse, bytes };
   }
 
-  /** Keeps camps ready for `count` tasks that `owner` will soon start at once. 0 withdraws that. */
-  forecast(projectId: string, owner: string, count: number): void {
-    this.#pool.forecast(projectId, owner, count);
+  /** The paths of the camps that are neither spare nor held by one of these tasks. */
+  async orphans(project: string, taskIds: string[]): Promise<string[]> {
+    const camps = await this.#deps.host.listCamps({ project });
+    return camps.filter((camp) => isOrphan(camp, taskIds)).map(({ path }) => path);
   }
 
-  /** Has the spare camps follow a base that has moved, in the background. */
-  tendSoon(projectId: string): void {
-    this.#pool.tendSoon(projectId);
-  }
-
-  async pool(project: Project): Promise<PoolSummary> {
-    const slots = this.#slots.of(project.id);
-    const inUse = slots.filter((slot) => slot.holder !== null).length;
-    const bytes = slots.length > 0 ? await diskUse(this.#deps.projects.campsDirectory(project.id)) : 0;
-    return { spares: slots.length - inUse, inUse, bytes };
-  }
-
-  /** Removes the project's spare camps, for `vx uninstall`. */
+  /** Removes the project's spare camps and its mirrors, for `vx uninstall`. */
   async clear(context: ProjectContext): Promise<void> {
-    await this.#pool.rest(context.project.id);
-    await this.#pool.trim(context, 0);
-    await this.#pool.emptyTrash();
+    this.spares.stop(context.project.id);
+    await this.strikeStrays(context);
+    await this.#deps.host.clearProject({ project: context.project.id });
+    this.#deps.transfers.forget();
   }
 
-  /** The paths of camps held by no task in `taskIds`. */
-  orphans(projectId: string, taskIds: string[]): string[] {
-    const folder = this.#deps.projects.campsDirectory(projectId);
-    return (unlessMissing(() => readdirSync(folder)) ?? [])
-      .map((name) => join(folder, name))
-      .filter((path) => {
-        const slot = this.#slots.at(path);
-        return slot ? slot.holder !== null && !taskIds.includes(slot.holder) : existsSync(join(path, ".git"));
-      });
+  async #strikeListed(context: ProjectContext, holder: string, listing: CampListing): Promise<void> {
+    const { id, path, port, branch, commit } = listing;
+    const camp = { host: LOCAL_HOST, id, path, port, branch: branch ?? `vx/${id}`, baseCommit: commit ?? "HEAD" };
+    // It has no base, so whatever was committed in it is rescued.
+    const owner = { id: holder, context, isIdle: true, camp: { ...camp, base: `vx/${id}-base`, baseTips: [] } };
+    await this.open({ ...owner, recordBase() {} }).strike({});
   }
-
-  start(): void {
-    void this.#pool.emptyTrash();
-    this.#deps.projects.moved.add((project) => {
-      for (const slot of this.#slots.of(project.id)) linkWorktree(project, slot.path);
-    });
-  }
-
-  /** Ends the work on spare camps. */
-  stop(): Promise<void> {
-    return this.#pool.rest();
-  }
-
-  async #recycle(context: ProjectContext, slot: Slot, camp: Camp, { unsaved, dirty }: Stake): Promise<void> {
-    const config = this.#deps.configs.lastGood(context.project, context.env);
-    // A soldier that changed set-up's inputs has most likely installed other dependencies too.
-    const isIntact =
-      unsaved?.head &&
-      !dirty.some(setupInputMatcher(config.camp)) &&
-      slot.setup === (await setupFingerprint(gitOf(context), unsaved.head, slot.copied, config.camp));
-    // While the camp has the task's branch checked out, that cannot be deleted, and a crash would leave it for good.
-    const head = unsaved?.head ?? camp.baseCommit;
-    if (unsaved) await unsaved.git.run(["update-ref", "--no-deref", "HEAD", head]);
-    const idle = this.#slots.of(slot.project).filter(({ holder }) => holder === null);
-    if (!unsaved || idle.length >= this.#pool.bounds(slot.project, config).kept)
-      return this.#pool.discard(context, slot);
-    this.#pool.reserve(slot);
-    try {
-      this.#slots.update(slot, {
-        holder: null,
-        state: "used",
-        setup: isIntact ? slot.setup : null,
-        struckAt: Date.now(),
-      });
-      await new Outfit(this.#slots, slot, context)
-        .scrub(camp.baseCommit)
-        .catch(() => this.#pool.discard(context, slot));
-    } finally {
-      this.#pool.release(slot);
-    }
-  }
-
-  /** Makes the record of a camp again, after it was damaged. */
-  #adopt(project: Project, taskId: string, { path, port, baseCommit }: Camp): Slot {
-    return this.#slots.add(project.id, taskId, {
-      name: basename(path),
-      path,
-      port,
-      state: "ready",
-      commit: baseCommit,
-    });
-  }
-}
-
-function describe(project: Project, { path, port }: Slot, start: Pick<Camp, "branch" | "base" | "baseCommit">): Camp {
-  return { path, ...start, gitDir: worktreeGitDir(project, path), port };
 }

@@ -2,38 +2,55 @@ import { VxError } from "../base/error.ts";
 import { listSome } from "../base/text.ts";
 import { applyChange, commitAsVx, mergeCommits, treeOf } from "../git/commits.ts";
 import type { Git } from "../git/git.ts";
-import { isAncestor, peekBranch, peekHead, requireBranch, resolveCommit } from "../git/refs.ts";
+import { followBranch, isAncestor, peekBranch, peekHead, requireBranch, resolveCommit } from "../git/refs.ts";
 import { snapshotTree } from "../git/snapshot.ts";
 import { readStatus } from "../git/status.ts";
 import { gitOf, type ProjectContext } from "../project/context.ts";
-import { CHANGES_SUBJECT, type StartPoint } from "./camp.ts";
+import type { StartPoint } from "./camp.ts";
 
-export async function survey(
+/** Marks the commit that holds the person's uncommitted edits. */
+const CHANGES_SUBJECT = "vx: uncommitted changes of the checkout";
+
+/** Checks that a task can start here, and on which branch. It makes no camp and no branch. */
+export async function chooseStartPoint(
   context: ProjectContext,
-  wish: { base?: string; withChanges: boolean },
+  wanted: { base?: string; withChanges: boolean },
 ): Promise<StartPoint> {
   const git = gitOf(context);
-  const base = wish.base?.replace(/^refs\/heads\//, "") ?? peekHead(context.project) ?? (await currentBranch(git));
-  if (wish.base === undefined && !wish.withChanges) return { base, changes: null };
-  const { tip } = await requireBranch(git, base);
-  const changes = wish.withChanges ? await recordChanges(git) : null;
-  return { base, changes: changes && (await carryChanges(git, changes, tip)) };
+  const base = wanted.base?.replace(/^refs\/heads\//, "") ?? peekHead(context.project) ?? (await currentBranch(git));
+  const peeked = wanted.base === undefined ? peekBranch(context.project.commonDir, base) : undefined;
+  const tip = peeked ?? (await requireBranch(git, base)).tip;
+  const changes = wanted.withChanges ? await recordChanges(git) : null;
+  return { base, tip, changes: changes && (await carryChanges(git, changes, tip)) };
 }
 
-/** The commit on which a task starts: the base's tip, with other tasks' work and the person's edits on top. */
-export async function startingCommit(
+/** The base as it is now, and the commit on which a task starts: its tip, with others' work and the person's edits on top. */
+export async function findStart(
   context: ProjectContext,
-  startPoint: StartPoint,
+  { base: name, tip: atDispatch, changes }: StartPoint,
   onTopOf: string[],
-  signal: AbortSignal,
-): Promise<string> {
+  signal: AbortSignal | undefined,
+): Promise<{ base: string; tip: string; commit: string }> {
   const git = gitOf(context, { signal });
-  const tip = peekBranch(context.project.commonDir, startPoint.base) ?? (await requireBranch(git, startPoint.base)).tip;
+  const found = await followBranch(git, context.project.commonDir, name);
+  const tip = found?.tip ?? atDispatch ?? (await requireBranch(git, name)).tip;
   const start = onTopOf.length > 0 ? await combine(git, tip, onTopOf) : tip;
-  const { changes } = startPoint;
-  if (!changes) return start;
   // While the task was queued, the person may have committed other edits to the same lines.
-  return carryChanges(git, changes, start).catch((error) => (start === tip ? changes : Promise.reject(error)));
+  const commit = changes
+    ? await carryChanges(git, changes, start).catch((error) => (start === tip ? changes : Promise.reject(error)))
+    : start;
+  return { base: found?.name ?? name, tip, commit };
+}
+
+/** Whether the person's checkout has uncommitted changes. */
+export async function hasChanges(context: ProjectContext): Promise<boolean> {
+  const git = gitOf(context);
+  // On one thread, as a soldier is starting at that moment.
+  const flags = ["--porcelain", "--untracked-files=normal", "--no-renames"];
+  const entries = await git.lines(["-c", "core.preloadIndex=false", "status", ...flags]);
+  // git also calls some files modified that nobody has touched.
+  const needsSecondLook = entries.length > 0 && entries.every((entry) => entry.startsWith(" M"));
+  return needsSecondLook ? (await readStatus(git)).dirty.length > 0 : entries.length > 0;
 }
 
 async function currentBranch(git: Git): Promise<string> {
@@ -53,14 +70,14 @@ async function currentBranch(git: Git): Promise<string> {
 }
 
 async function recordChanges(git: Git): Promise<string | null> {
-  const { head, dirty, dirtySubmodules } = await readStatus(git);
+  const { head, dirty, dirtySubmodules, misreported } = await readStatus(git);
   if (dirtySubmodules.length > 0) {
     throw new VxError("submodule_dirty", `A camp cannot take along edits inside ${listSome(dirtySubmodules)}.`, {
       hint: "Commit them inside the submodule, or dispatch without `--with-changes`.",
     });
   }
   if (!head || dirty.length === 0) return null;
-  const tree = await snapshotTree(git, { without: dirty.filter((path) => path.endsWith("/")) });
+  const tree = await snapshotTree(git, { without: [...misreported, ...dirty.filter((path) => path.endsWith("/"))] });
   return commitAsVx(git, tree, [head], CHANGES_SUBJECT);
 }
 

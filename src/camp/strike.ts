@@ -1,85 +1,129 @@
-import { existsSync } from "node:fs";
 import { VxError } from "../base/error.ts";
 import { listSome } from "../base/text.ts";
-import { branchRef, deleteRef, isAncestor, readBranch } from "../git/refs.ts";
+import { commitAsVx } from "../git/commits.ts";
+import type { Git } from "../git/git.ts";
+import { branchRef, followBranch, isAncestor, isBeingRebased, updateRefs } from "../git/refs.ts";
 import { hasLanded } from "../git/work.ts";
-import { adoptWorktree, inTurn, linkWorktree, mendIndex } from "../git/worktree.ts";
+import type { UnsavedWork } from "../host/camps.ts";
+import type { Host } from "../host/host.ts";
 import { gitOf, type ProjectContext } from "../project/context.ts";
-import type { Camp } from "./camp.ts";
-import { bringSubmodulesHome, commitUnsaved, dirtyPaths, findUnsaved, keep, type Unsaved } from "./rescue.ts";
-import { type Slot, withoutLeavings } from "./slots.ts";
+import { type Camp, campRef } from "./camp.ts";
+import { type HeldRefs, readHeldRefs } from "./held-refs.ts";
+import { latestRescue, rescue } from "./rescue.ts";
+import type { Transfers } from "./transfer.ts";
+
+export interface StrikeTarget {
+  deps: { host: Host; transfers: Transfers };
+  context: ProjectContext;
+  taskId: string;
+  camp: Camp;
+}
+
+export interface StrikeOptions {
+  /** A head that is known to have landed. */
+  landedHead?: string;
+  /** Whether all that is in the camp may go unsaved. */
+  throwaway?: boolean;
+}
 
 /** What would be lost with a camp and its branch. */
-export interface Stake {
-  /** Undefined where the camp's folder is gone, or no longer the task's. */
-  unsaved: Unsaved | undefined;
-  dirty: string[];
-  /** HEAD and the branch's tip, where they have commits that the base lacks. */
+interface Loss {
+  /** Null where the camp is gone. */
+  unsaved: UnsavedWork | null;
+  /** The tips, in the camp or of its branch in the person's repository, that have commits which the base lacks. */
   unlanded: string[];
-  tip: string | undefined;
+  held: HeldRefs;
 }
 
-/** Whether the camp's folder is there. If git has lost track of it, it is made a worktree again, on its branch. */
-export async function mend(context: ProjectContext, camp: Camp): Promise<boolean> {
-  const git = gitOf(context);
-  if (linkWorktree(context.project, camp.path)) return mendIndex(git.at(camp.path), context.project).then(() => true);
-  if (!existsSync(camp.path)) return false;
-  const branch = await readBranch(git, camp.branch);
-  await adoptWorktree(git, context.project, camp.path, branch?.tip ?? camp.baseCommit);
-  if (branch) await git.at(camp.path).run(["symbolic-ref", "HEAD", branchRef(camp.branch)]);
-  return true;
-}
-
-export async function assess(
-  context: ProjectContext,
-  camp: Camp,
-  { slot, inCamp, landedHead }: { slot: Slot | undefined; inCamp: boolean; landedHead?: string },
-): Promise<Stake> {
-  const git = gitOf(context);
-  const [unsaved, branch] = await Promise.all([
-    inCamp && (await mend(context, camp)) ? findUnsaved(git.at(camp.path)) : undefined,
-    inTurn(context.project, () => readBranch(git, camp.branch)),
-  ]);
-  const unlanded: string[] = [];
-  for (const head of new Set([unsaved?.head, branch?.tip])) {
-    if (!head || (landedHead && (await isAncestor(git, head, landedHead).catch(() => false)))) continue;
-    if (!(await hasLanded(git, head, camp))) unlanded.push(head);
-  }
-  return { unsaved, dirty: unsaved ? withoutLeavings(slot, dirtyPaths(unsaved)) : [], unlanded, tip: branch?.tip };
-}
-
-export function refuseToLose({ dirty, unlanded }: Stake, camp: Camp, taskId = "ID"): void {
+/** Throws `camp_dirty` or `unlanded` if striking would remove work that has not landed. */
+export async function assertLanded(target: StrikeTarget): Promise<void> {
+  const { taskId, camp } = target;
+  const { unsaved, unlanded } = await findLoss(target);
   const discard = `\`vx strike ${taskId} --discard\` keeps the work under refs/vx/rescue/`;
-  if (dirty.length > 0) {
-    throw new VxError("camp_dirty", `The camp has work that is not committed: ${listSome(dirty)}.`, {
+  if (unsaved && unsaved.dirtyPaths.length > 0) {
+    throw new VxError("camp_dirty", `The camp has work that is not committed: ${listSome(unsaved.dirtyPaths)}.`, {
       hint: `Commit it in ${camp.path} and land it. Or ${discard}.`,
     });
   }
   if (unlanded.length > 0) {
     throw new VxError("unlanded", `The camp has commits that ${camp.base} does not have.`, {
-      hint: `\`vx land ${taskId}\` lands them. Or ${discard}.`,
+      hint: `\`vx land ${taskId}\` lands those on its branch. Or ${discard}.`,
     });
   }
 }
 
-/** Puts all that is at stake where it outlasts the camp, and returns the rescue ref if one was needed. */
-export async function secure(
-  context: ProjectContext,
-  taskId: string,
-  { unsaved, dirty, unlanded }: Stake,
-): Promise<string | null> {
-  const { root } = context.project;
-  if (unsaved) await bringSubmodulesHome(unsaved, root);
-  const needsCommit = unsaved && (dirty.length > 0 || unlanded.length > 1);
-  const commit = needsCommit ? await commitUnsaved(unsaved, unlanded, root, taskId) : unlanded[0];
-  return commit ? keep(gitOf(context), taskId, commit) : null;
+/**
+ * Removes a camp and its branch. Work that has not landed is first kept under `refs/vx/rescue/`, and that ref is
+ * returned. Safe to repeat.
+ */
+export async function strike(target: StrikeTarget, { landedHead, throwaway }: StrikeOptions): Promise<string | null> {
+  const { deps, context, taskId, camp } = target;
+  const git = gitOf(context);
+  const loss = throwaway ? undefined : await findLoss(target, landedHead);
+  const { branch, written } = loss?.held ?? (await readHeldRefs(git, taskId, camp.branch));
+  const rescueRef = loss && (await save(target, loss));
+  await deps.host.removeCamp({ camp: campRef(context, taskId, camp) });
+  // Commits that the person added to a throwaway camp's branch have not been rescued.
+  if (branch && (loss || branch.tip === (written ?? branch.tip))) await deleteBranch(context, camp.branch, branch);
+  // A strike that a crash cut short may have done the rescue already.
+  return rescueRef ?? (loss && !loss.unsaved ? latestRescue(git, taskId) : null);
 }
 
-/** Deletes a task's branch, unless it has moved since its work was secured or the person has it checked out. */
-export function dropBranch(context: ProjectContext, name: string, tip: string | undefined): Promise<void> {
+/** Deletes a branch of vx's, unless it has moved since its work was saved or the person is using it. */
+export async function deleteBranch(
+  context: ProjectContext,
+  name: string,
+  { tip, isCheckedOut }: NonNullable<HeldRefs["branch"]>,
+): Promise<void> {
+  if (isCheckedOut || isBeingRebased(context.project.commonDir, name)) return;
+  await updateRefs(gitOf(context), [{ ref: branchRef(name), from: tip }]);
+}
+
+async function findLoss({ deps, context, taskId, camp }: StrikeTarget, landedHead?: string): Promise<Loss> {
   const git = gitOf(context);
-  return inTurn(context.project, async () => {
-    const branch = await readBranch(git, name);
-    if (branch && branch.tip === tip && !branch.checkedOutIn) await deleteRef(git, branchRef(name), branch.tip);
-  });
+  const ref = campRef(context, taskId, camp);
+  const [unsaved, held, base, { tip }] = await Promise.all([
+    deps.host.findUnsaved({ camp: ref }),
+    readHeldRefs(git, taskId, camp.branch),
+    followBranch(git, context.project.commonDir, camp.base),
+    deps.host.peekCamp({ camp: ref }),
+  ]);
+  const known = [...held.all.values()];
+  const inCamp = [...(unsaved?.commits ?? []), ...(tip ? [tip] : [])];
+  if (inCamp.some((commit) => !known.includes(commit))) await deps.transfers.fetch(git, ref, "", inCamp, known);
+  // What the camp has since rewritten or dropped is not at stake, even if the branch here is still at that.
+  const isStale = tip !== null && held.branch?.tip === held.written;
+  const here = isStale ? [] : [held.branch?.tip, tip === null ? held.fetched : undefined];
+  const unlanded: string[] = [];
+  for (const head of new Set([...inCamp, ...here])) {
+    if (!head || (landedHead && (await isAncestor(git, head, landedHead).catch(() => false)))) continue;
+    if (!(await hasLanded(git, head, { ...camp, base: base?.name ?? camp.base }))) unlanded.push(head);
+  }
+  return { unsaved, unlanded, held };
+}
+
+async function save({ deps, context, taskId, camp }: StrikeTarget, loss: Loss): Promise<string | null> {
+  const { unsaved, unlanded, held } = loss;
+  const git = gitOf(context);
+  const tips = [...unlanded];
+  if (unsaved && unsaved.dirtyPaths.length + unsaved.ignoredFiles.length > 0) {
+    const ref = campRef(context, taskId, camp);
+    const parents = unlanded.filter((commit) => unsaved.commits.includes(commit));
+    const [own, ...submodules] = await deps.host.commitUnsaved({ camp: ref, parents });
+    for (const { repository, commit } of submodules) {
+      await rescue(await deps.transfers.fetch(git, ref, repository, [commit], []), taskId, commit);
+    }
+    await deps.transfers.fetch(git, ref, "", [own.commit], [...held.all.values()]);
+    tips.unshift(own.commit);
+  }
+  return tips.length > 0 ? rescue(git, taskId, await joinTips(git, tips, taskId)) : null;
+}
+
+/** One commit with all of the tips in its history, and with the files of the first. */
+async function joinTips(git: Git, tips: string[], name: string): Promise<string> {
+  const independent = tips.length > 1 ? await git.lines(["merge-base", "--independent", ...tips]) : tips;
+  const [first = "", ...others] = tips.filter((tip) => independent.includes(tip));
+  return others.length > 0
+    ? commitAsVx(git, `${first}^{tree}`, [first, ...others], `Rescue the work of ${name}`)
+    : first;
 }

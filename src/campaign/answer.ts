@@ -18,7 +18,7 @@ const ACTIONS: [RegExp, CampaignAnswer["action"][]][] = [
 ];
 
 /** What `vx decide` means for one of the campaign's own questions. Only `modify` and `retry` take more words. */
-export function rule(id: string, { kind, options }: Question, reply: string | null): CampaignAnswer {
+export function interpretAnswer(id: string, { kind, options }: Question, reply: string | null): CampaignAnswer {
   // Dismissing declines what was offered, as it denies a permission.
   const text =
     reply === null ? (options.includes("skip") ? "skip" : (options.at(-1) ?? "")) : pickOption(options, reply.trim());

@@ -2,6 +2,7 @@
 // a member are assigned, and whatever lies deeper is replaced.
 
 import { clip } from "../base/text.ts";
+import { MAX_REPAIRS } from "../delivery/repair.ts";
 import {
   type Campaign,
   type Conditions,
@@ -16,8 +17,6 @@ import {
 import { addMember, awaitedBy, halt, removeMember } from "./members.ts";
 import { readLesson, readVerdict } from "./verdicts.ts";
 
-/** How often work goes back to its engineer for each cause. */
-export const MAX_RETURNS = { evidence: 1, audit: 2, merge: 3 };
 const MAX_FINDINGS = 4000;
 const KEPT_AUDITS = 10;
 
@@ -191,7 +190,7 @@ function finish(campaign: Campaign, item: Item, proof: Proof, mergedAs: string):
 
 function setBack(campaign: Campaign, item: Item, setback: ItemProblem, now: number, tree?: string): void {
   const { kind } = setback;
-  if (kind === "outside" || item.returns[kind] >= MAX_RETURNS[kind]) {
+  if (kind === "outside" || item.returns[kind] >= MAX_REPAIRS.item[kind]) {
     giveUp(campaign, item, setback, now);
     return;
   }

@@ -1,20 +1,20 @@
 import { VxError } from "../base/error.ts";
 import { Listeners } from "../base/listeners.ts";
 import { SerialQueues } from "../base/queue.ts";
-import type { LandingCaller } from "../delivery/landing/missions.ts";
 import type { LandingOutcome } from "../delivery/landing/outcome.ts";
+import type { LandingCaller } from "../delivery/landing/task-landings.ts";
 import type { Usage } from "../harness/events.ts";
 import type { Requester } from "../task/request.ts";
 import type { Task } from "../task/task.ts";
-import { rule } from "./answer.ts";
+import { interpretAnswer } from "./answer.ts";
 import type { Campaign } from "./campaign.ts";
 import { type CampaignDeps, dollarsUsed, liveSpending, OWNER_KIND } from "./context.ts";
 import { jobsOf } from "./jobs.ts";
-import { diffCampaign, landCampaign, recoverLanding, shippableCampaign, undoCampaign } from "./landing.ts";
+import { diffCampaign, landCampaign, recoverLanding, undoCampaign } from "./landing.ts";
 import type { CampaignRunner } from "./runner.ts";
 import type { CampaignOrder } from "./start.ts";
 import { questionsOf, statusOf } from "./status.ts";
-import { CampaignStore } from "./store.ts";
+import type { CampaignStore } from "./store.ts";
 
 /** How long `abort` waits for its soldiers to stop. They are stopped all the same if it gives up. */
 const CLEANUP_TIMEOUT = 20_000;
@@ -31,7 +31,7 @@ export class Campaigns {
 
   constructor(deps: CampaignDeps) {
     this.#deps = deps;
-    this.#store = new CampaignStore(deps);
+    this.#store = deps.campaignStore;
     this.#store.changed.add((campaign) => {
       this.#follow(campaign);
       this.changed.emit();
@@ -40,13 +40,8 @@ export class Campaigns {
       for (const { id, pause } of this.#store.working()) if (pause?.kind === "environment") this.#store.reconsider(id);
     });
     deps.tasks.changed.add((task) => this.#checkBudget(task));
-    deps.shipping.addSource((id) => {
-      const campaign = this.find(id);
-      return campaign && shippableCampaign(deps, this.#store, campaign);
-    });
   }
 
-  /** Called once at each start, just before the tasks'. */
   start(): void {
     this.#store.offerWakes();
     for (const campaign of this.#store.working()) {
@@ -117,19 +112,19 @@ export class Campaigns {
       await this.#deps.tasks.decide(question.task, reply, by);
       return;
     }
-    const ruling = rule(id, question, reply);
+    const answer = interpretAnswer(id, question, reply);
     const item = question.item ?? "";
     if (by && !this.#deps.environments.lookUp(campaign.origin)) this.#adopt(campaign, by);
-    if (ruling.action === "proceed" || ruling.action === "modify") {
+    if (answer.action === "proceed" || answer.action === "modify") {
       const { readPersonsDraft } = await import("./drafts.ts");
       const read = await readPersonsDraft(this.#deps, this.get(id));
       const draft = { ...read, plan: read.plan + addendum };
-      const wish = ruling.action === "modify" ? ruling.words : undefined;
+      const wish = answer.action === "modify" ? answer.words : undefined;
       this.#store.apply(id, wish === undefined ? { type: "proceeded", draft } : { type: "modified", draft, wish });
-    } else if (ruling.action === "retry") this.#store.apply(id, { type: "retried", item, words: ruling.words });
-    else if (ruling.action === "skip") this.#store.apply(id, { type: "skipped", item });
-    else if (ruling.action !== "continue") await this.abort(id, { discard: ruling.action === "cancel" });
-    else if (question.kind === "budget") this.#raise(campaign, ruling.limit);
+    } else if (answer.action === "retry") this.#store.apply(id, { type: "retried", item, words: answer.words });
+    else if (answer.action === "skip") this.#store.apply(id, { type: "skipped", item });
+    else if (answer.action !== "continue") await this.abort(id, { discard: answer.action === "cancel" });
+    else if (question.kind === "budget") this.#raise(campaign, answer.limit);
     else this.#store.apply(id, { type: "resumed" });
   }
 

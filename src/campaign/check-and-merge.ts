@@ -1,8 +1,9 @@
 // What vx does with an engineer's work: it runs the check, and takes what has passed through the merge queue.
 
 import { oneLine } from "../base/text.ts";
-import { repairPrompt, tail, whyNotLanded } from "../delivery/landing/messages.ts";
+import { tail, whyNotLanded } from "../delivery/landing/messages.ts";
 import type { Checks } from "../delivery/landing/outcome.ts";
+import { landingRepair } from "../delivery/repair.ts";
 import { treeOf } from "../git/commits.ts";
 import { readWork } from "../git/work.ts";
 import { decideShell } from "../harness/policy.ts";
@@ -24,6 +25,7 @@ export async function check(item: Item, commit: string, { deps, campaign, signal
     return outside("The shell policy no longer allows its check.", item.check);
   try {
     const git = gitOf(context, { signal });
+    if (task) await deps.tasks.camps.sync(task);
     const [tree, work] = await Promise.all([treeOf(git, commit), task?.camp && readWork(git, commit, task.camp)]);
     if (item.rejected.includes(tree)) return { result: "unchanged" };
     const reject = (reason: string, quoted = ""): CheckResult => {
@@ -33,7 +35,7 @@ export async function check(item: Item, commit: string, { deps, campaign, signal
     if (own) return reject(`Its commits change ${own}, which only vx may write.`);
     if (work?.stat.files === 0) return reject("Its commits change no file.");
 
-    const [run] = await deps.landing.check(context, commit, checksOf([item]), { signal });
+    const [run] = await deps.camps.runChecks(context, commit, Object.entries(checksOf([item])), { signal });
     if (run?.ok)
       return { result: "passed", proof: { commit, tree, command: item.check, result: "passed", at: Date.now() } };
     const what = run?.name === item.id ? `Its check \`${oneLine(item.check, 80)}\`` : "camp.setup";
@@ -52,14 +54,13 @@ export async function merge(item: Item, commit: string, recheck: boolean, tools:
   // The queue lands whatever head the task has proved, and only this one has evidence.
   const moved = new AbortController();
   const isAwaited = tools.campaign.items.some(({ stage }) => stage.name === "pending");
-  // The queue reads these when the item's turn comes, and siblings may get in until then.
-  const checks = checksOf(recheck ? [item] : []);
+  const context = contextOf(tools.deps, tools.campaign);
   const siblings = recheck ? siblingsOf(tools.campaign, item) : [];
   const isIn = ({ stage, engineer }: Item): boolean =>
     stage.name === "done" || (engineer !== null && tasks.find(engineer)?.state.status === "landed");
-  Object.assign(checks, checksOf(siblings.filter(isIn)));
+  // Siblings may get in until the item's turn comes.
+  const checks = (): Checks => checksOf(recheck ? [item, ...siblings.filter(isIn)] : []);
   const stop = tasks.changed.add(({ id, state, work }) => {
-    if (state.status === "landed") Object.assign(checks, checksOf(siblings.filter(({ engineer }) => engineer === id)));
     if (id !== task.id || (state.status === "done" && work?.head === commit)) return;
     if (state.status !== "landed") moved.abort();
     // The next items need not wait for its camp to be struck.
@@ -67,7 +68,7 @@ export async function merge(item: Item, commit: string, recheck: boolean, tools:
       tools.emit({ type: "merged", item: item.id, commit, merge: { result: "merged", tip: state.commit } });
   });
   const signal = AbortSignal.any([tools.signal, moved.signal]);
-  const outcome = await landing.landTask(task.id, { checks, signal, env: contextOf(tools.deps, tools.campaign).env });
+  const outcome = await landing.landTask(task.id, { checks, signal, env: context.env });
   stop();
   if (outcome.result === "landed") return { result: "merged", tip: outcome.landed.to };
   if (moved.signal.aborted) return { result: "moved" };
@@ -78,7 +79,7 @@ export async function merge(item: Item, commit: string, recheck: boolean, tools:
     reason: message,
     quoted: outcome.result === "check_failed" ? tail(outcome.check.output, MAX_OUTPUT) : "",
     repair: {
-      prompt: repairPrompt(outcome, task.camp),
+      prompt: (await landingRepair(gitOf(context), { ...task.camp, head: commit }, outcome)).text,
       files: outcome.result === "conflict" ? outcome.files.slice(0, 50) : [],
     },
   };

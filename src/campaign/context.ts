@@ -4,6 +4,7 @@ import type { Configs } from "../config/configs.ts";
 import { DEFAULTS } from "../config/schema.ts";
 import type { Landing } from "../delivery/landing/landing.ts";
 import type { Shipping } from "../delivery/shipping/shipping.ts";
+import type { Host } from "../host/host.ts";
 import { contextOf } from "../project/context.ts";
 import type { Environments } from "../project/environments.ts";
 import type { Projects } from "../project/projects.ts";
@@ -14,6 +15,7 @@ import type { Tasks } from "../task/tasks.ts";
 import type { Wakes } from "../wake/wakes.ts";
 import type { Campaign, Conditions } from "./campaign.ts";
 import { type Spending, spendingOf } from "./members.ts";
+import type { CampaignStore } from "./store.ts";
 
 export interface CampaignStoreDeps {
   home: string;
@@ -27,7 +29,9 @@ export interface CampaignStoreDeps {
 
 export interface CampaignDeps extends CampaignStoreDeps {
   roster: Roster;
+  campaignStore: CampaignStore;
   camps: Camps;
+  host: Host;
   landing: Landing;
   shipping: Shipping;
 }

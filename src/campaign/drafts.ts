@@ -6,7 +6,7 @@ import { contextOf } from "../project/context.ts";
 import type { Assignment } from "../roster/assignment.ts";
 import type { Campaign, Draft } from "./campaign.ts";
 import type { CampaignDeps } from "./context.ts";
-import { blank, readPlanFile, todoPath } from "./plan-files.ts";
+import { blank, decodePlanFile, readPlanFile, todoPath } from "./plan-files.ts";
 import type { DraftResult } from "./planning.ts";
 import { parseTodo } from "./todo/parse.ts";
 
@@ -24,19 +24,23 @@ const PLAN_PARTS = {
 };
 
 /** What the architect wrote in its camp. Its ticks count for nothing. */
-export async function readArchitectsDraft(deps: CampaignDeps, campaign: Subject, camp: string): Promise<DraftResult> {
+export async function readArchitectsDraft(deps: CampaignDeps, campaign: Subject, taskId: string): Promise<DraftResult> {
   const { files } = campaign;
   const faults: string[] = [];
-  const [plan = "", todo] = [files.plan, files.todo].map((file) => {
+  const read = async (path: string): Promise<string | undefined> => {
     try {
-      const text = readPlanFile(join(camp, file))?.text;
+      const data = await deps.host.readCampFile({ camp: deps.tasks.camps.get(taskId).ref, path });
+      const text = data === null ? undefined : decodePlanFile(Buffer.from(data, "base64"), path).text;
       if (text?.trim()) return text;
-      faults.push(`${file}: it is ${text === undefined ? "missing" : "empty"}.`);
+      faults.push(`${path}: it is ${text === undefined ? "missing" : "empty"}.`);
     } catch (error) {
-      faults.push(errorMessage(error).replace(`${camp}/`, ""));
+      if (isVxError(error, "host_unreachable")) throw error;
+      faults.push(errorMessage(error).replace(`${deps.tasks.get(taskId).camp?.path}/`, ""));
     }
     return undefined;
-  });
+  };
+  const plan = (await read(files.plan)) ?? "";
+  const todo = await read(files.todo);
   // A part's name stands alone on its line, or before a colon.
   const labels = plan.split(/[\r\n]+/).map((line) => line.split(":", 1)[0] ?? "");
   for (const [part, pattern] of Object.entries(PLAN_PARTS)) {

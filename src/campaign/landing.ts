@@ -1,17 +1,17 @@
-// How a campaign's branch reaches its base: through the merge queue, or as cargo for a pull request.
+// How a campaign's branch reaches its base, through the merge queue or its pull request.
 
 import { VxError } from "../base/error.ts";
 import { landedNotice, whyNotLanded } from "../delivery/landing/messages.ts";
-import type { LandingCaller } from "../delivery/landing/missions.ts";
 import type { LandingOutcome } from "../delivery/landing/outcome.ts";
-import type { Shippable } from "../delivery/shipping/shippable.ts";
+import type { LandingCaller } from "../delivery/landing/task-landings.ts";
 import { unifiedDiff } from "../git/commits.ts";
 import { requireBranch } from "../git/refs.ts";
 import { readWork } from "../git/work.ts";
 import { contextOf, gitOf } from "../project/context.ts";
 import type { Notice } from "../wake/owed-wake.ts";
-import { type Campaign, countItems } from "./campaign.ts";
+import type { Campaign } from "./campaign.ts";
 import type { CampaignDeps } from "./context.ts";
+import { assertFinished } from "./shippable.ts";
 import { statusOf } from "./status.ts";
 import type { CampaignStore } from "./store.ts";
 
@@ -96,38 +96,6 @@ export async function recoverLanding(deps: CampaignDeps, store: CampaignStore, c
   // The crash may have come just after the record was written, or the command has been sent again since.
   if (!store.get(campaign.id).landed) store.apply(campaign.id, { type: "landed", ...landed, notice });
   deps.landing.forget(campaign.id);
-}
-
-export function shippableCampaign(deps: CampaignDeps, store: CampaignStore, campaign: Campaign): Shippable {
-  const { id, projectId, origin, title, branch, base, phase, items } = campaign;
-  const done = items.filter(({ stage }) => stage.name === "done").map((item) => `- ${item.id}: ${item.title}`);
-  return {
-    id,
-    projectId,
-    origin,
-    title,
-    brief: `${campaign.goal || title}\n\nThe items that were built:\n\n${done.join("\n")}`,
-    branch,
-    base,
-    baseCommit: phase.name === "building" ? phase.baseCommit : "",
-    isClosed: campaign.closure !== null,
-    async head() {
-      assertFinished(store.get(id));
-      return (await requireBranch(gitOf(contextOf(deps, campaign)), branch)).tip;
-    },
-    markShipped: (url) => void store.apply(id, { type: "shipped", url }),
-    markLanded: async ({ commit, head, notice }) =>
-      store.apply(id, { type: "landed", from: null, to: commit, head, notice }),
-    announce: (notice) => void store.apply(id, { type: "announced", notice }),
-  };
-}
-
-/** Throws unless it has ended with work on its branch, and returns the commit at which that branch began. */
-function assertFinished(campaign: Campaign): string {
-  const { id, phase, ending, closure } = campaign;
-  if (ending && !closure && phase.name === "building" && countItems(campaign, "done") > 0) return phase.baseCommit;
-  const why = closure ? "is closed" : ending ? "has no finished item" : `is still ${statusOf(campaign)}`;
-  throw new VxError("not_done", `Campaign ${id} ${why}.`, { hint: `See \`vx campaign status ${id}\`.` });
 }
 
 function landingNotice({ id, base }: Campaign, outcome: LandingOutcome): Notice {

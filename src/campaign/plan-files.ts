@@ -17,18 +17,25 @@ interface PlanFile {
 }
 
 export function readPlanFile(path: string): PlanFile | undefined {
-  const refuse = (message: string): VxError =>
-    new VxError("invalid_todo", message, { hint: "Give a UTF-8 text file of at most 256 KB." });
   let bytes: Buffer | undefined;
   try {
     bytes = readBytes(path);
   } catch (error) {
-    throw refuse(errorMessage(error));
+    throw unreadable(errorMessage(error));
   }
   if (!bytes) return undefined;
-  const { text, encode } = editable(bytes);
-  if (/[\0\ufffd]/.test(text)) throw refuse(`${path}: it is not UTF-8 text.`);
+  const { text, encode } = decodePlanFile(bytes, path);
   return { text, save: (next) => writeFileAtomic.sync(path, encode(next)) };
+}
+
+export function decodePlanFile(bytes: Buffer, path: string): ReturnType<typeof editable> {
+  const decoded = editable(bytes);
+  if (/[\0\ufffd]/.test(decoded.text)) throw unreadable(`${path}: it is not UTF-8 text.`);
+  return decoded;
+}
+
+function unreadable(message: string): VxError {
+  return new VxError("invalid_todo", message, { hint: "Give a UTF-8 text file of at most 256 KB." });
 }
 
 /** Where the todo is read from, up to the gate. */
@@ -36,9 +43,16 @@ export function todoPath(root: string, { files }: Pick<Campaign, "files">): stri
   return resolve(root, files.source ?? files.todo);
 }
 
-export function writePlanFiles(root: string, { files, draft }: Pick<Campaign, "files" | "draft">): void {
-  if (draft?.plan) writePlanFile(join(root, files.plan), draft.plan);
-  if (draft) writePlanFile(join(root, files.todo), draft.todo);
+/** The texts of the plan and the todo, by their paths. */
+export function planFilesOf({ files, draft }: Pick<Campaign, "files" | "draft">): Record<string, string> {
+  return { ...(draft?.plan && { [files.plan]: draft.plan }), ...(draft && { [files.todo]: draft.todo }) };
+}
+
+export function writePlanFiles(root: string, campaign: Pick<Campaign, "files" | "draft">): void {
+  for (const [path, text] of Object.entries(planFilesOf(campaign))) {
+    mkdirSync(dirname(join(root, path)), { recursive: true });
+    writeFileAtomic.sync(join(root, path), text);
+  }
 }
 
 /** A folder that vx makes in the checkout hides itself from git. One that the person made stays as they have it. */
@@ -78,9 +92,4 @@ function evidenceLine({ stage, critical }: Item): string | null {
   const quoted = shown.includes("`") ? `\`\` ${shown} \`\`` : `\`${shown}\``;
   const merged = stage.mergedAs === commit ? "" : `, merged as ${stage.mergedAs.slice(0, 12)}`;
   return `${quoted} ${result} on ${commit.slice(0, 12)}${critical ? ", audit PASS" : ""}${merged}`;
-}
-
-function writePlanFile(path: string, text: string): void {
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileAtomic.sync(path, text);
 }

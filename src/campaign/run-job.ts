@@ -1,6 +1,6 @@
-import { keep, latestRescue } from "../camp/rescue.ts";
-import { dropBranch } from "../camp/strike.ts";
-import { branchRef, createRef, readBranch, requireBranch } from "../git/refs.ts";
+import { latestRescue, rescue } from "../camp/rescue.ts";
+import { deleteBranch } from "../camp/strike.ts";
+import { branchRef, createRef, followBranch, readBranch, requireBranch } from "../git/refs.ts";
 import { hasLanded } from "../git/work.ts";
 import { contextOf, gitOf } from "../project/context.ts";
 import { check, merge } from "./check-and-merge.ts";
@@ -33,7 +33,7 @@ export async function perform(job: Job, tools: JobContext): Promise<JobEvent> {
     case "publish":
       return publish(tools).catch(broke);
     case "branch":
-      return branchOff(tools).catch(broke);
+      return createBranch(tools).catch(broke);
     case "tidy":
       return tidy(tools);
   }
@@ -46,11 +46,13 @@ async function publish({ deps, campaign }: JobContext): Promise<JobEvent> {
   return { type: "published" };
 }
 
-async function branchOff(tools: JobContext): Promise<JobEvent> {
+async function createBranch(tools: JobContext): Promise<JobEvent> {
   const { deps, campaign } = tools;
   if (campaign.files.source !== null) await publish(tools);
   const git = gitOf(contextOf(deps, campaign));
-  const [base, rival] = await Promise.all([requireBranch(git, campaign.base), readBranch(git, "vx")]);
+  const { commonDir } = contextOf(deps, campaign).project;
+  const [found, rival] = await Promise.all([followBranch(git, commonDir, campaign.base), readBranch(git, "vx")]);
+  const base = found ?? (await requireBranch(git, campaign.base));
   // A branch named `vx` rules out all below it.
   const branch = rival ? campaign.branch.replace("/", "-") : campaign.branch;
   const made = await readBranch(git, branch);
@@ -60,15 +62,16 @@ async function branchOff(tools: JobContext): Promise<JobEvent> {
 
 /** Deletes the branch, once its work is on the base or under a rescue ref. */
 async function tidy({ deps, campaign }: JobContext): Promise<JobEvent> {
-  const { id, phase, base, landed } = campaign;
+  const { id, phase, landed } = campaign;
   const context = contextOf(deps, campaign);
   const git = gitOf(context);
   const branch = await readBranch(git, campaign.branch);
   // A crash may have come between the deletion and its record.
   if (!branch) return { type: "tidied", rescueRef: await latestRescue(git, id) };
   const baseCommit = phase.name === "building" ? phase.baseCommit : branch.tip;
+  const base = (await followBranch(git, context.project.commonDir, campaign.base))?.name ?? campaign.base;
   const isSafe = branch.tip === landed?.head || (await hasLanded(git, branch.tip, { base, baseCommit }));
-  const rescueRef = isSafe ? null : await keep(git, id, branch.tip);
-  await dropBranch(context, campaign.branch, branch.tip);
+  const rescueRef = isSafe ? null : await rescue(git, id, branch.tip);
+  await deleteBranch(context, campaign.branch, { tip: branch.tip, isCheckedOut: branch.checkedOutIn !== null });
   return { type: "tidied", rescueRef };
 }

@@ -5,10 +5,11 @@ import { NO_USAGE } from "../harness/events.ts";
 import { isClosed, questionOf, type Task, usageOf } from "../task/task.ts";
 import type { Notice } from "../wake/owed-wake.ts";
 import type { Campaign, Hold, Member, TaskReport } from "./campaign.ts";
+import { findItem } from "./campaign.ts";
 import { type CampaignDeps, conditionsOf, requesterOf } from "./context.ts";
 import { readArchitectsDraft } from "./drafts.ts";
 import type { JobEvent } from "./machine.ts";
-import { writePlanFiles } from "./plan-files.ts";
+import { planFilesOf } from "./plan-files.ts";
 import { followUpFor, orderFor } from "./prompts.ts";
 
 export interface JobContext {
@@ -40,7 +41,7 @@ export async function serve(member: Member, tools: JobContext): Promise<JobEvent
   const event = { ...reported, report, usage: usageOf(task) };
   if (member.role !== "architect" || report.status !== "done" || !task.camp) return event;
   try {
-    return { ...event, reading: await readArchitectsDraft(deps, campaign, task.camp.path) };
+    return { ...event, reading: await readArchitectsDraft(deps, campaign, task.id) };
   } catch (error) {
     return { ...event, report: { status: "failed", reason: reasonOf(error), at: report.at } };
   }
@@ -73,8 +74,12 @@ async function tell(member: Member, { deps, campaign }: JobContext): Promise<voi
   const { phase } = campaign;
   // The person may have edited the files at the gate, and the architect is to revise those.
   if (text && camp && phase.name === "drafting" && phase.wish && phase.faults.length === 0)
-    writePlanFiles(camp.path, campaign);
-  if (text) await deps.tasks.prompt(id, text, "vx", by);
+    await deps.host.writeCampFiles({ camp: deps.tasks.camps.get(id).ref, files: planFilesOf(campaign) });
+  const cause = member.role === "engineer" && findItem(campaign, member.item)?.setback;
+  if (text && cause) {
+    const problem = { code: cause.kind, message: cause.reason, hint: `See \`vx campaign status ${campaign.id}\`.` };
+    await deps.tasks.sendBack(id, { goal: "land", by: "owner" }, { problem, text }, by);
+  } else if (text) await deps.tasks.prompt(id, text, "vx", by);
   else if (status !== "done") {
     // Where no model can be had, the task stays failed, and that is reported.
     await deps.tasks.redispatch(id, { fresh: false }, by).catch((error) => {

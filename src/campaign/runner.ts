@@ -91,14 +91,14 @@ export class CampaignRunner extends Runner {
     }
   }
 
-  /** Camps that are made while the models think serve this wave's checks, and then the next wave. */
+  /** Camps that are made while the models think serve the next wave. */
   #forecast(campaign: Campaign): void {
     const { phase, ending, items, projectId } = campaign;
     const isBuilding = phase.name === "building" && !ending;
     if (isBuilding === this.#hasForecast) return;
     this.#hasForecast = isBuilding;
     const camps = Math.min(widestWave(items), conditionsOf(this.#deps, campaign, 0).maxSoldiers, MAX_READY_CAMPS);
-    this.#deps.camps.forecast(projectId, this.#id, isBuilding ? camps : 0);
+    this.#deps.camps.spares.forecast(projectId, this.#id, isBuilding ? camps : 0);
   }
 
   /** Turning `automation` on answers a gate or a failure that is already waiting. */

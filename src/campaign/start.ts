@@ -2,7 +2,8 @@ import { realpathSync } from "node:fs";
 import { basename, dirname, join, relative } from "node:path";
 import { VxError } from "../base/error.ts";
 import { oneLine } from "../base/text.ts";
-import { branchName } from "../camp/branch.ts";
+import { branchName } from "../camp/branch-name.ts";
+import { chooseStartPoint } from "../camp/start-point.ts";
 import { contextOf } from "../project/context.ts";
 import { unlessMissing } from "../store/files.ts";
 import type { Requester } from "../task/request.ts";
@@ -56,7 +57,7 @@ export async function startCampaign(
   refuseRival();
   // A fault in the configuration is reported now, not passed over as it is for work under way.
   deps.configs.get(project, context.env);
-  const { base } = await deps.camps.survey(context, { base: order.base, withChanges: false });
+  const { base } = await chooseStartPoint(context, { base: order.base, withChanges: false });
   const text = todo && "text" in todo ? todo.text : undefined;
   const draft = todo && (await readPersonsDraft(deps, { ...owner, files }, text));
   if (!draft) await deps.roster.assign({ role: "architect" }, context, commander);

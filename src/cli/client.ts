@@ -5,10 +5,11 @@ import type { z } from "zod";
 import { currentEnvironment } from "../base/environment.ts";
 import { errorCode, VxError } from "../base/error.ts";
 import { build } from "../base/installation.ts";
+import { onLines } from "../base/lines.ts";
 import { homeOf, socketPath } from "../protocol/address.ts";
 import type { EventOf, ResultOf } from "../protocol/method.ts";
 import type { Methods } from "../protocol/methods.ts";
-import { EXIT_FATAL, onLines, type Reply, type Request } from "../protocol/wire.ts";
+import { EXIT_FATAL, type Reply, type Request } from "../protocol/wire.ts";
 import { blocked, launchFailure, launchSentinel } from "./launch.ts";
 
 export interface CallOptions<Event> {

@@ -12,6 +12,7 @@ import { addShippingCommands } from "./commands/shipping.ts";
 import { addSteeringCommands } from "./commands/steering.ts";
 import { addWakeCommands } from "./commands/wakes.ts";
 import { addWebCommands } from "./commands/web.ts";
+import { addWorkerCommand } from "./commands/worker.ts";
 import { isJson, print, write } from "./output.ts";
 
 export function createProgram(): Command {
@@ -40,6 +41,7 @@ export function createProgram(): Command {
   addRosterCommands(program.commandsGroup("Roles, models and cost:"));
   addSetupCommands(program.commandsGroup("Set up and look after vx:"));
   addWakeCommands(program, addSentinelCommand(program));
+  addWorkerCommand(program);
   program.helpCommand("help [command]", "show a command's help");
   if (process.argv.length === 2) process.argv.push("--help");
   return program;

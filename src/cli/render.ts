@@ -33,7 +33,7 @@ export function renderHeadline(task: TaskView): string {
 
 /** A task's headline, what it has to say, and the next command. */
 export function renderOutcome(task: TaskView): string {
-  return [renderHeadline(task), ...renderNews(task)].join("\n");
+  return [renderHeadline(task), ...renderDetails(task)].join("\n");
 }
 
 export function renderTask(task: TaskDetail): string {
@@ -46,19 +46,19 @@ export function renderTask(task: TaskDetail): string {
     ),
     ["camp", camp && task.status !== "landed" && task.status !== "struck" && camp.path],
     ["branch", camp && `${camp.branch}, from ${camp.base}`],
-    ["now", task.status === "running" && task.activity],
+    ["now", (task.status === "running" || task.delivery !== null) && task.activity],
     ["usage", usage.tokens > 0 && `${formatTokens(usage.tokens)} tokens, cost ${formatCost(usage)}`],
     ["age", formatAge(task.createdAt)],
     ["landed as", task.landedAs?.slice(0, 12)],
     ["pull request", task.pullRequest],
     ["wake held", task.heldWake],
   ].flatMap(([name, value]) => (name && value ? [[paint("dim", `  ${name}`), oneLine(value, 400)]] : []));
-  return [renderHeadline(task), `  ${oneLine(task.title, columns() - 2)}`, table(facts), ...renderNews(task)].join(
+  return [renderHeadline(task), `  ${oneLine(task.title, columns() - 2)}`, table(facts), ...renderDetails(task)].join(
     "\n",
   );
 }
 
-function renderNews(task: TaskView): string[] {
+function renderDetails(task: TaskView): string[] {
   const { question, status } = task;
   const lines: string[] = [];
   if (task.reason) lines.push(plain(task.reason));
@@ -69,11 +69,17 @@ function renderNews(task: TaskView): string[] {
     );
   else if (task.result && status !== "running" && status !== "queued") lines.push(quote(task.result));
   if (task.rescueRef) lines.push(`Work that did not land is kept at ${task.rescueRef}`);
+  const { state, problem } = task.delivery ?? {};
+  if (problem) lines.push(plain(state === "repairing" ? `Being repaired: ${problem.message}` : problem.message));
+  lines.push(...task.warnings.map(renderWarning));
   const next = nextCommand(task);
   return next ? [...lines, `${paint("dim", "Next:")} ${next}`] : lines;
 }
 
-function nextCommand({ id, status, kind }: TaskView): string | undefined {
+function nextCommand({ id, status, kind, delivery }: TaskView): string | undefined {
+  if (status === "done" && delivery?.problem) return plain(delivery.problem.hint);
+  // It is on its way by itself.
+  if (status === "done" && delivery && delivery.state !== "shipped") return undefined;
   switch (status) {
     case "blocked":
       return `vx decide ${id} <answer>`;
@@ -154,6 +160,8 @@ function renderTable(tasks: TaskView[]): string {
         task.question?.text ??
         task.reason ??
         task.activity ??
+        task.delivery?.problem?.message ??
+        task.warnings[0] ??
         (task.status === "done" && task.work && describeStat(task.work));
       return (
         line.slice(0, -1) +

@@ -72,7 +72,7 @@ export function checkWork(input: DoctorInput): Check[] {
       : warn(
           "Orphaned camps",
           `No task owns ${some(orphans)}.`,
-          "Save any work that you want from there, then run `git worktree remove <path>`.",
+          "Save any work that you want from there, then delete its folder.",
         ),
   ];
 }

@@ -1,8 +1,9 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { z } from "zod";
 import type { Scope } from "../config/sources.ts";
 import type { Checkout } from "../git/repository.ts";
+import { isOrphan } from "../host/camps.ts";
 import { unlessMissing } from "../store/files.ts";
 import type { Migrations } from "../store/format.ts";
 import { migrate } from "../store/format.ts";
@@ -19,7 +20,7 @@ const taskSchema = z.object({
   origin: z.object({ commander: z.string().nullable() }),
   owedWake: z.object({}).nullable(),
 });
-const slotSchema = z.object({ path: z.string(), holder: z.string().nullable() });
+const campSchema = z.object({ path: z.string(), holder: z.string().nullable() });
 
 export type StoredProject = z.infer<typeof projectSchema>;
 export type StoredTask = z.infer<typeof taskSchema>;
@@ -46,21 +47,22 @@ export function isYolo(home: string, { id }: StoredProject): boolean {
   return existsSync(join(home, "yolo", `${id}.json`));
 }
 
-/** The project's worktrees that are neither spare nor a task's. */
+/** The project's camps that are neither spare nor a task's. */
 export function orphanedCamps(home: string, project: StoredProject): string[] {
   // A task is stored before its camp is, so in this order a dispatch under way looks like no orphan.
   const paths = names(join(home, "camps", project.id)).map((name) => join(home, "camps", project.id, name));
-  const slots = readAll(join(home, "pool"), slotSchema);
-  const tasks = storedTasks(home);
+  const records = readAll(join(home, "pool"), campSchema);
+  const taskIds = storedTasks(home).map(({ id }) => id);
   return paths.filter((path) => {
-    const slot = slots.find((record) => record.path === path);
-    return slot ? slot.holder !== null && !tasks.some(({ id }) => id === slot.holder) : existsSync(join(path, ".git"));
+    const record = records.find((each) => each.path === path);
+    const camp = { id: basename(path), holder: record?.holder ?? null, isRecorded: record !== undefined };
+    return (record || existsSync(join(path, ".git"))) && isOrphan(camp, taskIds);
   });
 }
 
 export function damagedRecords(home: string): string[] {
   return names(home)
-    .filter((folder) => folder !== "camps")
+    .filter((folder) => folder !== "camps" && folder !== "mirrors")
     .flatMap((folder) => names(join(home, folder)).map((name) => join(home, folder, name)))
     .filter((path) => path.includes(DAMAGED_MARK));
 }

@@ -1,8 +1,8 @@
-import { execFile } from "node:child_process";
-import { existsSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { closeSync, existsSync, openSync } from "node:fs";
 import { dirname } from "node:path";
 import { type Environment, inheritable } from "../base/environment.ts";
-import { errorCode, VxError } from "../base/error.ts";
+import { VxError } from "../base/error.ts";
 import { maskSecrets } from "../base/secrets.ts";
 import { clip, plain } from "../base/text.ts";
 import { lowerPriority } from "../process/run.ts";
@@ -12,10 +12,15 @@ export interface GitOptions {
   signal?: AbortSignal;
   /** Yields the processor to work that someone waits for. */
   background?: boolean;
+  /** The directory is a bare repository, which git does not find by itself under `safe.bareRepository=explicit`. */
+  isBare?: boolean;
 }
 
 export interface GitCall {
   input?: string | Buffer;
+  /** Files for standard input and output, where they may be too large to hold in memory. */
+  inputFile?: string;
+  outputFile?: string;
   env?: Environment;
   /** The repository's hooks run only where a person's own command would run them. */
   hooks?: boolean;
@@ -63,6 +68,11 @@ export class Git {
     return splitFields(await this.run(args, call));
   }
 
+  /** The lines of the output that are not empty. */
+  async lines(args: string[], call?: GitCall): Promise<string[]> {
+    return (await this.run(args, call)).split("\n").filter(Boolean);
+  }
+
   /** For commands that answer "no" with exit code 1: undefined then, and otherwise as `run`. */
   async ask(args: string[], call?: GitCall): Promise<string | undefined> {
     const result = await this.attempt(args, call);
@@ -72,7 +82,7 @@ export class Git {
 
   /** Resolves whatever the exit code. It is on the way to every wake, where execa's extra milliseconds would show. */
   attempt(args: string[], call: GitCall = {}): Promise<GitResult> {
-    const { signal, background } = this.#options;
+    const { signal, background, isBare } = this.#options;
     const settings = call.hooks ? SETTINGS : [...SETTINGS, "core.hooksPath=/dev/null"];
     const env = {
       ...inheritable(this.#env),
@@ -82,25 +92,44 @@ export class Git {
       GIT_TERMINAL_PROMPT: "0",
       // A camp that has lost its `.git` must never resolve to a repository above it.
       GIT_CEILING_DIRECTORIES: dirname(this.directory),
+      ...(isBare && { GIT_DIR: this.directory }),
       ...call.env,
     };
     return new Promise((resolve, reject) => {
       signal?.throwIfAborted();
-      const child = execFile(
-        this.#program(),
-        [...settings.flatMap((setting) => ["-c", setting]), ...args],
-        { cwd: this.directory, env, maxBuffer: MAX_OUTPUT, timeout: TIMEOUT },
-        (error, stdout, stderr) => {
-          signal?.removeEventListener("abort", end);
-          if (signal?.aborted) reject(signal.reason);
-          else if (!error) resolve({ code: 0, stdout, stderr });
-          else if (typeof error.code === "number") resolve({ code: error.code, stdout, stderr });
-          else reject(this.#notRun(args, error));
-        },
-      );
-      // execFile's own `signal` would answer before git has gone and let go of its locks.
+      const program = this.#program();
+      const stdin = call.inputFile ? openSync(call.inputFile, "r") : "pipe";
+      const stdout = call.outputFile ? openSync(call.outputFile, "w", 0o600) : "pipe";
+      const child = spawn(program, [...settings.flatMap((setting) => ["-c", setting]), ...args], {
+        cwd: this.directory,
+        env,
+        stdio: [stdin, stdout, "pipe"],
+      });
+      for (const file of [stdin, stdout]) if (typeof file === "number") closeSync(file);
+      // spawn's own `signal` would answer before git has gone and let go of its locks.
       const end = () => child.kill();
+      const timeout = setTimeout(end, TIMEOUT);
       signal?.addEventListener("abort", end);
+      let size = 0;
+      const output = [child.stdout, child.stderr].map((stream) => {
+        const chunks: Buffer[] = [];
+        stream?.on("data", (chunk: Buffer) => {
+          size += chunk.length;
+          if (size > MAX_OUTPUT) end();
+          else chunks.push(chunk);
+        });
+        return chunks;
+      });
+      child.on("error", (error) => reject(this.#notRun(args, error.message)));
+      child.on("close", (code, cause) => {
+        clearTimeout(timeout);
+        signal?.removeEventListener("abort", end);
+        const [stdout = "", stderr = ""] = output.map((chunks) => Buffer.concat(chunks).toString());
+        if (signal?.aborted) reject(signal.reason);
+        else if (size > MAX_OUTPUT) reject(this.#tooLarge());
+        else if (code === null) reject(this.#notRun(args, `It was ended by ${cause}. ${stderr}`));
+        else resolve({ code, stdout, stderr });
+      });
       if (background) lowerPriority(child.pid);
       child.stdin?.on("error", () => {}).end(call.input);
     });
@@ -122,13 +151,14 @@ export class Git {
     throw new VxError("git_missing", "git is not on the PATH.", { hint: "Install git 2.39 or later." });
   }
 
-  #notRun(args: string[], error: Error): VxError {
-    if (errorCode(error) === "ERR_CHILD_PROCESS_STDIO_MAXBUFFER") {
-      return new VxError("too_large", "git's output is over 256 MB.", {
-        hint: `Look at it with git itself, in ${this.directory}.`,
-      });
-    }
-    if (existsSync(this.directory)) return this.failure(args, { stdout: "", stderr: error.message });
+  #tooLarge(): VxError {
+    return new VxError("too_large", "git's output is over 256 MB.", {
+      hint: `Look at it with git itself, in ${this.directory}.`,
+    });
+  }
+
+  #notRun(args: string[], why: string): VxError {
+    if (existsSync(this.directory)) return this.failure(args, { stdout: "", stderr: why });
     return new VxError("checkout_missing", `${this.directory} no longer exists.`, {
       hint: "If the project has moved, run `vx status` in its new place.",
     });

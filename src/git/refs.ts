@@ -36,7 +36,10 @@ const MAX_PACKED_REFS = 256 * 1024;
 
 /** A branch's tip, read with no process. Undefined does not mean that there is no such branch: ask git then. */
 export function peekBranch(commonDir: string, name: string): string | undefined {
-  const ref = branchRef(name);
+  return peekRef(commonDir, branchRef(name));
+}
+
+export function peekRef(commonDir: string, ref: string): string | undefined {
   const loose = peekFile(join(commonDir, ref));
   if (loose !== undefined) return /^([0-9a-f]{40,64})\n$/.exec(loose)?.[1];
   const packed = peekFile(join(commonDir, "packed-refs")) ?? "";
@@ -67,14 +70,48 @@ export async function requireBranch(git: Git, name: string): Promise<Branch> {
   });
 }
 
-/** Fails if the ref exists already. */
-export async function createRef(git: Git, ref: string, commit: string): Promise<void> {
-  await git.run(["update-ref", "-m", "vx", ref, commit, ""]);
+/** The branch that had this name, also after `git branch -m`, which leaves a line in the renamed branch's reflog. */
+export async function followBranch(
+  git: Git,
+  commonDir: string,
+  name: string,
+): Promise<{ name: string; tip: string } | undefined> {
+  const tip = peekBranch(commonDir, name) ?? (await readBranch(git, name))?.tip;
+  if (tip) return { name, tip };
+  const search = ["--walk-reflogs", "--fixed-strings", `--grep-reflog=renamed ${branchRef(name)} to `, "--branches"];
+  const entries = await git.lines(["log", ...search, "--date=unix", "--format=%gD"]);
+  const renames = entries.map((entry) => /^(?:refs\/heads\/)?(.+)@\{(\d+)\}$/.exec(entry) ?? []);
+  const latest = Math.max(...renames.map(([, , time]) => Number(time)));
+  // `git branch -c` copies the reflog too, and then nothing tells which of the two is meant.
+  const [renamed, another] = new Set(renames.filter(([, , time]) => Number(time) === latest).map(([, to]) => to));
+  return renamed && !another ? { name: renamed, tip: (await requireBranch(git, renamed)).tip } : undefined;
 }
 
-/** Fails if the ref has moved from `commit`. */
-export async function deleteRef(git: Git, ref: string, commit: string): Promise<void> {
-  await git.run(["update-ref", "-d", ref, commit]);
+/** Without `to` the ref is deleted. With `from`, it must be at that commit, or absent if that is empty. */
+export interface RefUpdate {
+  ref: string;
+  to?: string;
+  from?: string;
+}
+
+/** Makes all of the updates, or none. */
+export async function updateRefs(git: Git, updates: RefUpdate[]): Promise<void> {
+  if (updates.length === 0) return;
+  const input = updates.map(({ ref, to, from }) => {
+    if (from === "") return `create ${ref} ${to}\n`;
+    return `${[to ? "update" : "delete", ref, to, from].filter(Boolean).join(" ")}\n`;
+  });
+  // Each deletion locks the packed refs, and many tasks may close at once.
+  await git.run(["-c", "core.packedRefsTimeout=30000", "update-ref", "-m", "vx", "--stdin"], { input: input.join("") });
+}
+
+export function objectFormatOf(id: string): "sha1" | "sha256" {
+  return id.length === 64 ? "sha256" : "sha1";
+}
+
+/** Fails if the ref exists already. */
+export function createRef(git: Git, ref: string, commit: string): Promise<void> {
+  return updateRefs(git, [{ ref, to: commit, from: "" }]);
 }
 
 export async function isAncestor(git: Git, ancestor: string, descendant: string): Promise<boolean> {

@@ -7,12 +7,13 @@ import { findCheckout } from "./repository.ts";
 /**
  * The tree of a working tree as it is now, uncommitted and untracked files included. It is built in a copy of the
  * index, so the working tree's user notices nothing. Paths in `without` stay as the index has them; each of `grafts`
- * puts a tree in the place of a path.
+ * puts a tree in the place of a path. The files in `ignored` are taken in although git ignores them.
  */
 export async function snapshotTree(
   git: Git,
-  { without = [], grafts = new Map() }: { without?: string[]; grafts?: Map<string, string> } = {},
+  options: { without?: string[]; grafts?: Map<string, string>; ignored?: string[] } = {},
 ): Promise<string> {
+  const { without = [], grafts = new Map(), ignored = [] } = options;
   const gitDir = findCheckout(git.directory)?.gitDir ?? git.directory;
   const index = join(gitDir, `vx-index-${newId()}`);
   const env = { GIT_INDEX_FILE: index };
@@ -23,6 +24,10 @@ export async function snapshotTree(
     const flags = ["--all", "--sparse", "--no-ignore-errors", "--pathspec-from-file=-", "--pathspec-file-nul"];
     // It exits with 1, its work done, if an excluded path is in an ignored folder.
     await git.ask(["-c", "core.safecrlf=false", "add", ...flags], { env, input: [".", ...excluded].join("\0") });
+    if (ignored.length > 0) {
+      const add = ["--literal-pathspecs", "-c", "core.safecrlf=false", "add", "--force", ...flags];
+      await git.run(add, { env, input: ignored.join("\0") });
+    }
     for (const [path, tree] of grafts) {
       await git.run(["update-index", "--force-remove", "--", path], { env });
       await git.run(["read-tree", `--prefix=${path}/`, tree], { env });

@@ -10,8 +10,13 @@ export interface SoldierSpec {
   title: string;
   /** A private folder, not yet made, for whatever the adapter must remember about this soldier. */
   stateDirectory: string;
-  /** The camp, and the git folders that a commit there writes to. */
-  camp: { path: string; gitDir: string; commonDir: string };
+  /** A repository of its own, whose git folder is `.git` in it. */
+  camp: { path: string };
+  /**
+   * The person's checkout, and the main one of its repository, which differs if the checkout is a linked worktree.
+   * Harnesses keep a project's trust and private settings under those paths.
+   */
+  checkout: { root: string; mainRoot: string };
   /** Null leaves the choice to the harness. */
   model: string | null;
   effort: string | null;

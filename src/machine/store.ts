@@ -65,6 +65,7 @@ export abstract class StateStore<Value extends Stored, Event> {
     const before = this.#open.get(id);
     if (!before) return;
     const value = this.transition(before, event);
+    if (value === before) return;
     this.#open.saveInMemory(value);
     this.changed.emit(value, before);
   }

@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import { z } from "zod";
 import { type Environment, inheritable, places } from "../base/environment.ts";
 import { Listeners } from "../base/listeners.ts";
+import { digestOf } from "../store/id.ts";
 
 /** Whose work something is. It is stored, so it holds only a digest of the environment, and its places. */
 export const originSchema = z.object({
@@ -30,7 +30,7 @@ export class Environments {
 
   remember(callerEnv: Environment, commander: string | null): Origin {
     const env = inheritable(callerEnv);
-    const digest = digestOf(env);
+    const digest = digestEnvironment(env);
     const keys = commander === null ? [digest] : [digest, commander];
     const isNew = keys.some((key) => !this.#known.has(key));
     for (const key of keys) this.#keep(key, env);
@@ -59,7 +59,7 @@ export class Environments {
   }
 }
 
-function digestOf(env: Environment): string {
+function digestEnvironment(env: Environment): string {
   const entries = Object.entries(env).filter(([name]) => !INCIDENTAL.test(name));
-  return createHash("sha256").update(JSON.stringify(entries.sort())).digest("hex").slice(0, 24);
+  return digestOf(entries.sort());
 }

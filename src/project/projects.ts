@@ -3,7 +3,6 @@ import { dirname, join, sep } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import { z } from "zod";
 import { VxError } from "../base/error.ts";
-import { Listeners } from "../base/listeners.ts";
 import type { Log } from "../base/log.ts";
 import { type Checkout, findCheckout } from "../git/repository.ts";
 import { unlessMissing } from "../store/files.ts";
@@ -26,8 +25,6 @@ export type Project = z.infer<typeof projectSchema>;
 const ID_FILE = "vx-project";
 
 export class Projects {
-  /** A project was found at a new path. */
-  readonly moved = new Listeners<[Project]>();
   readonly #records: Records<Project>;
   readonly #known = new Map<string, Project>();
   readonly #camps: string;
@@ -35,11 +32,6 @@ export class Projects {
   constructor({ home, log }: { home: string; log: Log }) {
     this.#records = new Records(join(home, "projects"), projectSchema, log, { spare: true });
     this.#camps = join(home, "camps") + sep;
-  }
-
-  /** The folder that holds a project's camps. */
-  campsDirectory(projectId: string): string {
-    return this.#camps + projectId;
   }
 
   isInCamp(directory: string): boolean {
@@ -68,9 +60,7 @@ export class Projects {
     if (known?.root === checkout.root && known.gitDir === checkout.gitDir) return known;
     // A copy carries the id along, while the original still answers to it.
     if (known && known.gitDir !== checkout.gitDir && readId(known.gitDir) === id) return undefined;
-    const project = this.#save({ id, ...checkout, trusted: known?.trusted ?? false });
-    this.moved.emit(project);
-    return project;
+    return this.#save({ id, ...checkout, trusted: known?.trusted ?? false });
   }
 
   /** The project that holds a directory, registered if it is new. */

@@ -39,6 +39,8 @@ export interface YoloState {
 }
 
 export const landingMethods = {
-  land: method<LandResult, Progress>()(z.object({ ids: z.array(nameParam).min(1).max(1000), undo: z.boolean() })),
+  land: method<LandResult, Progress>()(
+    z.object({ ids: z.array(nameParam).min(1).max(1000), undo: z.boolean(), onto: nameParam.optional() }),
+  ),
   yolo: method<YoloState>()(z.object({ on: z.boolean().optional() })),
 };

@@ -1,4 +1,6 @@
 import { z } from "zod";
+import type { Problem } from "../base/error.ts";
+import type { Delivery } from "../task/delivery.ts";
 import type { CampaignSummary } from "./campaigns.ts";
 import { method, nameParam, type Progress, textParam } from "./method.ts";
 
@@ -41,6 +43,12 @@ export interface TaskView {
   why: string;
   camp: { path: string; branch: string; base: string; baseCommit: string; port: number } | null;
   result: string | null;
+  /** A mission's new files that git ignores, so that they do not land. */
+  ignoredFiles: string[];
+  /** How far its work is on the way to the base or a pull request, and why it has got no further. */
+  delivery: { state: Delivery["state"]; problem: Problem | null } | null;
+  host: string;
+  warnings: string[];
   question: { kind: string; text: string; options: string[] } | null;
   usage: UsageView;
   /** Why it is `unconfirmed`, `failed` or `interrupted`. */

@@ -1,4 +1,3 @@
-import type { Readable } from "node:stream";
 import type { Environment } from "../base/environment.ts";
 import type { Problem } from "../base/error.ts";
 import type { Build } from "../base/installation.ts";
@@ -26,14 +25,3 @@ export const MAX_TEXT_BYTES = 1024 * 1024;
 
 /** The sentinel's exit code for a fault that starting again cannot mend. */
 export const EXIT_FATAL = 78;
-
-/** Calls back with each line. `readline` would also split on U+2028, which JSON leaves as it is. */
-export function onLines(stream: Readable, handle: (line: string) => void): void {
-  let rest = "";
-  stream.setEncoding("utf8").on("data", (chunk: string) => {
-    const lines = chunk.split("\n");
-    lines[0] = rest + lines[0];
-    rest = lines.pop() ?? "";
-    for (const line of lines) handle(line);
-  });
-}

@@ -5,10 +5,14 @@ import { deniesAll } from "../harness/rules.ts";
 import type { Assignment } from "./assignment.ts";
 import { wordingFor } from "./families.ts";
 import { findProfile, findRole, namesOf } from "./roles.ts";
+import type { Skill } from "./skills.ts";
 import { readSkill } from "./skills.ts";
 
+/** `shownPath` is where the soldier's host has a skill's folder. */
+export type ShownAssignment = Omit<Assignment, "skills"> & { skills: (Skill & { shownPath?: string })[] };
+
 /** A custom role or profile may have been removed since the dispatch; the task then goes on without its text. */
-export function renderInstructions(assignment: Assignment, stack: Stack): string {
+export function renderInstructions(assignment: ShownAssignment, stack: Stack): string {
   const { policy, choice, profile } = assignment;
   const role = namesOf("roles", stack).includes(assignment.role) ? findRole(assignment.role, stack) : undefined;
   const family = wordingFor(choice.model);
@@ -24,7 +28,7 @@ export function renderInstructions(assignment: Assignment, stack: Stack): string
     ponytail: renderPonytail(stack.config.ponytail),
     skills: assignment.skills.flatMap((skill) => {
       const text = readSkill(skill);
-      return text ? [{ ...skill, ...text }] : [];
+      return text ? [{ ...skill, ...text, path: skill.shownPath ?? skill.path }] : [];
     }),
   });
 }

@@ -8,13 +8,15 @@ import type { Configs, Stack } from "../config/configs.ts";
 import type { Config } from "../config/schema.ts";
 import type { Failure } from "../harness/events.ts";
 import type { Policy } from "../harness/policy.ts";
-import { BUILT_IN_HARNESSES, type Harnesses, installedHarnesses } from "../harness/registry.ts";
+import { BUILT_IN_HARNESSES, installedHarnesses } from "../harness/registry.ts";
 import { deniesAll, type Rules } from "../harness/rules.ts";
 import type { ModelCatalogue } from "../harness/soldier.ts";
+import type { Host } from "../host/host.ts";
 import type { ProjectContext } from "../project/context.ts";
 import { Records } from "../store/records.ts";
 import type { Assignment, Kind, Wishes } from "./assignment.ts";
 import { asCandidate, type Fallback, planFallback } from "./fallback.ts";
+import type { ShownAssignment } from "./instructions.ts";
 import { renderInstructions } from "./instructions.ts";
 import { isOn, isProviderFailure, isWorthRetrying, type Limit, limitSchema, type Retry, toLimit } from "./limits.ts";
 import { withoutGatewayKeys } from "./models.ts";
@@ -29,7 +31,7 @@ export interface RosterDeps {
   home: string;
   log: Log;
   configs: Configs;
-  harnesses: Pick<Harnesses, "driver">;
+  host: Pick<Host, "describeHarness" | "listModels">;
   commanders: Pick<Commanders, "model">;
 }
 
@@ -67,12 +69,12 @@ export class Roster {
   ): (wishes: Wishes) => Promise<Assignment> {
     const stack = this.#deps.configs.stack(context.project, context.env);
     if (stack.settings.organisation) void this.#deps.configs.refresh(context.project, context.env);
-    const ask = this.#asker(context, stack.config, fresh);
+    const ask = this.#catalogueReader(context, stack.config, fresh);
     return (wishes) => this.#assign(wishes, context, commander, { stack, ask });
   }
 
   /** The role's prompt for the chosen model, with the ponytail ruleset and the loaded skills. */
-  instructions(assignment: Assignment, { project, env }: ProjectContext): string {
+  instructions(assignment: ShownAssignment, { project, env }: ProjectContext): string {
     return renderInstructions(assignment, this.#deps.configs.lastGoodStack(project, env));
   }
 
@@ -83,7 +85,12 @@ export class Roster {
     const { switchAfter } = config.fallback;
     const now = Date.now();
     if (retry && isWorthRetrying(failure, retry, switchAfter, now)) return { action: "stay" };
-    const catalogue = this.#enforcing(assignment.policy, this.#asker(context, config, false), context, config);
+    const catalogue = this.#enforcing(
+      assignment.policy,
+      this.#catalogueReader(context, config, false),
+      context,
+      config,
+    );
     const failed = asCandidate(assignment.choice, await catalogue(assignment.choice.harness).catch(() => undefined));
     const limit = toLimit(failed, failure, { retry, switchAfter, now });
     this.#remember([...this.limits().filter((known) => !isOn(known, failed)), limit]);
@@ -93,7 +100,7 @@ export class Roster {
 
   /** All that one harness offers. */
   catalogue(harness: string, context: ProjectContext): Promise<ModelCatalogue> {
-    return this.#asker(context, this.#deps.configs.get(context.project, context.env), false)(harness);
+    return this.#catalogueReader(context, this.#deps.configs.get(context.project, context.env), false)(harness);
   }
 
   /** The shell rules that the configuration gives a mission. */
@@ -161,13 +168,12 @@ export class Roster {
     });
   }
 
-  #asker({ project, env }: ProjectContext, config: Config, fresh: boolean): ModelSources["catalogue"] {
+  #catalogueReader({ project, env }: ProjectContext, config: Config, fresh: boolean): ModelSources["catalogue"] {
     const site = { env, directory: project.root };
     const asked = new Map<string, Promise<ModelCatalogue>>();
     const ask = async (harness: string): Promise<ModelCatalogue> => {
-      const driver = await this.#deps.harnesses.driver(harness, config.acp);
-      await driver.ready(site);
-      return withoutGatewayKeys(await driver.models(site, { fresh }), env);
+      const request = { harness: { name: harness, acp: config.acp }, site, fresh };
+      return withoutGatewayKeys(await this.#deps.host.listModels(request), env);
     };
     return (harness) => {
       const catalogue = asked.get(harness) ?? ask(harness);
@@ -184,7 +190,8 @@ export class Roster {
     config: Config,
   ): ModelSources["catalogue"] {
     return async (harness) => {
-      const gap = (await this.#deps.harnesses.driver(harness, config.acp)).cannotEnforce(policy);
+      const request = { harness: { name: harness, acp: config.acp }, policy };
+      const gap = (await this.#deps.host.describeHarness(request)).cannotEnforce;
       if (gap) throw await this.#cannotEnforce(harness, gap, policy, env);
       return ask(harness);
     };
@@ -193,7 +200,8 @@ export class Roster {
   async #cannotEnforce(harness: string, gap: string, policy: Policy, env: Environment): Promise<VxError> {
     const able: string[] = [];
     for (const name of new Set([...installedHarnesses(env), ...BUILT_IN_HARNESSES])) {
-      if (!(await this.#deps.harnesses.driver(name, {})).cannotEnforce(policy)) able.push(name);
+      const { cannotEnforce } = await this.#deps.host.describeHarness({ harness: { name, acp: {} }, policy });
+      if (!cannotEnforce) able.push(name);
     }
     const message = `${harness} cannot hold this task to its permissions: ${gap.replace(/\.$/, "")}.`;
     return new VxError("cannot_enforce", message, {

@@ -20,7 +20,7 @@ export async function tasksToStrike(deps: Deps, context: ProjectContext): Promis
   const { id: projectId } = context.project;
   const open = deps.tasks.open(projectId);
   const ids = open.map(({ id }) => id);
-  const held = await Promise.all(open.map((task) => holdsWork(deps, context, task)));
+  const held = await Promise.all(open.map((task) => holdsWork(deps, task)));
   const obstacles = [
     {
       names: deps.campaigns.open(projectId).map(({ id }) => `campaign ${id}`),
@@ -31,8 +31,8 @@ export async function tasksToStrike(deps: Deps, context: ProjectContext): Promis
       hint: "Land a task with `vx land <id>`, or give it up with `vx strike <id> --discard`.",
     },
     {
-      names: deps.camps.orphans(projectId, ids).map((path) => `the orphaned camp ${path}`),
-      hint: "Save what you want from an orphaned camp, then run `git worktree remove <path>`.",
+      names: (await deps.camps.orphans(projectId, ids)).map((path) => `the orphaned camp ${path}`),
+      hint: "Save what you want from an orphaned camp, then delete its folder.",
     },
   ].filter(({ names }) => names.length > 0);
   if (obstacles.length === 0) return ids;
@@ -47,7 +47,7 @@ export async function leave(deps: Deps, context: ProjectContext): Promise<string
   const { id: projectId } = context.project;
   const ids = await tasksToStrike(deps, context);
   for (const id of ids) await deps.tasks.strike(id, { discard: false });
-  await deps.tasks.retire(projectId);
+  await deps.tasks.finishClosed(projectId);
   await deps.camps.clear(context);
   // Work may have been dispatched meanwhile.
   if (deps.tasks.open(projectId).length + deps.campaigns.open(projectId).length > 0) {
@@ -61,10 +61,10 @@ export async function leave(deps: Deps, context: ProjectContext): Promise<string
   return ids;
 }
 
-async function holdsWork({ camps }: Deps, context: ProjectContext, task: Task): Promise<boolean> {
+async function holdsWork({ tasks }: Deps, task: Task): Promise<boolean> {
   if (isActive(task) || task.state.status === "blocked") return true;
   try {
-    if (task.camp) await camps.assertLanded(context, task.camp);
+    if (task.camp) await tasks.camps.get(task.id).assertLanded();
     return false;
   } catch (error) {
     if (isVxError(error, "unlanded") || isVxError(error, "camp_dirty")) return true;

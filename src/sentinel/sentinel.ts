@@ -1,5 +1,7 @@
+import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Problem } from "../base/error.ts";
+import { createLog } from "../base/file-log.ts";
 import { build } from "../base/installation.ts";
 import { socketPath } from "../protocol/address.ts";
 import type { Methods } from "../protocol/methods.ts";
@@ -14,7 +16,6 @@ import { taskHandlers } from "./handlers/tasks.ts";
 import { wakeHandlers } from "./handlers/wakes.ts";
 import { webHandlers } from "./handlers/web.ts";
 import { whenIdle, whenRemoved, whenReplaced } from "./lifetime.ts";
-import { createLog } from "./log.ts";
 import { createRouter } from "./router.ts";
 import { Server } from "./server.ts";
 import { createServices, isBusy, startServices } from "./services.ts";
@@ -32,7 +33,7 @@ const STOPPED: Problem = {
 };
 
 export async function runSentinel(home: string, lock: string): Promise<void> {
-  const log = createLog(home);
+  const log = createLog(join(home, "sentinel.log"));
   process.on("unhandledRejection", (error) => log.problem("A background job failed", error));
   process.on("uncaughtException", (error) => {
     log.problem("The sentinel crashed", error);
@@ -55,7 +56,8 @@ export async function runSentinel(home: string, lock: string): Promise<void> {
       services.tasks.close();
       services.wakes.close();
       services.ledger.flush();
-      await Promise.race([services.camps.stop(), delay(LEAVING_TIME)]);
+      services.camps.spares.stop();
+      await Promise.race([services.host.close(), delay(LEAVING_TIME)]);
     } finally {
       process.exit(exitCode);
     }

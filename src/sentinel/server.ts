@@ -4,9 +4,10 @@ import { createServer, type Socket } from "node:net";
 import { z } from "zod";
 import { isVxError, type Problem, toProblem } from "../base/error.ts";
 import { build } from "../base/installation.ts";
+import { onLines } from "../base/lines.ts";
 import { Listeners } from "../base/listeners.ts";
 import type { Log } from "../base/log.ts";
-import { MAX_TEXT_BYTES, onLines, type Reply, type Request } from "../protocol/wire.ts";
+import { MAX_TEXT_BYTES, type Reply, type Request } from "../protocol/wire.ts";
 import type { Invoke } from "./call.ts";
 import { findMethod } from "./router.ts";
 

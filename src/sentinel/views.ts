@@ -1,7 +1,9 @@
 import { spendingOf } from "../cost/breakdown.ts";
 import { totalTokens, type Usage } from "../harness/events.ts";
+import { LOCAL_HOST } from "../host/host.ts";
 import type { TaskDetail, TaskView, UsageView } from "../protocol/tasks.ts";
-import { modelOf, questionOf, type Task } from "../task/task.ts";
+import { describeIgnoredFiles } from "../task/notices.ts";
+import { isClosed, modelOf, questionOf, type Task } from "../task/task.ts";
 import type { Services } from "./services.ts";
 
 export function viewUsage(usage: Usage): UsageView {
@@ -9,7 +11,9 @@ export function viewUsage(usage: Usage): UsageView {
 }
 
 export function viewTask({ tasks, landing }: Pick<Services, "tasks" | "landing">, task: Task): TaskView {
-  const { state, assignment, camp, work } = task;
+  const { state, assignment, camp, work, delivery } = task;
+  const ignored = describeIgnoredFiles(task);
+  const branchProblem = camp && !isClosed(task) && tasks.camps.get(task.id).branchProblem;
   const question = questionOf(task);
   return {
     id: task.id,
@@ -26,7 +30,11 @@ export function viewTask({ tasks, landing }: Pick<Services, "tasks" | "landing">
       camp && state.status !== "queued"
         ? { path: camp.path, branch: camp.branch, base: camp.base, baseCommit: camp.baseCommit, port: camp.port }
         : null,
-    result: task.result,
+    result: ignored ? `${task.result ?? ""}\n\nvx: ${ignored}`.trim() : task.result,
+    ignoredFiles: task.ignoredFiles,
+    delivery: delivery && { state: delivery.state, problem: "problem" in delivery ? delivery.problem : null },
+    host: camp?.host ?? LOCAL_HOST,
+    warnings: branchProblem ? [`${branchProblem.message} ${branchProblem.hint}`] : [],
     question: question ? { kind: question.kind, text: question.text, options: question.options } : null,
     usage: spendingOf(task.soldiers.map((soldier) => soldier.usage)),
     reason: "reason" in state ? state.reason : null,

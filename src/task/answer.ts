@@ -4,7 +4,7 @@ import { oneLine } from "../base/text.ts";
 import type { Answer } from "../harness/events.ts";
 import type { Question } from "./task.ts";
 
-export type Ruling =
+export type InterpretedAnswer =
   | { action: "answer"; askId: string; answer: Answer }
   | { action: "prompt"; text: string }
   /** `limit` is a new cap that the person named. */
@@ -16,7 +16,7 @@ const NO = /^(?:deny|no|n|reject|refuse|stop|cancel|abort)\b[\s.:,!-]*(.*)$/is;
 const AMOUNT = /^(?:(?:continue|raise)(?: to)?\s+)?\$?(\d[\d_]*(?:\.\d+)?)$/i;
 
 /** What `vx decide` means for this question. `reply` is an option's number, an option, or free text; null dismisses. */
-export function rule(taskId: string, question: Question, reply: string | null): Ruling {
+export function interpretAnswer(taskId: string, question: Question, reply: string | null): InterpretedAnswer {
   const text = reply === null ? null : pickOption(question.options, reply.trim());
   switch (question.kind) {
     case "question": {

@@ -1,4 +1,3 @@
-import { join } from "node:path";
 import { VxError } from "../base/error.ts";
 import type { Listeners } from "../base/listeners.ts";
 import type { Log } from "../base/log.ts";
@@ -9,15 +8,17 @@ import type { Configs } from "../config/configs.ts";
 import type { Config } from "../config/schema.ts";
 import type { Ledger } from "../cost/ledger.ts";
 import type { LogEntry } from "../harness/events.ts";
-import type { Harnesses } from "../harness/registry.ts";
-import type { SoldierDriver } from "../harness/soldier.ts";
+import type { Host } from "../host/host.ts";
+import type { HarnessRef } from "../host/soldiers.ts";
 import { contextOf } from "../project/context.ts";
 import type { Environments } from "../project/environments.ts";
 import type { Projects } from "../project/projects.ts";
+import type { Yolo } from "../project/yolo.ts";
 import type { Roster } from "../roster/roster.ts";
 import type { Wakes } from "../wake/wakes.ts";
 import type { TaskStore } from "./store.ts";
 import type { Task } from "./task.ts";
+import type { TaskCamps } from "./task-camps.ts";
 
 export interface TaskDeps {
   home: string;
@@ -25,7 +26,8 @@ export interface TaskDeps {
   projects: Projects;
   configs: Configs;
   environments: Environments;
-  harnesses: Harnesses;
+  yolo: Yolo;
+  host: Host;
   camps: Camps;
   roster: Roster;
   ledger: Ledger;
@@ -36,6 +38,7 @@ export interface TaskDeps {
 /** What the parts of the task engine share. */
 export interface TaskContext extends TaskDeps {
   store: TaskStore;
+  taskCamps: TaskCamps;
   logged: Listeners<[taskId: string, entry: LogEntry]>;
 }
 
@@ -44,8 +47,14 @@ export function configOf(deps: TaskDeps, task: Task): Config {
   return deps.configs.lastGood(project, env);
 }
 
-export function driverOf(deps: TaskDeps, task: Task, harness: string): Promise<SoldierDriver> {
-  return deps.harnesses.driver(harness, configOf(deps, task).acp);
+export function harnessOf(deps: TaskDeps, task: Task, name: string): HarnessRef {
+  return { name, acp: configOf(deps, task).acp };
+}
+
+/** Whether the harness's UI can show the task's soldier while vx drives it. */
+export async function hasSharedUi(deps: TaskDeps, task: Task): Promise<boolean> {
+  const { choice } = task.soldiers.at(-1) ?? task.assignment;
+  return (await deps.host.describeHarness({ harness: harnessOf(deps, task, choice.harness) })).sharedUi;
 }
 
 export function campOf(task: Task): Camp {
@@ -53,11 +62,6 @@ export function campOf(task: Task): Camp {
   throw new VxError("no_camp", `Task ${task.id} has not started, so it has no camp.`, {
     hint: `See why with \`vx status ${task.id}\`.`,
   });
-}
-
-/** Holds a task's attachments and its soldiers' own files, until the task closes. */
-export function taskDirectory(home: string, taskId: string): string {
-  return join(home, "soldiers", taskId);
 }
 
 /** Of the latest soldier, unless `number` says which, counting from 1. */

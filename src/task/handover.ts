@@ -1,7 +1,7 @@
 import { renderTemplate } from "../base/template.ts";
 import { clip, count, describeStat, oneLine, quote } from "../base/text.ts";
-import type { CampFacts } from "../camp/camp.ts";
 import type { LogEntry } from "../harness/events.ts";
+import type { CampFacts } from "../host/camps.ts";
 import { FRESH_START } from "./machine.ts";
 import type { Task } from "./task.ts";
 

@@ -1,4 +1,4 @@
-import { clipBytes, describeStat, oneLine } from "../base/text.ts";
+import { clipBytes, describeStat, listSome, oneLine } from "../base/text.ts";
 import type { Notice } from "../wake/owed-wake.ts";
 import { oweWake, QUOTE_BYTES } from "../wake/owed-wake.ts";
 import type { Question, Task } from "./task.ts";
@@ -21,6 +21,7 @@ export function noticeOf(task: Task): Notice | undefined {
         ? { what: "is done.", quoted, next: `use its report, then \`vx strike ${id}\`.` }
         : {
             what: `is done: ${describeStat(task.work?.stat)}.`,
+            detail: describeIgnoredFiles(task),
             quoted,
             next: `review with \`vx diff ${id}\`, then \`vx land ${id}\`.`,
           };
@@ -44,6 +45,13 @@ export function noticeOf(task: Task): Notice | undefined {
     default:
       return undefined;
   }
+}
+
+/** Undefined if there are none. */
+export function describeIgnoredFiles({ ignoredFiles }: Task): string | undefined {
+  return ignoredFiles.length > 0
+    ? `git ignores these new files, so they do not land: ${listSome(ignoredFiles)}.`
+    : undefined;
 }
 
 function questionNotice(id: string, question: Question): Notice {

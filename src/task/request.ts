@@ -1,14 +1,13 @@
-import { copyFile, mkdir, stat } from "node:fs/promises";
-import { basename, join } from "node:path";
-import { errorMessage, VxError } from "../base/error.ts";
 import { oneLine } from "../base/text.ts";
+import { chooseStartPoint } from "../camp/start-point.ts";
 import type { Commander } from "../commander/commanders.ts";
 import type { Origin } from "../project/environments.ts";
 import type { Project } from "../project/projects.ts";
 import type { Wishes } from "../roster/assignment.ts";
 import { newId } from "../store/id.ts";
 import type { Pane } from "../terminal/panes.ts";
-import { type TaskContext, taskDirectory } from "./context.ts";
+import { storeAttachments } from "./attachments.ts";
+import type { TaskContext } from "./context.ts";
 import { tell } from "./machine.ts";
 import { NEW_ROUND, type Task } from "./task.ts";
 
@@ -38,86 +37,63 @@ export interface Requester {
   commander: Commander | null;
 }
 
-const MAX_ATTACHMENT_BYTES = 20 * 1024 * 1024;
-
-/** Checks an order and makes its record, queued. Nothing is left behind if it throws. */
+/** Checks a request and makes its record, queued. Nothing is left behind if it throws. */
 export async function draftTask(
   engine: TaskContext,
-  order: TaskRequest,
+  request: TaskRequest,
   { project, origin, commander }: Requester,
 ): Promise<Task> {
-  const { kind, role, profile, harness, model, effort, skills, editOnly } = order;
+  const { kind, role, profile, harness, model, effort, skills, editOnly } = request;
   const wishes = { kind, role, profile, harness, model, effort, skills, editOnly };
   const context = { project, env: engine.environments.atLeastPlaces(origin) };
-  const after = order.after ?? [];
-  const base = order.base ?? (after[0] === undefined ? undefined : engine.store.get(after[0])?.startPoint.base);
-  const files = order.attachments ?? [];
+  const after = request.after ?? [];
+  const base = request.base ?? (after[0] === undefined ? undefined : engine.store.find(after[0])?.startPoint.base);
   // Side by side, but a fault in the repository is the first one to report.
   const [startPoint, assignment] = await Promise.allSettled([
-    engine.camps.survey(context, { base, withChanges: order.withChanges ?? false }),
+    chooseStartPoint(context, { base, withChanges: request.withChanges ?? false }),
     engine.roster.assign(wishes, context, commander),
   ]);
   if (startPoint.status === "rejected") throw startPoint.reason;
   if (assignment.status === "rejected") throw assignment.reason;
-  await Promise.all(files.map(checkAttachment));
-
-  const id = order.id ?? newId();
-  const attachments = await Promise.all(
-    files.map((file, index) => keep(file, join(taskDirectory(engine.home, id), "attachments", String(index)))),
-  );
+  const id = request.id ?? newId();
+  const attachments = await storeAttachments(engine.home, id, request.attachments ?? []);
   const now = Date.now();
   const task: Task = {
     id,
     projectId: project.id,
     createdAt: now,
     changedAt: now,
-    title: oneLine(order.title ?? order.prompt.trim().split("\n", 1)[0] ?? "", 100),
-    prompt: order.prompt,
+    title: oneLine(request.title ?? request.prompt.trim().split("\n", 1)[0] ?? "", 100),
+    prompt: request.prompt,
     attachments,
     followUps: [],
     origin,
-    owner: order.owner ?? null,
+    owner: request.owner ?? null,
     wishes,
     assignment: assignment.value,
-    allowance: { dollars: order.budget },
+    allowance: { dollars: request.budget },
     startPoint: startPoint.value,
     after,
-    onTopOf: order.onTopOf ?? [],
-    pane: order.pane ? { beside: order.pane, shown: null } : null,
+    onTopOf: request.onTopOf ?? [],
+    pane: request.pane ? { beside: request.pane, shown: null } : null,
     state: { status: "queued" },
     camp: null,
     result: null,
     work: null,
+    ignoredFiles: [],
+    delivery: null,
+    hasShipped: false,
     rescueRefs: [],
     soldiers: [],
     messages: 0,
     outbox: [],
+    isInTurn: false,
     lastTurn: null,
     round: NEW_ROUND,
     attachedBy: null,
     pendingCleanup: null,
     owedWake: null,
     wakeCount: 0,
-    notes: {},
   };
-  return tell(task, order.prompt, attachments);
-}
-
-async function checkAttachment(file: string): Promise<void> {
-  const refuse = (fault: string): never => {
-    throw new VxError("bad_attachment", `Cannot attach ${file}: ${fault}`, {
-      hint: "Give --attach a file of at most 20 MB.",
-    });
-  };
-  const facts = await stat(file).catch((error) => refuse(errorMessage(error)));
-  if (!facts.isFile()) refuse("it is not a file.");
-  if (facts.size > MAX_ATTACHMENT_BYTES) refuse("it is too large.");
-}
-
-/** A copy outlasts a queue, and lets the soldier read this file without the folder that it came from. */
-async function keep(file: string, folder: string): Promise<string> {
-  await mkdir(folder, { recursive: true, mode: 0o700 });
-  const copy = join(folder, basename(file));
-  await copyFile(file, copy);
-  return copy;
+  return tell(task, request.prompt, attachments);
 }

@@ -1,40 +1,45 @@
 import { Listeners } from "../base/listeners.ts";
+import type { HostEvent } from "../host/host.ts";
 import { configOf, recordSpending, type TaskContext } from "./context.ts";
-import { Runner } from "./runner.ts";
+import { TaskRunner } from "./runner.ts";
 import { budgetQuestion } from "./steps.ts";
 import { isActive, isClosed, questionOf, type Task } from "./task.ts";
 
 const DAY = 24 * 60 * 60_000;
 
-/** Keeps a runner for each open task, starts queued tasks in their turn, and hands the wakes that they owe over. */
+/** Keeps a runner for each open task, hands it its soldier's reports, and starts queued tasks in their turn. */
 export class Scheduler {
   readonly activityChanged = new Listeners<[taskId: string]>();
   readonly #engine: TaskContext;
-  readonly #runners = new Map<string, Runner>();
-  readonly #wakeHolds = new Set<(task: Task) => boolean>();
+  readonly #runners = new Map<string, TaskRunner>();
 
   constructor(engine: TaskContext) {
     this.#engine = engine;
     engine.store.changed.add((task, before) => this.#onChange(task, before));
-    engine.environments.learned.add(() => this.reconsider());
+    engine.host.events.add((event) => this.#onHostEvent(event));
+    engine.environments.learned.add(() => {
+      this.#updateSoldiers();
+      this.startQueued();
+    });
   }
 
   start(): void {
+    this.#engine.store.offerWakes();
     for (const task of this.#engine.store.working()) {
-      this.offerWake(task);
       // The ledger writes a moment after the task does, so a crash can come between them.
       if (Date.now() - task.changedAt < DAY) recordSpending(this.#engine, task);
       this.runner(task.id).catchUp();
+      this.#engine.taskCamps.syncSoon(task.id);
     }
-    this.reconsider();
+    this.startQueued();
   }
 
   close(): void {
     for (const runner of this.#runners.values()) runner.close();
   }
 
-  runner(id: string): Runner {
-    const runner = this.#runners.get(id) ?? new Runner(this.#engine, id, () => this.activityChanged.emit(id));
+  runner(id: string): TaskRunner {
+    const runner = this.#runners.get(id) ?? new TaskRunner(this.#engine, id, () => this.activityChanged.emit(id));
     this.#runners.set(id, runner);
     return runner;
   }
@@ -42,6 +47,7 @@ export class Scheduler {
   dismiss(id: string): void {
     this.#runners.get(id)?.close();
     this.#runners.delete(id);
+    this.#engine.taskCamps.forget(id);
   }
 
   activity(task: Task): string | null {
@@ -55,29 +61,14 @@ export class Scheduler {
       : "waiting for a free soldier";
   }
 
-  holdWakes(isHeld: (task: Task) => boolean): () => void {
-    this.#wakeHolds.add(isHeld);
-    return () => this.#wakeHolds.delete(isHeld);
-  }
-
-  offerWake(task: Task): void {
-    const { wakes, store } = this.#engine;
-    const { id, owedWake, projectId, origin } = task;
-    if (!owedWake || [...this.#wakeHolds].some((isHeld) => isHeld(task))) wakes.withdraw(id);
-    else
-      wakes.offer(
-        { ...owedWake, subject: id, projectId, commander: origin.commander, places: origin.places },
-        () => void store.apply(id, { type: "wake_delivered", wake: owedWake.id }),
-      );
-  }
-
   /** Starts whatever no longer has a reason to wait. */
-  reconsider(): void {
+  startQueued(): void {
     const tasks = this.#engine.store.working();
     const soldiers = new Map<string, number>();
-    const enrol = ({ projectId }: Task): void => void soldiers.set(projectId, (soldiers.get(projectId) ?? 0) + 1);
+    const countSoldier = ({ projectId }: Task): void =>
+      void soldiers.set(projectId, (soldiers.get(projectId) ?? 0) + 1);
     for (const task of tasks) {
-      if (task.state.status === "running" || (isActive(task) && this.runner(task.id).isAdmitted)) enrol(task);
+      if (task.state.status === "running" || (isActive(task) && this.runner(task.id).isAdmitted)) countSoldier(task);
     }
     const full = new Set<string>();
     const hasRoom = (task: Task): boolean => {
@@ -88,7 +79,7 @@ export class Scheduler {
     };
     for (const task of tasks) {
       try {
-        if (this.#admit(task, hasRoom)) enrol(task);
+        if (this.#admit(task, hasRoom)) countSoldier(task);
       } catch (error) {
         this.#engine.log.problem(`Could not start task ${task.id}`, error);
       }
@@ -116,8 +107,7 @@ export class Scheduler {
       return false;
     }
     if (!earlier.every(hasWork) || !hasRoom(task)) return false;
-    runner.isAdmitted = true;
-    runner.enqueue();
+    runner.admit();
     return true;
   }
 
@@ -128,20 +118,37 @@ export class Scheduler {
   }
 
   #earlier(task: Task): Task[] {
-    return task.after.flatMap((id) => this.#engine.store.get(id) ?? []);
+    return task.after.flatMap((id) => this.#engine.store.find(id) ?? []);
+  }
+
+  #onHostEvent(event: HostEvent): void {
+    if (event.type === "disconnected") {
+      for (const runner of this.#runners.values()) runner.catchUp();
+      return;
+    }
+    const [runner, task] = [this.#runners.get(event.task), this.#engine.store.find(event.task)];
+    const report = task && runner?.soldier.accept(task, event);
+    if (task && report) runner?.events.handle(task, report);
+  }
+
+  #updateSoldiers(): void {
+    for (const task of this.#engine.store.working()) {
+      const updating = this.#runners.get(task.id)?.soldier.update(task);
+      updating?.catch((error) => this.#engine.log.problem(`Could not update the soldier of task ${task.id}`, error));
+    }
   }
 
   #onChange(task: Task, before: Task | undefined): void {
-    if (task.owedWake?.id !== before?.owedWake?.id) this.offerWake(task);
     if (isClosed(task) && !task.pendingCleanup) this.dismiss(task.id);
-    if (task.state.status === before?.state.status) return;
+    // A new task is started by `Tasks.dispatch`.
+    if (!before || task.state.status === before.state.status) return;
     if (task.state.status !== "queued") {
       const runner = this.#runners.get(task.id);
       if (runner) runner.isAdmitted = false;
     }
     // A wake is on its way, and goes before the next task's start.
-    if (isActive(task)) this.reconsider();
-    else setImmediate(() => this.reconsider());
+    if (isActive(task)) this.startQueued();
+    else setImmediate(() => this.startQueued());
   }
 }
 

@@ -1,16 +1,15 @@
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import { oneLine } from "../base/text.ts";
-import type { CampFacts } from "../camp/camp.ts";
 import type { Ask, Failure, SoldierEvent, Usage } from "../harness/events.ts";
+import type { CampFacts } from "../host/camps.ts";
+import type { SoldierReport } from "../host/soldiers.ts";
 import { contextOf } from "../project/context.ts";
-import { campOf, configOf, recordSpending, soldierKey, type TaskContext } from "./context.ts";
+import { configOf, recordSpending, soldierKey, type TaskContext } from "./context.ts";
 import type { TaskEvent } from "./machine.ts";
 import { budgetQuestion } from "./steps.ts";
 import { isMidTurn, lastMessageId, modelOf, openAskId, questionOf, type SoldierRecord, type Task } from "./task.ts";
 import { CAMP_DELETED } from "./verdict.ts";
 
-export interface WatchHost {
+export interface EventRunner {
   /** Runs a job after the task's earlier ones, with the task as it is by then. */
   enqueue(job: (task: Task) => Promise<void> | void): void;
   showActivity(text: string): void;
@@ -20,66 +19,66 @@ export interface WatchHost {
 export class SoldierEventHandler {
   readonly #engine: TaskContext;
   readonly #id: string;
-  readonly #host: WatchHost;
+  readonly #runner: EventRunner;
   readonly #asks = new Map<string, Ask>();
   /** The camp's facts, read while the harness was still closing the turn. */
   #earlyFacts: Promise<CampFacts | undefined> | undefined;
   #silence: NodeJS.Timeout | undefined;
 
-  constructor(engine: TaskContext, id: string, host: WatchHost) {
+  constructor(engine: TaskContext, id: string, runner: EventRunner) {
     this.#engine = engine;
     this.#id = id;
-    this.#host = host;
+    this.#runner = runner;
   }
 
-  report(event: SoldierEvent): void {
-    const task = this.#engine.store.get(this.#id);
-    if (!task) return;
-    if (event.type === "session") this.#jot({ session: event.id, ...(event.model && { model: event.model }) });
-    else if (event.type === "usage") this.#spend(task, event.usage);
+  handle(task: Task, report: SoldierReport): void {
+    if (report.type === "committed") this.#engine.taskCamps.syncSoon(task.id);
+    else if (report.type === "camp_deleted") this.#runner.enqueue((latest) => this.#failWithoutCamp(latest));
+    else this.#onEvent(task, report.event);
+  }
+
+  #onEvent(task: Task, event: SoldierEvent): void {
+    if (event.type === "session") this.#record({ session: event.id, ...(event.model && { model: event.model }) });
+    else if (event.type === "usage") this.#onUsage(task, event.usage);
     else if (event.type === "log") {
-      if (event.entry.kind === "tool") {
-        this.#earlyFacts = undefined;
-        if (hasLostCamp(task)) this.#host.enqueue((latest) => this.#failWithoutCamp(latest));
-      }
-      if (event.entry.kind !== "prompt") this.#host.showActivity(event.entry.text);
+      if (event.entry.kind === "tool") this.#earlyFacts = undefined;
+      if (event.entry.kind !== "prompt") this.#runner.showActivity(event.entry.text);
       this.#engine.logged.emit(this.#id, event.entry);
     }
-    // What a soldier reports while vx is ending its turn is an echo of that, and no news.
+    // What a soldier reports while vx is ending its turn is caused by that, so it is ignored.
     else if (!task.pendingCleanup && !task.attachedBy && task.soldiers.at(-1)?.relieved === null)
-      this.#follow(task, event);
+      this.#onProgress(task, event);
   }
 
   /** The ask has been answered, so the next one, if any, takes its place. */
   closeAsk(askId: string): void {
     this.#asks.delete(askId);
-    const task = this.#engine.store.get(this.#id);
+    const task = this.#engine.store.find(this.#id);
     if (task && openAskId(task) === askId) this.#showAsk();
   }
 
-  /** Starts the wait for a sign of life, or with a task that is not running, ends it. */
-  expectSign(task: Task | undefined): void {
+  /** Restarts the timer that reports a silent soldier. For a task that is not running, it only stops the timer. */
+  watchForSilence(task: Task | undefined): void {
     clearTimeout(this.#silence);
     if (task && !isMidTurn(task)) this.#asks.clear();
     if (task?.state.status !== "running" || task.round.silent || task.attachedBy) return;
     const { silentAfter } = configOf(this.#engine, task).wake;
     this.#silence = setTimeout(
-      () => this.#host.enqueue((latest) => this.#reportSilence(latest, silentAfter)),
+      () => this.#runner.enqueue((latest) => this.#reportSilence(latest, silentAfter)),
       silentAfter,
     );
   }
 
-  #follow(task: Task, event: Exclude<SoldierEvent, { type: "session" | "usage" | "log" }>): void {
+  #onProgress(task: Task, event: Exclude<SoldierEvent, { type: "session" | "usage" | "log" }>): void {
     const key = soldierKey(task);
     const later = (job: (task: Task) => Promise<void> | void): void =>
-      this.#host.enqueue((latest) => (soldierKey(latest) === key && !latest.attachedBy ? job(latest) : undefined));
+      this.#runner.enqueue((latest) => (soldierKey(latest) === key && !latest.attachedBy ? job(latest) : undefined));
     switch (event.type) {
       case "working":
         if (event.inTool || event.background) this.#earlyFacts = undefined;
-        else if (task.camp) this.#engine.camps.anticipate(contextOf(this.#engine, task), task.camp);
-        if (event.background) this.#host.showActivity("waiting for background work");
-        this.expectSign(event.inTool ? undefined : task);
-        if (task.state.status !== "running" || task.owedWake) later((latest) => this.#work(latest, task));
+        if (event.background) this.#runner.showActivity("waiting for background work");
+        this.watchForSilence(event.inTool ? undefined : task);
+        if (task.state.status !== "running" || task.owedWake) later((latest) => this.#onWorking(latest, task));
         break;
       case "asked":
         this.#asks.set(event.ask.id, event.ask);
@@ -89,17 +88,17 @@ export class SoldierEventHandler {
         later(() => this.closeAsk(event.id));
         break;
       case "retrying":
-        this.#host.showActivity(`retrying after: ${event.failure.message}`);
+        this.#runner.showActivity(`retrying after: ${event.failure.message}`);
         later((latest) => (isMidTurn(latest) ? this.#fallBack(latest, event.failure, event) : undefined));
         break;
       case "ending":
         this.#earlyFacts = this.#inspect(task).catch(() => undefined);
-        if (!task.owner) this.#engine.wakes.expect(task.origin.commander);
+        if (!task.owner) this.#engine.wakes.prefetchPresence(task.origin.commander);
         break;
       case "ended": {
         const early = this.#earlyFacts;
         this.#earlyFacts = undefined;
-        later((latest) => this.#end(latest, event, early));
+        later((latest) => this.#onTurnEnded(latest, event, early));
         break;
       }
       case "vanished":
@@ -108,17 +107,16 @@ export class SoldierEventHandler {
   }
 
   /** A settled soldier is at work again, as when the person writes to it in the harness's UI. */
-  #work(task: Task, whenSeen: Task): void {
+  #onWorking(task: Task, whenSeen: Task): void {
     if (task.state.status === "running") {
       if (task.owedWake && task.round.silent) this.#apply({ type: "wake_delivered", wake: task.owedWake.id });
     } else if (task.state === whenSeen.state && this.#asks.size === 0) this.#apply({ type: "working" });
   }
 
-  /** Every tool then fails, and a model may try again for ever without ending its turn. */
-  #failWithoutCamp(task: Task): void {
-    if (task.state.status === "running" && !task.attachedBy && hasLostCamp(task)) {
-      this.#apply({ type: "failed", cause: "camp", reason: CAMP_DELETED });
-    }
+  async #failWithoutCamp(task: Task): Promise<void> {
+    if (task.state.status !== "running" || task.attachedBy) return;
+    // One that has only lost its git folder gets a new one here, and goes on.
+    if (!(await this.#inspect(task)).exists) this.#apply({ type: "failed", cause: "camp", reason: CAMP_DELETED });
   }
 
   #showAsk(): void {
@@ -126,7 +124,7 @@ export class SoldierEventHandler {
     this.#apply(ask ? { type: "asked", ask } : { type: "working" });
   }
 
-  async #end(
+  async #onTurnEnded(
     before: Task,
     { turn, message, outcome }: Extract<SoldierEvent, { type: "ended" }>,
     early: Promise<CampFacts | undefined> | undefined,
@@ -136,6 +134,7 @@ export class SoldierEventHandler {
     if (outcome.kind === "failed") return this.#fallBack(task, outcome.failure);
     const facts = (await early) ?? (await this.#inspect(task));
     this.#apply({ type: "ended", turn, ending: outcome, facts });
+    this.#engine.taskCamps.syncSoon(task.id);
   }
 
   async #fallBack(task: Task, failure: Failure, retry?: { attempt: number; at: number }): Promise<void> {
@@ -155,12 +154,12 @@ export class SoldierEventHandler {
     }
   }
 
-  #spend(task: Task, usage: Usage): void {
-    this.#jot({ usage });
-    recordSpending(this.#engine, this.#engine.store.require(task.id));
+  #onUsage(task: Task, usage: Usage): void {
+    this.#record({ usage });
+    recordSpending(this.#engine, this.#engine.store.get(task.id));
     // A turn that is ending spends no more, and pausing it would only hide its result. So its end goes first.
     setImmediate(() =>
-      this.#host.enqueue((latest) => {
+      this.#runner.enqueue((latest) => {
         const question = latest.state.status === "running" && !this.#earlyFacts && budgetQuestion(this.#engine, latest);
         if (question) this.#apply({ type: "paused", question });
       }),
@@ -171,25 +170,20 @@ export class SoldierEventHandler {
     if (task.state.status !== "running" || task.round.silent) return;
     const time =
       milliseconds < 120_000 ? `${Math.round(milliseconds / 1000)} s` : `${Math.round(milliseconds / 60_000)} min`;
-    this.#engine.store.jot(task.id, (latest) => ({ ...latest, round: { ...latest.round, silent: true } }));
-    this.#apply({
-      type: "announced",
-      notice: {
-        what: `is still running, but has been silent for ${time}.`,
-        next: `look with \`vx logs ${task.id}\`. If it is stuck: \`vx stop ${task.id}\`, then \`vx redispatch ${task.id}\`.`,
-      },
-    });
+    const notice = {
+      what: `is still running, but has been silent for ${time}.`,
+      next: `look with \`vx logs ${task.id}\`. If it is stuck: \`vx stop ${task.id}\`, then \`vx redispatch ${task.id}\`.`,
+    };
+    this.#engine.store.announce(task.id, notice, "went_silent");
   }
 
-  async #inspect(task: Task): Promise<CampFacts> {
-    return this.#engine.camps.inspect(contextOf(this.#engine, task), campOf(task));
+  #inspect({ id }: Task): Promise<CampFacts> {
+    return this.#engine.taskCamps.get(id).inspect();
   }
 
-  #jot(change: Partial<SoldierRecord>): void {
-    this.#engine.store.jot(this.#id, (task) => {
-      const soldier = task.soldiers.at(-1);
-      return soldier ? { ...task, soldiers: task.soldiers.with(-1, { ...soldier, ...change }) } : task;
-    });
+  /** The harness reports these again after a restart, so they can wait for the next write. */
+  #record(report: Partial<SoldierRecord>): void {
+    this.#engine.store.applyInMemory(this.#id, { type: "soldier_reported", report });
   }
 
   #apply(event: TaskEvent): void {
@@ -203,8 +197,4 @@ function isNewTurn(task: Task, turn: string): boolean {
   return (
     turn !== task.lastTurn && (status === "done" || status === "unconfirmed" || questionOf(task)?.kind === "decision")
   );
-}
-
-function hasLostCamp({ camp }: Task): boolean {
-  return camp !== null && !existsSync(join(camp.path, ".git"));
 }

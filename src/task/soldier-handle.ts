@@ -1,124 +1,153 @@
-import { dirname, join } from "node:path";
-import { TASK_VARIABLE } from "../base/environment.ts";
+import { basename, dirname, join } from "node:path";
 import { maskFields } from "../base/secrets.ts";
 import { renderTemplate } from "../base/template.ts";
-import type { LogEntry, SoldierEvent } from "../harness/events.ts";
-import type { Soldier, SoldierSpec } from "../harness/soldier.ts";
-import { endMarkedProcesses } from "../process/end.ts";
+import { campRef } from "../camp/camp.ts";
+import type { Answer, LogEntry } from "../harness/events.ts";
+import type { Launch, Message } from "../harness/soldier.ts";
+import type { SoldierRef, SoldierReport } from "../host/soldiers.ts";
 import { contextOf } from "../project/context.ts";
-import { campOf, driverOf, soldierKey, type TaskContext, taskDirectory } from "./context.ts";
+import { newId } from "../store/id.ts";
+import { campOf, harnessOf, soldierKey, type TaskContext } from "./context.ts";
 import type { Task } from "./task.ts";
 
-/** A task's line to its present soldier. */
+interface Following {
+  key: string;
+  handle: string;
+  /** For each folder of a skill or an attachment, where the host has it. */
+  folders: Promise<Map<string, string>>;
+}
+
+/** The sentinel's handle on a task's present soldier, which the host runs. */
 export class SoldierHandle {
   readonly #engine: TaskContext;
-  readonly #report: (event: SoldierEvent) => void;
-  #line: { key: string; soldier: Soldier } | undefined;
+  #following: Following | undefined;
 
-  constructor(engine: TaskContext, report: (event: SoldierEvent) => void) {
+  constructor(engine: TaskContext) {
     this.#engine = engine;
-    this.#report = report;
   }
 
-  /** The task's latest soldier. Opening it starts nothing. */
-  async soldier(task: Task): Promise<Soldier> {
-    const key = soldierKey(task);
-    const { choice } = task.soldiers.at(-1) ?? task.assignment;
-    const driver = await driverOf(this.#engine, task, choice.harness);
-    if (this.#line?.key === key) return this.#line.soldier;
-    this.forget();
-    const soldier: Soldier = driver.open(this.#spec(task), (event) => {
-      if (this.#line?.soldier === soldier) this.#report(this.#masked(task, event));
-    });
-    this.#line = { key, soldier };
-    return soldier;
-  }
-
-  /** Whether the task's latest soldier has yet to be retired. */
-  isManned(task: Task): boolean {
+  /** Whether the task has a soldier that has not been ended for good. */
+  exists(task: Task): boolean {
     if (task.soldiers.length === 0 || !task.camp) return false;
-    return this.#line?.key === soldierKey(task) || this.#engine.store.keptLog(soldierKey(task)) === undefined;
+    return this.#following?.key === soldierKey(task) || this.#engine.store.keptLog(soldierKey(task)) === undefined;
+  }
+
+  /** The report with its secrets masked, or undefined if it is from a soldier that is no longer followed. */
+  accept(task: Task, report: SoldierReport): SoldierReport | undefined {
+    return report.handle === this.#following?.handle ? this.#masked(task, report) : undefined;
+  }
+
+  async watch(task: Task): Promise<void> {
+    await this.#engine.host.watchSoldier({ soldier: await this.#ref(task) });
+  }
+
+  async prompt(task: Task, message: Message): Promise<void> {
+    const { host, roster } = this.#engine;
+    const soldier = await this.#ref(task);
+    const folders = await this.#follow(task).folders;
+    const skills = task.assignment.skills.map((skill) => ({ ...skill, shownPath: folders.get(skill.path) }));
+    const instructions = renderTemplate("soldier/rules", {
+      ...campOf(task),
+      mission: task.assignment.kind === "mission",
+      instructions: roster.instructions({ ...task.assignment, skills }, contextOf(this.#engine, task)),
+    });
+    // A follow-up's images are not in one of the task's own folders.
+    const uploaded = message.attachments.map(async (path) => {
+      const folder = folders.get(dirname(path));
+      return folder ? [join(folder, basename(path))] : host.upload(task.id, [path]);
+    });
+    const attachments = (await Promise.all(uploaded)).flat();
+    await host.promptSoldier({ soldier, instructions, message: { ...message, attachments } });
+  }
+
+  async answer(task: Task, askId: string, answer: Answer): Promise<void> {
+    await this.#engine.host.answerSoldier({ soldier: await this.#ref(task), askId, answer });
+  }
+
+  async attach(task: Task): Promise<Launch> {
+    const { host } = this.#engine;
+    return host.inTerminal(await host.attachSoldier({ soldier: await this.#ref(task) }));
+  }
+
+  /** Tells a soldier that is being followed of its caller's environment, which a restart may have lost for a while. */
+  async update(task: Task): Promise<void> {
+    if (this.#following) await this.#engine.host.updateSoldier({ soldier: await this.#ref(task) });
   }
 
   /** Ends the turn and all that the soldier started. The session can be resumed. */
-  async halt(task: Task): Promise<void> {
-    if (!this.isManned(task)) return;
-    await this.#tolerate(task, "interrupt", (soldier) => soldier.interrupt());
-    await this.#tolerate(task, "release", (soldier) => soldier.release());
-    await endMarkedProcesses(TASK_VARIABLE, task.id);
+  async stop(task: Task): Promise<void> {
+    if (this.exists(task)) await this.#engine.host.stopSoldier({ soldier: await this.#ref(task) });
   }
 
   async release(task: Task): Promise<void> {
-    if (this.#line) await this.#tolerate(task, "release", (soldier) => soldier.release());
+    if (this.#following) await this.#engine.host.releaseSoldier({ soldier: await this.#ref(task) });
   }
 
   /** Ends the soldier for good, and keeps its log. */
-  async retire(task: Task): Promise<void> {
-    if (!this.isManned(task)) return;
-    const log = await this.#tolerate(task, "read the log of", (soldier) => soldier.log());
-    await this.#tolerate(task, "end", (soldier) => soldier.end());
-    await endMarkedProcesses(TASK_VARIABLE, task.id);
-    this.#engine.store.keepLog(soldierKey(task), this.#masked(task, log ?? []));
+  async end(task: Task): Promise<void> {
+    if (!this.exists(task)) return;
+    const log = await this.#engine.host.endSoldier({ soldier: await this.#ref(task) });
+    this.#engine.store.keepLog(soldierKey(task), this.#masked(task, log));
     this.forget();
   }
 
+  /** Stops following the soldier, and leaves it running. */
   forget(): void {
-    this.#line?.soldier.forget();
-    this.#line = undefined;
+    const handle = this.#following?.handle;
+    this.#following = undefined;
+    // A worker that has gone follows nobody.
+    if (handle) this.#engine.host.forgetSoldier({ handle }).catch(() => {});
   }
 
   /** All that the task's soldiers said and did, oldest first. */
   async log(task: Task): Promise<LogEntry[]> {
-    const live = this.isManned(task) ? await (await this.soldier(task)).log() : [];
+    const live = this.exists(task) ? await this.#engine.host.readSoldierLog({ soldier: await this.#ref(task) }) : [];
     return [...keptLogs(this.#engine, task), ...this.#masked(task, live)];
   }
 
-  /** A harness that is gone or broken must not keep a task from being stopped or struck. */
-  async #tolerate<Result>(
-    task: Task,
-    verb: string,
-    act: (soldier: Soldier) => Promise<Result>,
-  ): Promise<Result | undefined> {
-    try {
-      return await act(await this.soldier(task));
-    } catch (error) {
-      this.#engine.log.problem(`Could not ${verb} the soldier of task ${task.id}`, error);
-      return undefined;
-    }
+  #follow(task: Task): Following {
+    const key = soldierKey(task);
+    if (this.#following?.key === key) return this.#following;
+    this.forget();
+    const paths = [...new Set([...task.assignment.skills.map(({ path }) => path), ...task.attachments.map(dirname)])];
+    const folders = this.#engine.host
+      .upload(task.id, paths)
+      .then((uploaded) => new Map(paths.map((path, index) => [path, uploaded[index] ?? path])));
+    const following = { key, handle: newId(12), folders };
+    folders.catch(() => this.#following === following && this.forget());
+    this.#following = following;
+    return following;
+  }
+
+  async #ref(task: Task): Promise<SoldierRef> {
+    const engine = this.#engine;
+    const { handle, folders } = this.#follow(task);
+    const readable = [...(await folders).values()];
+    const latest = engine.store.find(task.id) ?? task;
+    const { assignment } = task;
+    const { choice } = task.soldiers.at(-1) ?? assignment;
+    const context = contextOf(engine, latest);
+    const { root, gitDir, commonDir } = context.project;
+    return {
+      handle,
+      number: task.soldiers.length,
+      title: task.title,
+      harness: harnessOf(engine, task, choice.harness),
+      camp: campRef(context, task.id, latest.camp ?? campOf(task)),
+      checkout: { root, mainRoot: gitDir === commonDir ? root : commonDir.replace(/\/\.git$/, "") },
+      model: choice.model,
+      effort: choice.effort,
+      temperature: assignment.temperature,
+      policy: assignment.policy,
+      readable,
+      places: task.origin.places,
+      env: engine.environments.lookUp(latest.origin) ?? null,
+    };
   }
 
   /** What a soldier reports goes into records and wakes, and a provider's error or a careless command can hold a key. */
   #masked<Value>(task: Task, value: Value): Value {
     return maskFields(value, ["text", "message", "reason"], this.#engine.environments.atLeastPlaces(task.origin));
-  }
-
-  #spec(task: Task): SoldierSpec {
-    const engine = this.#engine;
-    const { assignment } = task;
-    const { choice } = task.soldiers.at(-1) ?? assignment;
-    const camp = campOf(task);
-    const context = contextOf(engine, task);
-    return {
-      key: soldierKey(task),
-      title: task.title,
-      stateDirectory: join(taskDirectory(engine.home, task.id), String(task.soldiers.length)),
-      camp: { path: camp.path, gitDir: camp.gitDir, commonDir: context.project.commonDir },
-      model: choice.model,
-      effort: choice.effort,
-      temperature: assignment.temperature,
-      // Read on use: following a soldier must work even if its role's file has since been deleted.
-      get instructions(): string {
-        const instructions = engine.roster.instructions(assignment, context);
-        return renderTemplate("soldier/rules", { ...camp, mission: assignment.kind === "mission", instructions });
-      },
-      policy: assignment.policy,
-      readable: [...new Set([...assignment.skills.map((skill) => skill.path), ...task.attachments.map(dirname)])],
-      places: task.origin.places,
-      environment: () => {
-        const env = engine.environments.lookUp((engine.store.get(task.id) ?? task).origin);
-        return env && { ...env, [TASK_VARIABLE]: task.id, VX_PORT: String(camp.port) };
-      },
-    };
   }
 }
 

@@ -1,36 +1,45 @@
-import { rmSync } from "node:fs";
 import { VxError } from "../base/error.ts";
-import { type TaskContext, taskDirectory } from "./context.ts";
+import type { TaskContext } from "./context.ts";
 import type { Scheduler } from "./scheduler.ts";
+import { removeTaskFiles } from "./steps.ts";
 import type { Task } from "./task.ts";
 
-/** Waits for a task's start on behalf of its dispatcher, who hears of a failure as an error and so needs no wake. */
+/**
+ * Waits for a task's start on behalf of its dispatcher, who hears of a failure as an error and so needs no wake. A task
+ * that got no further than its record is then removed. `hasLeft` says that the dispatcher no longer waits.
+ */
 export async function awaitStart(
-  { store, home }: TaskContext,
-  field: Scheduler,
+  engine: TaskContext,
+  scheduler: Scheduler,
   id: string,
-  keep: () => boolean,
+  hasLeft: () => boolean,
 ): Promise<Task> {
-  const runner = field.runner(id);
-  const release = field.holdWakes((task) => task.id === id && task.state.status === "failed");
-  try {
-    await runner.run(() => undefined);
-    const task = store.require(id);
-    if (!runner.problem || task.state.status !== "failed" || keep()) return task;
-    const { code, message, hint } = runner.problem;
-    if (task.owedWake) store.apply(id, { type: "wake_delivered", wake: task.owedWake.id });
-    if (task.camp || code === "setup_failed") {
-      throw new VxError(code, `Task ${id} failed to start. ${message}`, {
-        hint: `${hint} Then run \`vx redispatch ${id}\`.`,
-      });
-    }
-    field.dismiss(id);
-    store.remove(id);
-    rmSync(taskDirectory(home, id), { recursive: true, force: true });
-    throw new VxError(code, message, { hint });
-  } finally {
-    release();
-    const task = store.get(id);
-    if (task) field.offerWake(task);
+  const { store, taskCamps } = engine;
+  const runner = scheduler.runner(id);
+  let isHeard = false;
+  runner.isStartAwaited = () => {
+    isHeard = !hasLeft();
+    return isHeard;
+  };
+  await runner
+    .run(() => undefined)
+    .finally(() => {
+      runner.isStartAwaited = () => false;
+    });
+  const task = store.get(id);
+  if (!isHeard || !runner.problem || task.state.status !== "failed") {
+    await taskCamps.trySync(task);
+    return store.get(id);
   }
+  const { code, message, hint } = runner.problem;
+  if (task.camp || code === "setup_failed") {
+    await taskCamps.trySync(task);
+    throw new VxError(code, `Task ${id} failed to start. ${message}`, {
+      hint: `${hint} Then run \`vx redispatch ${id}\`.`,
+    });
+  }
+  scheduler.dismiss(id);
+  store.remove(id);
+  await removeTaskFiles(engine, task).catch((error) => engine.log.problem(`Could not clear task ${id} away`, error));
+  throw new VxError(code, message, { hint });
 }

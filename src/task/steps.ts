@@ -1,37 +1,43 @@
-import { rm } from "node:fs/promises";
 import { packagePath } from "../base/installation.ts";
+import { releaseCommits } from "../camp/held-refs.ts";
 import type { Overrun } from "../cost/ledger.ts";
-import { contextOf } from "../project/context.ts";
+import { contextOf, gitOf } from "../project/context.ts";
 import { isOn } from "../roster/limits.ts";
 import { closePane, openPane } from "../terminal/panes.ts";
-import { campOf, configOf, driverOf, soldierKey, type TaskContext, taskDirectory } from "./context.ts";
+import { removeAttachments } from "./attachments.ts";
+import { configOf, harnessOf, hasSharedUi, soldierKey, type TaskContext } from "./context.ts";
+import { findEarlierWork } from "./earlier-work.ts";
 import { handoverText } from "./handover.ts";
 import type { SoldierHandle } from "./soldier-handle.ts";
-import { isThrowaway, type Question, type Task, usageOf } from "./task.ts";
+import { isThrowaway, type Question, startingCommits, type Task, usageOf } from "./task.ts";
 
 /** The next thing to do for a task. It follows from the record alone, so a restart needs no path of its own. */
-export type Step = "pendingCleanup" | "pitch" | "enlist" | "send";
+export type Step = "clean_up" | "create_camp" | "start_soldier" | "send";
 
 export function nextStep(task: Task, isAdmitted: boolean): Step | undefined {
-  if (task.pendingCleanup) return "pendingCleanup";
+  if (task.pendingCleanup) return "clean_up";
   if (task.attachedBy) return undefined;
-  if (task.state.status === "queued") return isAdmitted ? "pitch" : undefined;
+  if (task.state.status === "queued") return isAdmitted ? "create_camp" : undefined;
   if (task.state.status !== "running") return undefined;
-  if (task.soldiers.at(-1)?.relieved !== null) return "enlist";
+  if (task.soldiers.at(-1)?.relieved !== null) return "start_soldier";
   return task.outbox.length > 0 ? "send" : undefined;
 }
 
-export interface StepTools {
+export interface StepContext {
   engine: TaskContext;
-  post: SoldierHandle;
+  soldier: SoldierHandle;
+  /** Aborted by a stop or a strike. */
   signal: AbortSignal;
   progress(text: string): void;
 }
 
-export async function takeStep(step: Step, task: Task, tools: StepTools): Promise<void> {
-  const question = step === "pendingCleanup" ? undefined : obstacle(tools.engine, task);
-  if (question) tools.engine.store.apply(task.id, { type: "paused", question });
-  else await { pendingCleanup, pitch, enlist, send }[step](task, tools);
+export async function takeStep(step: Step, task: Task, context: StepContext): Promise<void> {
+  if (step === "clean_up") return cleanUp(task, context);
+  const question = obstacle(context.engine, task);
+  if (question) context.engine.store.apply(task.id, { type: "paused", question });
+  else if (step === "create_camp") await createCamp(task, context);
+  else if (step === "start_soldier") await startSoldier(task, context);
+  else await send(task, context);
 }
 
 function obstacle(engine: TaskContext, task: Task): Question | undefined {
@@ -53,28 +59,19 @@ export function budgetQuestion(engine: TaskContext, task: Task): Question | unde
   return overrun && { kind: "budget", text: overrun.text, options: ["continue", "stop"], overrun };
 }
 
-async function pitch(task: Task, { engine, signal, progress }: StepTools): Promise<void> {
-  const context = contextOf(engine, task);
-  const earlier = task.after.map((id) => engine.store.get(id)).filter((other) => other?.state.status !== "landed");
-  const camp = await engine.camps.pitch(context, {
+async function createCamp(task: Task, { engine, signal, progress }: StepContext): Promise<void> {
+  const request = {
     taskId: task.id,
     title: task.title,
     startPoint: task.startPoint,
-    onTopOf: [...task.onTopOf, ...earlier.flatMap((other) => other?.work?.head ?? [])],
-    warm: async (directory) => {
-      const driver = await driverOf(engine, task, configOf(engine, task).harness ?? task.assignment.choice.harness);
-      await driver.warm?.({ env: context.env, directory });
-    },
-    progress,
-    signal,
-  });
+    onTopOf: [...task.onTopOf, ...(await findEarlierWork(engine, task))],
+    harness: harnessOf(engine, task, configOf(engine, task).harness ?? task.assignment.choice.harness),
+  };
+  const camp = await engine.camps.create(contextOf(engine, task), request, { signal, progress });
   await avoidLimitedModel(engine, task);
   // A first soldier needs no handover, so one write serves for both events.
-  engine.store.apply(
-    task.id,
-    { type: "pitched", camp },
-    ...(task.soldiers.length === 0 ? [{ type: "enlisted" } as const] : []),
-  );
+  const first = task.soldiers.length === 0 ? [{ type: "soldier_added" } as const] : [];
+  engine.store.apply(task.id, { type: "camp_created", camp }, ...first);
 }
 
 /** The model was chosen at dispatch, and its provider may have refused other tasks while this one waited. */
@@ -84,70 +81,76 @@ async function avoidLimitedModel(engine: TaskContext, task: Task): Promise<void>
   const commander = task.origin.commander === null ? undefined : commanders.get(task.origin.commander);
   try {
     const assignment = await roster.assign(task.wishes, contextOf(engine, task), commander ?? null);
-    store.jot(task.id, (latest) => ({ ...latest, assignment }));
+    store.applyInMemory(task.id, { type: "reassigned", assignment });
   } catch (error) {
     log.problem(`Could not choose another model for task ${task.id}`, error);
   }
 }
 
-async function enlist(task: Task, { engine, post }: StepTools): Promise<void> {
+async function startSoldier(task: Task, { engine, soldier }: StepContext): Promise<void> {
   let handover: string | undefined;
   if (task.soldiers.length > 0) {
-    await post.retire(task);
-    const facts = await engine.camps.inspect(contextOf(engine, task), campOf(task));
+    await soldier.end(task);
+    const facts = await engine.taskCamps.get(task.id).inspect();
     handover = handoverText(task, engine.store.keptLog(soldierKey(task)) ?? [], facts);
   }
-  engine.store.apply(task.id, { type: "enlisted", handover });
+  engine.store.apply(task.id, { type: "soldier_added", handover });
 }
 
-async function send(task: Task, { engine, post }: StepTools): Promise<void> {
+async function send(task: Task, { engine, soldier, signal, progress }: StepContext): Promise<void> {
   const [message] = task.outbox;
   if (!message) return;
-  const camp = await engine.camps.restore(contextOf(engine, task), task.id, campOf(task));
-  if (camp.gitDir !== task.camp?.gitDir) {
-    post.forget();
-    engine.store.apply(task.id, { type: "pitched", camp });
-    return;
-  }
-  await (await post.soldier(task)).prompt(message);
+  const camp = engine.taskCamps.get(task.id);
+  // A harness's process that has lived through the change of its camp may no longer write there.
+  if (!task.isInTurn && (await camp.prepareTurn({ signal, progress })).wasRepaired) await soldier.release(task);
+  await soldier.prompt(task, message);
   engine.store.apply(task.id, { type: "accepted", message: message.id });
+  engine.taskCamps.syncSoon(task.id);
   await showPane(engine, task).catch((error) => engine.log.problem(`Could not show task ${task.id} in a pane`, error));
 }
 
 async function showPane(engine: TaskContext, task: Task): Promise<void> {
   if (!task.pane || task.pane.shown) return;
-  const { beside } = task.pane;
-  const { capabilities } = await driverOf(engine, task, task.assignment.choice.harness);
   // Attaching takes the soldier away from vx, unless the harness's UI can share it.
-  const words = capabilities.sharedUi ? ["attach", task.id] : ["logs", task.id, "--follow"];
-  const shown = await openPane(beside, `vx ${task.id}`, {
+  const words = (await hasSharedUi(engine, task)) ? ["attach", task.id] : ["logs", task.id, "--follow"];
+  const pane = await openPane(task.pane.beside, `vx ${task.id}`, {
     command: process.execPath,
     args: [packagePath("bin", "vx"), ...words],
     cwd: contextOf(engine, task).project.root,
     env: { ...task.origin.places, VX_HOME: engine.home },
   });
-  engine.store.update(task.id, (latest) => ({ ...latest, pane: { beside, shown } }));
+  engine.store.apply(task.id, { type: "pane_shown", pane });
 }
 
-async function pendingCleanup(task: Task, { engine, post }: StepTools): Promise<void> {
+async function cleanUp(task: Task, { engine, soldier }: StepContext): Promise<void> {
+  const { id, pendingCleanup: cleanup } = task;
+  const context = contextOf(engine, task);
   let rescueRef: string | null = null;
-  if (task.pendingCleanup?.kind === "halt") await post.halt(task);
+  if (cleanup?.kind === "halt") await soldier.stop(task);
   else {
-    await post.retire(task);
-    const landedHead = task.pendingCleanup?.kind === "close" ? task.pendingCleanup.landedHead : undefined;
-    const options = { landedHead, throwaway: isThrowaway(task) };
-    const context = contextOf(engine, task);
-    if (task.camp) ({ rescueRef } = await engine.camps.strike(context, task.id, task.camp, options));
-    // A crash can have kept a finished camp off the record.
-    else await engine.camps.abandon(context, { taskId: task.id, title: task.title, startPoint: task.startPoint });
+    await soldier.end(task);
+    const landedHead = cleanup?.kind === "close" ? cleanup.landedHead : undefined;
+    if (task.camp) rescueRef = await engine.taskCamps.get(id).strike({ landedHead, throwaway: isThrowaway(task) });
+    else await engine.camps.strikeUnrecorded(context, id);
   }
-  if (task.pendingCleanup?.kind === "close") {
+  if (cleanup?.kind === "restart") {
+    await releaseCommits(gitOf(context), id, startingCommits(task));
+  }
+  if (cleanup?.kind === "close") {
     const shown = task.pane?.shown;
     if (shown)
-      await closePane(shown).catch((error) => engine.log.problem(`Could not close the pane of task ${task.id}`, error));
-    await rm(taskDirectory(engine.home, task.id), { recursive: true, force: true });
+      await closePane(shown).catch((error) => engine.log.problem(`Could not close the pane of task ${id}`, error));
+    await removeTaskFiles(engine, task);
   }
-  // A stop's chore may have been overtaken by a landing's, which is still to do.
-  if (engine.store.get(task.id)?.pendingCleanup?.kind === task.pendingCleanup?.kind)
-    engine.store.apply(task.id, { type: "chore_done", rescueRef });
+  // A stop's clean-up may have been overtaken by a landing's, which is still to do.
+  if (engine.store.get(id).pendingCleanup?.kind !== cleanup?.kind) return;
+  engine.store.apply(id, { type: "cleanup_done", rescueRef });
+  if (cleanup?.kind === "halt") engine.taskCamps.syncSoon(id);
+}
+
+/** Removes a closed task's attachments, its soldiers' files and the refs that held its commits. */
+export async function removeTaskFiles(engine: TaskContext, task: Task): Promise<void> {
+  await releaseCommits(gitOf(contextOf(engine, task)), task.id);
+  await engine.host.clearTask({ task: task.id });
+  await removeAttachments(engine.home, task.id);
 }

@@ -4,121 +4,63 @@ import { VxError } from "../base/error.ts";
 import { Listeners } from "../base/listeners.ts";
 import type { Log } from "../base/log.ts";
 import { type LogEntry, logEntrySchema } from "../harness/events.ts";
+import { StateStore } from "../machine/store.ts";
 import type { Projects } from "../project/projects.ts";
+import type { Yolo } from "../project/yolo.ts";
+import { CachedRecords } from "../store/cached-records.ts";
 import { Records } from "../store/records.ts";
 import type { Notice } from "../wake/owed-wake.ts";
+import type { Wakes } from "../wake/wakes.ts";
 import { type TaskEvent, transition } from "./machine.ts";
-import { taskMigrations } from "./migrations.ts";
+import { taskMigrations as migrations } from "./migrations.ts";
 import { isClosed, type Task, taskSchema } from "./task.ts";
 
 const logSchema = z.object({ entries: z.array(logEntrySchema) });
 const KEPT_LOG_ENTRIES = 5000;
 
-/** The tasks' records. Open ones are in memory; a closed one moves to its project's archive, and is read on demand. */
-export class TaskStore {
-  readonly changed = new Listeners<[task: Task, before: Task | undefined]>();
+interface TaskStoreDeps {
+  home: string;
+  log: Log;
+  projects: Projects;
+  yolo: Yolo;
+  wakes: Wakes;
+}
+
+/** The tasks' records, with an archive for each project, and the logs of soldiers that have ended. */
+export class TaskStore extends StateStore<Task, TaskEvent> {
   /** A notice about a task whose state has not changed. One with an owner wakes nobody, so the owner passes it on. */
   readonly announced = new Listeners<[taskId: string, notice: Notice]>();
-  readonly #deps: { home: string; log: Log; projects: Projects };
-  readonly #records: Records<Task>;
+  readonly #deps: TaskStoreDeps;
   readonly #logs: Records<z.infer<typeof logSchema>>;
-  readonly #open = new Map<string, Task>();
 
-  constructor(deps: { home: string; log: Log; projects: Projects }) {
+  constructor(deps: TaskStoreDeps) {
+    super(new CachedRecords(join(deps.home, "tasks"), taskSchema, deps.log, { spare: true, migrations }), deps.wakes);
     this.#deps = deps;
-    this.#records = new Records(join(deps.home, "tasks"), taskSchema, deps.log, {
-      spare: true,
-      migrations: taskMigrations,
-    });
     this.#logs = new Records(join(deps.home, "logs"), logSchema, deps.log);
-    for (const task of this.#records.readAll().sort(byAge)) this.#open.set(task.id, task);
   }
 
-  /** Oldest first. It includes a closed task until its camp is struck and its last wake delivered. */
-  working(): Task[] {
-    return [...this.#open.values()];
-  }
-
-  get(id: string): Task | undefined {
-    const open = this.#open.get(id);
-    if (open) return open;
-    for (const project of this.#deps.projects.all()) {
-      const closed = this.#archive(project.id).read(id);
-      if (closed) return closed;
-    }
-    return undefined;
-  }
-
-  require(id: string): Task {
-    const task = this.get(id);
-    if (task) return task;
-    throw new VxError("unknown_task", `There is no task "${id}".`, { hint: "List the tasks with `vx status --all`." });
+  /** Owes the commander a wake about an open task, in place of any other, until its state next changes. */
+  announce(id: string, notice: Notice, type: "announced" | "went_silent" = "announced"): void {
+    this.apply(id, { type, notice });
+    this.announced.emit(id, notice);
   }
 
   /** A project's closed tasks, oldest first. */
   closed(projectId: string): Task[] {
-    const archived = this.#archive(projectId)
+    const archived = this.archiveOf({ projectId })
       .readAll()
-      .filter((task) => !this.#open.has(task.id));
-    return [...archived, ...this.working().filter((task) => task.projectId === projectId && isClosed(task))].sort(
-      byAge,
-    );
+      .filter(({ id }) => !this.isWorking(id));
+    const closing = this.working().filter((task) => task.projectId === projectId && isClosed(task));
+    return [...archived, ...closing].sort((a, b) => a.createdAt - b.createdAt);
   }
 
   /** The ids that start with a prefix. Open tasks come before the archive, which is only read if none matches. */
   matching(prefix: string, projectId: string | undefined): string[] {
-    const open = [...this.#open.keys()].filter((id) => id.startsWith(prefix));
+    const open = this.working().flatMap(({ id }) => (id.startsWith(prefix) ? id : []));
     if (open.length > 0) return open;
-    if (this.get(prefix)) return [prefix];
-    return projectId === undefined
-      ? []
-      : this.#archive(projectId)
-          .ids()
-          .filter((id) => id.startsWith(prefix));
-  }
-
-  damaged(): string[] {
-    return this.#records.damaged();
-  }
-
-  apply(id: string, ...events: TaskEvent[]): Task {
-    const task = this.update(id, (before) =>
-      events.reduce((next, event) => transition(next, event, Date.now()), before),
-    );
-    for (const event of events) if (event.type === "announced") this.announced.emit(id, event.notice);
-    return task;
-  }
-
-  update(id: string, change: (task: Task) => Task): Task {
-    const before = this.require(id);
-    const task = change(before);
-    if (task !== before) this.save(task, before);
-    return task;
-  }
-
-  save(task: Task, before?: Task): void {
-    if (isClosed(task) && task.pendingCleanup === null && task.owedWake === null) {
-      this.#archive(task.projectId).write(task.id, task);
-      this.remove(task.id);
-    } else {
-      this.#records.write(task.id, task);
-      this.#open.set(task.id, task);
-    }
-    this.changed.emit(task, before);
-  }
-
-  /** A change that the harness reports again after a restart, so it can wait for the next write. */
-  jot(id: string, change: (task: Task) => Task): void {
-    const before = this.#open.get(id);
-    if (!before) return;
-    const task = change(before);
-    this.#open.set(id, task);
-    this.changed.emit(task, before);
-  }
-
-  remove(id: string): void {
-    this.#records.remove(id);
-    this.#open.delete(id);
+    if (this.find(prefix)) return [prefix];
+    const archived = projectId === undefined ? [] : this.archiveOf({ projectId }).ids();
+    return archived.filter((id) => id.startsWith(prefix));
   }
 
   /** What a soldier that has ended said and did. */
@@ -130,13 +72,27 @@ export class TaskStore {
     this.#logs.write(soldierKey, { entries: entries.slice(-KEPT_LOG_ENTRIES) });
   }
 
-  #archive(projectId: string): Records<Task> {
-    return new Records(join(this.#deps.home, "archive", projectId), taskSchema, this.#deps.log, {
-      migrations: taskMigrations,
-    });
+  protected transition(task: Task, event: TaskEvent): Task {
+    return transition(task, event, { now: Date.now(), isYolo: this.#deps.yolo.isOn(task.projectId) });
   }
-}
 
-function byAge(a: Task, b: Task): number {
-  return a.createdAt - b.createdAt;
+  protected isFinished(task: Task): boolean {
+    return isClosed(task) && task.pendingCleanup === null;
+  }
+
+  protected archiveOf({ projectId }: Pick<Task, "projectId">): Records<Task> {
+    return new Records(join(this.#deps.home, "archive", projectId), taskSchema, this.#deps.log, { migrations });
+  }
+
+  protected readArchived(id: string): Task | undefined {
+    for (const { id: projectId } of this.#deps.projects.all()) {
+      const closed = this.archiveOf({ projectId }).read(id);
+      if (closed) return closed;
+    }
+    return undefined;
+  }
+
+  protected notFound(id: string): Error {
+    return new VxError("unknown_task", `There is no task "${id}".`, { hint: "List the tasks with `vx status --all`." });
+  }
 }

@@ -1,12 +1,14 @@
 import { z } from "zod";
-import { campSchema, diffStatSchema, startPointSchema } from "../camp/camp.ts";
+import { campSchema, startPointSchema } from "../camp/camp.ts";
 import { allowanceSchema, overrunSchema } from "../cost/ledger.ts";
+import { diffStatSchema } from "../git/work.ts";
 import { addUsage, NO_USAGE, type Usage, usageSchema } from "../harness/events.ts";
 import { deniesAll } from "../harness/policy.ts";
 import { originSchema } from "../project/environments.ts";
 import { assignmentSchema, kindSchema, modelChoiceSchema } from "../roster/assignment.ts";
 import { paneSchema } from "../terminal/panes.ts";
 import { owedWakeFields } from "../wake/owed-wake.ts";
+import { deliverySchema } from "./delivery.ts";
 
 const asked = { text: z.string(), options: z.array(z.string()) };
 
@@ -43,7 +45,7 @@ const soldierSchema = z.object({
   /** The model that the harness says is running. */
   model: z.string().nullable(),
   usage: usageSchema,
-  /** Why the next message needs a new soldier; null while this one serves. */
+  /** Why the next message needs a new soldier; null while this one is the task's soldier. */
   relieved: z.string().nullable(),
 });
 export type SoldierRecord = z.infer<typeof soldierSchema>;
@@ -85,6 +87,11 @@ export const taskSchema = z.object({
   result: z.string().nullable(),
   /** The camp's commits when the last turn ended. For a `done` mission, this is the head that was proved. */
   work: z.object({ head: z.string(), stat: diffStatSchema }).nullable(),
+  /** The mission's new files that git ignores and that look like work. They do not land, and are rescued on strike. */
+  ignoredFiles: z.array(z.string()),
+  delivery: deliverySchema.nullable(),
+  /** Whether any of its work has been pushed for a pull request. Yolo leaves such a task alone. */
+  hasShipped: z.boolean(),
   rescueRefs: z.array(z.string()),
 
   /** Each soldier that has worked on it, oldest first. */
@@ -92,9 +99,17 @@ export const taskSchema = z.object({
   /** How many messages it has been given, and those that its soldier has yet to accept. */
   messages: z.number(),
   outbox: z.array(z.object({ id: z.string(), text: z.string(), attachments: z.array(z.string()) })),
+  /** Whether its soldier has accepted a message, and has neither ended that turn nor been stopped. */
+  isInTurn: z.boolean(),
   lastTurn: z.string().nullable(),
   /** What vx has tried by itself since someone last spoke to the soldier. */
-  round: z.object({ reminded: z.boolean(), continuations: z.number(), partial: z.string(), silent: z.boolean() }),
+  round: z.object({
+    reminded: z.boolean(),
+    toldOfIgnored: z.boolean(),
+    continuations: z.number(),
+    partial: z.string(),
+    silent: z.boolean(),
+  }),
   /** The person has the soldier open in the harness's UI, through this `vx attach` process. */
   attachedBy: z.object({ pid: z.number(), started: z.string() }).nullable(),
   /** Decided and stored, but not yet carried out, so that a restart finishes it. */
@@ -107,12 +122,16 @@ export const taskSchema = z.object({
     .nullable(),
 
   ...owedWakeFields,
-  /** What landing and shipping keep about the task, each under its own key and schema. */
-  notes: z.record(z.string(), z.unknown()),
 });
 export type Task = z.infer<typeof taskSchema>;
 
-export const NEW_ROUND: Task["round"] = { reminded: false, continuations: 0, partial: "", silent: false };
+export const NEW_ROUND: Task["round"] = {
+  reminded: false,
+  toldOfIgnored: false,
+  continuations: 0,
+  partial: "",
+  silent: false,
+};
 
 export function isActive(task: Task): boolean {
   return task.state.status === "queued" || task.state.status === "running";
@@ -153,4 +172,9 @@ export function modelOf(task: Task): string | null {
 /** Whether what is left in the camp is no work: a shell's leftovers, or files that the task's owner has already read. */
 export function isThrowaway({ assignment, owner }: Task): boolean {
   return assignment.throwaway && (!deniesAll(assignment.policy.shell) || owner !== null);
+}
+
+/** The commits that a task needs in order to start, or to start afresh. */
+export function startingCommits({ startPoint: { tip, changes }, onTopOf }: Task): string[] {
+  return [tip, changes, ...onTopOf].filter((commit) => commit !== null);
 }

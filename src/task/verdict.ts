@@ -1,7 +1,7 @@
 import { listSome } from "../base/text.ts";
-import type { CampFacts } from "../camp/camp.ts";
 import type { Outcome } from "../harness/events.ts";
 import { decide, deniesAll } from "../harness/policy.ts";
+import type { CampFacts } from "../host/camps.ts";
 import { findDecision } from "./decision.ts";
 import type { Task, TaskState } from "./task.ts";
 
@@ -9,7 +9,10 @@ import type { Task, TaskState } from "./task.ts";
 export type Ending = Exclude<Outcome, { kind: "failed" }>;
 
 export type Verdict =
-  { action: "settle"; state: TaskState } | { action: "remind"; lacking: string } | { action: "continue" };
+  | { action: "settle"; state: TaskState }
+  /** `ignored` lists new files that git ignores. */
+  | { action: "remind"; lacking?: string; ignored?: string }
+  | { action: "continue" };
 
 const MAX_CONTINUATIONS = 2;
 export const CAMP_DELETED = "Its camp was deleted. Its commits are kept on its branch.";
@@ -30,12 +33,17 @@ export function judge(task: Task, ending: Ending, answer: string, facts: CampFac
 
   const isScout = task.assignment.kind === "scout";
   const forbidden = forbiddenPaths(task, [...facts.changedPaths, ...facts.dirtyPaths]);
-  const trespass = forbidden.length > 0 ? `It changed files that its role may not: ${listSome(forbidden)}.` : undefined;
-  if (isScout && trespass) return fail("permission", trespass);
-  const lacking = isScout ? undefined : (trespass ?? missingProof(facts));
+  const violation =
+    forbidden.length > 0 ? `It changed files that its role may not: ${listSome(forbidden)}.` : undefined;
+  if (isScout && violation) return fail("permission", violation);
+  const lacking = isScout ? undefined : (violation ?? missingProof(facts));
   if (answer.trim() === "" && (isScout || lacking)) return fail("empty", "The model's answer was empty.");
-  if (!lacking) return settle({ status: "done" });
-  return task.round.reminded ? settle({ status: "unconfirmed", reason: lacking }) : { action: "remind", lacking };
+  if (lacking && task.round.reminded) return settle({ status: "unconfirmed", reason: lacking });
+  // Once for each file and once in a round, so that a soldier can keep such a file and still finish.
+  const untold =
+    isScout || task.round.toldOfIgnored ? [] : facts.ignoredFiles.filter((path) => !task.ignoredFiles.includes(path));
+  const ignored = untold.length > 0 ? listSome(untold, 30) : undefined;
+  return lacking || ignored ? { action: "remind", lacking, ignored } : settle({ status: "done" });
 }
 
 export function missingProof(facts: Extract<CampFacts, { exists: true }>): string | undefined {

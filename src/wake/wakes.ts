@@ -61,7 +61,7 @@ export class Wakes {
   }
 
   /** A wake for this commander is likely in a moment. Its pane is looked at now, off the wake's own path. */
-  expect(commander: string | null): void {
+  prefetchPresence(commander: string | null): void {
     if (commander !== null) this.#delivery(commander).expect();
   }
 

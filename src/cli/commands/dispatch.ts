@@ -69,16 +69,15 @@ async function dispatch(words: string[], options: DispatchOptions): Promise<void
     withChanges,
     pane,
   };
-  const { warnings, ...started } = await call("dispatch", order, { onEvent: showProgress, repeatable: true });
-  const notes = warnings.map(renderWarning);
-  if (!wait) return print({ ...started, warnings }, () => [...renderStarted(started), ...notes].join("\n"));
+  const started = await call("dispatch", order, { onEvent: showProgress, repeatable: true });
+  if (!wait) return print(started, () => renderStarted(started).join("\n"));
 
   showProgress({ progress: `Waiting for ${started.id}` });
   const onEvent = isTerminal(2) ? showProgress : undefined;
   const {
     tasks: [task = started],
   } = await call("wait", { ids: [started.id] }, { onEvent, repeatable: true });
-  print({ ...task, warnings }, () => [...notes, renderOutcome(task)].join("\n"));
+  print({ ...task, warnings: [...new Set([...started.warnings, ...task.warnings])] }, renderOutcome);
   // With yolo on, it may have landed already.
   if (task.status !== "done" && task.status !== "landed") process.exitCode = 1;
 }
@@ -89,5 +88,10 @@ function renderStarted(task: TaskView): string[] {
     ? "end your turn or go on with other work. vx wakes you; do not poll."
     : `vx wait ${task.id}, or vx logs ${task.id} -f`;
   const where = task.camp ? `, from ${task.camp.base}` : "";
-  return [renderHeadline(task), `  ${task.role} on ${modelName(task)}${where}`, `${paint("dim", "Next:")} ${next}`];
+  return [
+    renderHeadline(task),
+    `  ${task.role} on ${modelName(task)}${where}`,
+    `${paint("dim", "Next:")} ${next}`,
+    ...task.warnings.map(renderWarning),
+  ];
 }

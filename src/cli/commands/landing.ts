@@ -1,4 +1,4 @@
-import { Argument, type Command } from "commander";
+import { Argument, type Command, Option } from "commander";
 import { oneLine, plain, quote } from "../../base/text.ts";
 import type { LandingView, LandResult, YoloState } from "../../protocol/landing.ts";
 import { call } from "../client.ts";
@@ -16,9 +16,10 @@ export function addLandingCommands(program: Command): void {
     .description("check finished work, put it on its base branch, and strike its camp")
     .argument("<id...>", "missions or campaigns")
     .option("--undo", "add a commit that reverts a landing")
+    .addOption(new Option("--onto <branch>", "land on this branch in place of the task's base").conflicts("undo"))
     .addHelpText("after", LAND_HELP)
-    .action(async (ids: string[], { undo = false }: { undo?: boolean }) => {
-      const result = await call("land", { ids, undo }, { onEvent: showProgress, repeatable: !undo });
+    .action(async (ids: string[], { undo = false, onto }: { undo?: boolean; onto?: string }) => {
+      const result = await call("land", { ids, undo, onto }, { onEvent: showProgress, repeatable: !undo });
       print(result, () => renderLandings(result, undo));
       if (result.error) process.exitCode = 1;
     });

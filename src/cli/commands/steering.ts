@@ -75,7 +75,7 @@ export function addSteeringCommands(program: Command): void {
 
   program
     .command("strike")
-    .description("close a task and give its camp back")
+    .description("close a task and remove its camp")
     .argument("<id>")
     .option("--discard", "even with work that has not landed, which is kept under refs/vx/rescue/")
     .action(async (id: string, { discard = false }: { discard?: boolean }) => {

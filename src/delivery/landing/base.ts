@@ -1,16 +1,17 @@
-import { lstatSync } from "node:fs";
+import { lstatSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Environment } from "../../base/environment.ts";
 import { VxError } from "../../base/error.ts";
 import { listSome } from "../../base/text.ts";
+import { changedPaths } from "../../git/commits.ts";
 import type { Git } from "../../git/git.ts";
 import { findHiddenEdits } from "../../git/marks.ts";
-import { branchRef, isAncestor, isBeingRebased, requireBranch } from "../../git/refs.ts";
+import type { Branch } from "../../git/refs.ts";
+import { branchRef, isAncestor, isBeingRebased, readBranch, requireBranch } from "../../git/refs.ts";
 import { findCheckout } from "../../git/repository.ts";
 import { operationUnderWay, readStatus } from "../../git/status.ts";
 import { isRepository } from "../../git/submodules.ts";
-import { inTurn } from "../../git/worktree.ts";
 import { gitOf, type ProjectContext } from "../../project/context.ts";
 import { unlessMissing } from "../../store/files.ts";
 
@@ -19,7 +20,7 @@ export interface Base {
   name: string;
   tip: string;
   /** git in the working tree that has it checked out, and the paths that are uncommitted there. */
-  checkout: { git: Git; dirty: string[] } | null;
+  checkout: { git: Git; dirty: string[]; misreported: string[] } | null;
 }
 
 /** An editor's own `git status` holds the index's lock for a moment. */
@@ -30,7 +31,7 @@ const MAX_ARGUMENTS = 1000;
 export async function readBase(context: ProjectContext, name: string): Promise<Base> {
   const { tip, git } = await locate(context, name);
   if (!git) return { name, tip, checkout: null };
-  const [{ dirty, hasConflicts }, hidden] = await Promise.all([readStatus(git), findHiddenEdits(git)]);
+  const [{ dirty, hasConflicts, misreported }, hidden] = await Promise.all([readStatus(git), findHiddenEdits(git)]);
   if (hasConflicts) {
     throw new VxError(
       "base_busy",
@@ -40,7 +41,7 @@ export async function readBase(context: ProjectContext, name: string): Promise<B
       },
     );
   }
-  return { name, tip, checkout: { git, dirty: [...dirty, ...hidden] } };
+  return { name, tip, checkout: { git, dirty: [...dirty, ...hidden], misreported } };
 }
 
 /** The person's uncommitted files that going from one commit to another would touch. */
@@ -99,10 +100,12 @@ export async function moveBase(context: ProjectContext, base: Base, to: string, 
         ]
       : ["update-ref", "-m", "vx land", branchRef(base.name), to, tip];
     const runner = git ?? gitOf(context);
+    const removed = git && base.checkout?.misreported.length ? await removeMisreported(git, tip, to) : [];
     const result = await runner.attempt(args, {
       hooks: true,
       env: { ...env, VX_NOTHING: "", GIT_REFLOG_ACTION: "vx land" },
     });
+    if (result.code !== 0 && removed.length > 0) await runner.run(["checkout-index", "--quiet", "--", ...removed]);
     const now = (await requireBranch(runner, base.name)).tip;
     if (await isAncestor(runner, to, now)) return true;
     if (now !== tip) return false;
@@ -112,11 +115,19 @@ export async function moveBase(context: ProjectContext, base: Base, to: string, 
   }
 }
 
+/** git refuses to replace a file that it takes for modified. These hold exactly what is committed, so none is lost. */
+async function removeMisreported(git: Git, from: string, to: string): Promise<string[]> {
+  const touched = await changedPaths(git, from, to);
+  const paths = (await readStatus(git)).misreported.filter((path) => touched.includes(path));
+  for (const path of paths) rmSync(join(git.directory, path));
+  return paths;
+}
+
 const LEAVE_ALONE = ["--no-autostash", "--no-overwrite-ignore", "--no-verify-signatures"];
 
 async function locate(context: ProjectContext, name: string): Promise<{ tip: string; git: Git | null }> {
   const { project } = context;
-  const { tip, checkedOutIn } = await inTurn(project, () => requireBranch(gitOf(context), name));
+  const { tip, checkedOutIn } = await requireBase(gitOf(context), name);
   if (isBeingRebased(project.commonDir, name)) throw busy(name, "rebase");
   if (!checkedOutIn) return { tip, git: null };
   // For a submodule, or a checkout with a separate git folder, git names that folder in place of the working tree.
@@ -130,6 +141,14 @@ async function locate(context: ProjectContext, name: string): Promise<{ tip: str
   const operation = operationUnderWay(checkout.gitDir);
   if (operation) throw busy(name, operation);
   return { tip, git: gitOf(context).at(checkout.root) };
+}
+
+async function requireBase(git: Git, name: string): Promise<Branch> {
+  const branch = await readBranch(git, name);
+  if (branch) return branch;
+  throw new VxError("unknown_base", `There is no longer a local branch named ${name}.`, {
+    hint: "Make it again, or land a task on another branch with `vx land <id> --onto <branch>`.",
+  });
 }
 
 function busy(name: string, operation: string): VxError {

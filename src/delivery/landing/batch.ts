@@ -1,12 +1,13 @@
 import { VxError } from "../../base/error.ts";
 import { count } from "../../base/text.ts";
 import { treeOf } from "../../git/commits.ts";
+import type { CheckRun } from "../../host/camps.ts";
 import { gitOf, type ProjectContext } from "../../project/context.ts";
 import { newId } from "../../store/id.ts";
 import { type Base, collisions, findOverlap, moveBase, overlapError, readBase } from "./base.ts";
 import { CommitWriter, type LandableChange } from "./change.ts";
 import { type Journal, MOVE_VARIABLE } from "./journal.ts";
-import { type CheckRun, type Checks, type LandingFailure, type LandingOutcome, refusal } from "./outcome.ts";
+import { type Checks, type LandingFailure, type LandingOutcome, refusal } from "./outcome.ts";
 
 /** One thing in the queue. */
 export interface Offer {
@@ -14,7 +15,7 @@ export interface Offer {
   /** Offers whose work this one builds on and that have yet to land. It lands only behind them, in one batch. */
   after?(): string[];
   /** Its own checks, run after the configured ones on every stack that it is in. */
-  checks?: Checks;
+  checks?(): Checks;
   /** Throws if it may not land. */
   read(): Promise<LandableChange>;
   /** Asked just before the base moves. Throws if the change is no longer the one to land. */
@@ -145,7 +146,7 @@ export class Batch {
   }
 
   #checksOf(layers: Layer[]): [name: string, command: string][] {
-    return [this.#tools.configured, ...layers.map(({ offer }) => offer.checks ?? {})].flatMap(Object.entries);
+    return [this.#tools.configured, ...layers.map(({ offer }) => offer.checks?.() ?? {})].flatMap(Object.entries);
   }
 
   /** False if something changed while the checks ran, and all must be stacked again. */

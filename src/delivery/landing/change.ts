@@ -1,6 +1,5 @@
 import type { Environment } from "../../base/environment.ts";
 import { VxError } from "../../base/error.ts";
-import { CHANGES_SUBJECT } from "../../camp/camp.ts";
 import { applyChange, applyDifference, treeOf, VX_AUTHOR, VX_COMMITTER } from "../../git/commits.ts";
 import type { Git } from "../../git/git.ts";
 import { isAncestor } from "../../git/refs.ts";
@@ -28,7 +27,7 @@ export class CommitWriter {
   readonly #git: Git;
   /** The trees of the commits written here, on which the next ones mostly stand. */
   readonly #trees = new Map<string, string>();
-  #manner: Promise<{ flags: string[]; env: Environment }> | undefined;
+  #identity: Promise<{ flags: string[]; env: Environment }> | undefined;
 
   constructor(git: Git) {
     this.#git = git;
@@ -36,9 +35,9 @@ export class CommitWriter {
 
   /** The parent itself if the tree changes nothing. */
   async commit(tree: string, parent: string, message: string, author: Environment = {}): Promise<string> {
-    this.#manner ??= this.#learnManner();
+    this.#identity ??= this.#readIdentity();
     const [{ flags, env }, parentTree] = await Promise.all([
-      this.#manner,
+      this.#identity,
       this.#trees.get(parent) ?? treeOf(this.#git, parent),
     ]);
     if (tree === parentTree) return parent;
@@ -53,7 +52,7 @@ export class CommitWriter {
     return commit;
   }
 
-  async #learnManner(): Promise<{ flags: string[]; env: Environment }> {
+  async #readIdentity(): Promise<{ flags: string[]; env: Environment }> {
     const [signs, identity] = await Promise.all([
       this.#git.ask(["config", "--type=bool", "--get", "commit.gpgSign"]),
       this.#git.attempt(["var", "GIT_COMMITTER_IDENT"]),
@@ -64,12 +63,9 @@ export class CommitWriter {
 
 /** A task's or a branch's own commits, up to `head`. What it merely started on top of is left out. */
 export async function commitsChange(git: Git, head: string, bounds: Bounds): Promise<LandableChange> {
-  const commits = await listCommits(git, head, bounds);
-  const carried = commits.findLast((commit) => commit.message.startsWith(CHANGES_SUBJECT));
-  if (carried) {
-    await assertUnaltered(git, carried, commits, bounds);
-    return commitsChange(git, head, { ...bounds, baseCommit: carried.id });
-  }
+  const { start, lastCopy, alteredCopy } = await readWork(git, head, bounds);
+  if (alteredCopy) throw mixedError(alteredCopy);
+  const commits = await listCommits(git, ownCommits(head, bounds, lastCopy));
   return {
     head,
     async placeOn(onto, writer) {
@@ -78,7 +74,7 @@ export async function commitsChange(git: Git, head: string, bounds: Bounds): Pro
       const placed = await replay(git, onto, commits, writer);
       if (placed && (!placed.conflicts || commits.length === 1)) return placed;
       // A merge holds resolutions that a replay would drop, and a later commit may undo what an earlier one conflicts in.
-      return squash(git, onto, { head, bounds, commits }, writer);
+      return squash(git, onto, { head, start, commits }, writer);
     },
   };
 }
@@ -94,14 +90,9 @@ export function revertChange(git: Git, { from, to }: Landed, message: string): L
 }
 
 /** Oldest first. */
-async function listCommits(git: Git, head: string, bounds: Bounds): Promise<Commit[]> {
+async function listCommits(git: Git, range: string[]): Promise<Commit[]> {
   const flags = ["-z", "--reverse", "--topo-order", "--date=raw", "--encoding=UTF-8", "--no-notes"];
-  const entries = await git.fields([
-    "log",
-    ...flags,
-    "--format=%H%n%P%n%an%n%ae%n%ad%n%B",
-    ...ownCommits(head, bounds),
-  ]);
+  const entries = await git.fields(["log", ...flags, "--format=%H%n%P%n%an%n%ae%n%ad%n%B", ...range]);
   return entries.map((entry) => {
     const [id = "", parents = "", name = "", email = "", date = "", ...message] = entry.split("\n");
     const author = { GIT_AUTHOR_NAME: name || "unknown", GIT_AUTHOR_EMAIL: email, GIT_AUTHOR_DATE: `@${date}` };
@@ -109,13 +100,11 @@ async function listCommits(git: Git, head: string, bounds: Bounds): Promise<Comm
   });
 }
 
-/** A copy of the person's edits that a rebase made can be left out. One that the soldier amended cannot. */
-async function assertUnaltered(git: Git, carried: Commit, commits: Commit[], { baseCommit }: Bounds): Promise<void> {
-  const range = [`${baseCommit}...${carried.id}`, "--"];
-  const novel = (await git.run(["rev-list", "--cherry-pick", "--right-only", ...range])).split("\n");
-  if (!commits.some((commit) => novel.includes(commit.id))) return;
-  throw new VxError("changes_mixed", `Commit ${carried.id.slice(0, 12)} mixes the task's work with your own edits.`, {
-    hint: "Have the soldier take its work out of that commit, or reword the commit to land your edits with it.",
+/** A copy that a rebase made can be left out. One that was changed as well cannot. */
+function mixedError(commit: string): VxError {
+  const message = `Commit ${commit.slice(0, 12)} mixes the task's work with changes that it only started on, such as your own edits.`;
+  return new VxError("changes_mixed", message, {
+    hint: "Have the soldier take its work out of that commit, or reword the commit to land all of it.",
   });
 }
 
@@ -142,15 +131,14 @@ async function replay(git: Git, onto: string, commits: Commit[], writer: CommitW
 async function squash(
   git: Git,
   onto: string,
-  { head, bounds, commits }: { head: string; bounds: Bounds; commits: Commit[] },
+  { head, start, commits }: { head: string; start: string | undefined; commits: Commit[] },
   writer: CommitWriter,
 ): Promise<Placed> {
-  if (commits.some((commit) => commit.parents.length === 0)) {
-    throw new VxError("unrelated_history", `The branch has a history of its own, apart from that of ${bounds.base}.`, {
+  if (!start || commits.some((commit) => commit.parents.length === 0)) {
+    throw new VxError("unrelated_history", "The branch has a history of its own, apart from the base's.", {
       hint: "Have the soldier make its change again on top of the base, or merge the branch yourself.",
     });
   }
-  const { start = bounds.baseCommit } = await readWork(git, head, bounds);
   const { tree, conflicts } = await applyDifference(git, onto, start, head);
   if (conflicts) return { conflicts };
   const plain = commits.filter((commit) => commit.parents.length === 1);

@@ -1,19 +1,10 @@
 import { z } from "zod";
 import type { Environment } from "../../base/environment.ts";
 import { type Problem, toProblem } from "../../base/error.ts";
+import type { CheckRun } from "../../host/camps.ts";
 
 /** Shell commands by name. */
 export type Checks = Record<string, string>;
-
-export interface CheckRun {
-  name: string;
-  command: string;
-  ok: boolean;
-  /** As in "exited with code 1". */
-  ending: string;
-  /** The end of its output. */
-  output: string;
-}
 
 /** The base went from one commit to the other. They are the same if it had the work already. */
 export const landedSchema = z.object({ base: z.string(), from: z.string(), to: z.string() });
@@ -27,8 +18,8 @@ export type LandingFailure = RepairableFailure | { result: "refused"; problem: P
 export type LandingOutcome = { result: "landed"; landed: Landed; checks: CheckRun[] } | LandingFailure;
 
 export interface LandOptions {
-  /** Run after the configured ones. */
-  checks?: Checks;
+  /** Run after the configured ones. They are asked for each time that the work's turn comes. */
+  checks?(): Checks;
   /** For the checks, in place of the dispatcher's. */
   env?: Environment;
   progress?(text: string): void;

@@ -1,45 +1,12 @@
-import { z } from "zod";
 import { VxError } from "../../base/error.ts";
 import { listSome } from "../../base/text.ts";
-import type { Camp, CampFacts } from "../../camp/camp.ts";
+import type { CampFacts } from "../../host/camps.ts";
 import { assertOpen } from "../../task/commands.ts";
+import { activeRequest } from "../../task/delivery.ts";
 import type { Task } from "../../task/task.ts";
-import { landedSchema } from "./outcome.ts";
 
-/** How often a conflict or failed check goes back to the soldier before the commander gets it. */
-export const MAX_REPAIRS = 2;
-export const NOTE_KEY = "landing";
-
-const noteSchema = z.object({
-  /** How often it was sent back since the commander's follow-up of number `round`. */
-  repairs: z.number().default(0),
-  round: z.number().default(0),
-  /** It was sent back, and lands when it is done again. */
-  awaited: z.boolean().default(false),
-  /** The `changedAt` of a state in which it failed to land, and is not tried again unasked. */
-  triedAt: z.number().optional(),
-  landed: landedSchema.optional(),
-  undoneBy: z.string().optional(),
-});
-export type Note = z.infer<typeof noteSchema>;
-
-/** What landing keeps about a task. New instructions from the commander start the count afresh, and end any wait. */
-export function noteOf(task: Task): Note {
-  const note = noteSchema.parse(task.notes[NOTE_KEY] ?? {});
-  const round = task.followUps.filter((followUp) => followUp.from === "commander").length;
-  return note.round === round ? note : { ...note, round, repairs: 0, awaited: false };
-}
-
-/** Whether a task lands with nobody asking for it now. `yoloSince` is when yolo was turned on, if it is on. */
-export function landsByItself(task: Task, yoloSince: number | undefined): boolean {
-  if (task.state.status !== "done" || task.assignment.kind !== "mission" || task.owner || task.attachedBy) return false;
-  const note = noteOf(task);
-  if (note.triedAt === task.changedAt) return false;
-  return note.awaited || (yoloSince !== undefined && task.changedAt >= yoloSince);
-}
-
-/** The camp of a task that may land. */
-export function landableCamp(task: Task): Camp {
+/** Throws unless the task may land. */
+export function assertLandable(task: Task): void {
   const { id, state, camp } = task;
   assertOpen(task);
   if (task.assignment.kind === "scout") {
@@ -52,7 +19,12 @@ export function landableCamp(task: Task): Camp {
       hint: "Land it once they have left `vx attach`.",
     });
   }
-  if (camp && (state.status === "done" || state.status === "shipped")) return camp;
+  if (activeRequest(task)?.goal === "ship") {
+    throw new VxError("task_shipping", "It is being shipped.", {
+      hint: `Wait for its pull request, or call that off with \`vx stop ${id}\` and land it again.`,
+    });
+  }
+  if (camp && (state.status === "done" || state.status === "shipped")) return;
   const next: Partial<Record<typeof state.status, string>> = {
     queued: `wait ${id}`,
     running: `wait ${id}`,
@@ -64,12 +36,12 @@ export function landableCamp(task: Task): Camp {
 }
 
 /** The head to land: all that is in the camp, as `vx diff` shows it, so that striking the camp loses nothing. */
-export function landableHead(task: Task, camp: Camp, facts: CampFacts): string {
+export function landableHead(task: Task, facts: CampFacts): string {
   if (!facts.exists && task.work) return task.work.head;
   if (facts.exists && facts.dirtyPaths.length === 0 && !facts.unfinished) return facts.head;
   const fault = facts.exists ? (facts.unfinished ?? `${listSome(facts.dirtyPaths)} is not committed`) : "it is gone";
   throw new VxError("camp_dirty", `Its camp has changed since it was done: ${fault}.`, {
-    hint: `Put that right in ${camp.path}, or have it done with \`vx prompt ${task.id} "<text>"\`; then land it again.`,
+    hint: `Put that right in ${task.camp?.path}, or have it done with \`vx prompt ${task.id} "<text>"\`; then land it again.`,
   });
 }
 
@@ -77,4 +49,14 @@ export function changedError(id: string): VxError {
   return new VxError("task_changed", "Its commits have changed since they were proved or checked.", {
     hint: `Review them with \`vx diff ${id}\`, then \`vx land ${id}\`.`,
   });
+}
+
+export function unpulledError(id: string, earlier: string, base: string): VxError {
+  return new VxError(
+    "follows_unlanded",
+    `It builds on ${earlier}, whose pull request was merged but is not on your ${base}.`,
+    {
+      hint: `Run \`git pull\` on ${base}, then \`vx land ${id}\`.`,
+    },
+  );
 }

@@ -5,7 +5,6 @@ import type { Camps } from "../../camp/camps.ts";
 import type { Configs } from "../../config/configs.ts";
 import type { ProjectContext } from "../../project/context.ts";
 import { Batch, type BatchTools, type Offer } from "./batch.ts";
-import { runChecks } from "./checks.ts";
 import { Journal } from "./journal.ts";
 import { type LandingOutcome, type LandOptions, refusal } from "./outcome.ts";
 
@@ -16,7 +15,7 @@ export interface QueueDeps {
   camps: Camps;
 }
 
-export interface Submission extends Omit<Offer, "settle">, LandOptions {
+export interface Submission extends Omit<Offer, "settle" | "checks">, LandOptions {
   context: ProjectContext;
   base: string;
 }
@@ -36,7 +35,7 @@ export class MergeQueue {
   readonly changed = new Listeners();
   readonly journal: Journal;
   readonly #deps: QueueDeps;
-  readonly #lines = new Map<string, Entry[]>();
+  readonly #waiting = new Map<string, Entry[]>();
   /** The repositories in which a batch is under way. */
   readonly #serving = new Set<string>();
   readonly #steps = new Map<Entry, string>();
@@ -47,7 +46,7 @@ export class MergeQueue {
   }
 
   get busy(): boolean {
-    return this.#lines.size > 0;
+    return this.#waiting.size > 0;
   }
 
   list(projectId: string): { id: string; step: string }[] {
@@ -79,28 +78,28 @@ export class MergeQueue {
           resolve({ outcome, head: change?.head });
         },
       };
-      const line = this.#lines.get(repository);
+      const entries = this.#waiting.get(repository);
       this.#steps.set(entry, WAITING);
       this.changed.emit();
       if (this.#serving.has(repository)) submission.progress?.(WAITING);
-      if (line) line.push(entry);
+      if (entries) entries.push(entry);
       else void this.#serve(repository, [entry]);
     });
   }
 
-  async #serve(repository: string, line: Entry[]): Promise<void> {
-    this.#lines.set(repository, line);
-    for (await nextTurn(); line[0]; await nextTurn()) {
-      const first = line[0];
-      const batch = line.filter((entry) => batchKey(entry) === batchKey(first));
-      line.splice(0, line.length, ...line.filter((entry) => !batch.includes(entry)));
+  async #serve(repository: string, entries: Entry[]): Promise<void> {
+    this.#waiting.set(repository, entries);
+    for (await nextTurn(); entries[0]; await nextTurn()) {
+      const first = entries[0];
+      const batch = entries.filter((entry) => batchKey(entry) === batchKey(first));
+      entries.splice(0, entries.length, ...entries.filter((entry) => !batch.includes(entry)));
       this.#serving.add(repository);
       await this.#run(first, batch).catch((error) => {
         for (const entry of batch) entry.settle(refusal(error));
       });
       this.#serving.delete(repository);
     }
-    this.#lines.delete(repository);
+    this.#waiting.delete(repository);
   }
 
   async #run({ context, base }: Entry, batch: Entry[]): Promise<void> {
@@ -114,13 +113,13 @@ export class MergeQueue {
     for (const { signal } of batch) signal?.addEventListener("abort", leave);
     leave();
     const options = { progress, signal: everyoneLeft.signal };
-    const check: BatchTools["check"] = (commit, checks) => runChecks(this.#deps, context, commit, checks, options);
+    const check: BatchTools["check"] = (commit, checks) => this.#deps.camps.runChecks(context, commit, checks, options);
 
     progress(`Rebasing onto ${base}`);
     const tools = { context, base, progress, journal: this.journal, configured, check };
     await new Batch(tools).run(batch);
     for (const { signal } of batch) signal?.removeEventListener("abort", leave);
-    this.#deps.camps.tendSoon(context.project.id);
+    this.#deps.camps.spares.refreshSoon(context.project.id);
   }
 }
 

@@ -1,10 +1,10 @@
 import type { Log } from "../../base/log.ts";
 import type { Camps } from "../../camp/camps.ts";
+import type { CampaignStore } from "../../campaign/store.ts";
 import type { Configs } from "../../config/configs.ts";
 import type { Environments } from "../../project/environments.ts";
 import type { Projects } from "../../project/projects.ts";
 import type { Tasks } from "../../task/tasks.ts";
-import type { Landing } from "../landing/landing.ts";
 import type { Shipments } from "./shipment.ts";
 import type { Shippable } from "./shippable.ts";
 
@@ -16,7 +16,7 @@ export interface ShippingDeps {
   environments: Environments;
   camps: Camps;
   tasks: Tasks;
-  landing: Landing;
+  campaignStore: CampaignStore;
 }
 
 /** What the parts of shipping share. */

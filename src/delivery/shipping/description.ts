@@ -2,7 +2,7 @@ import type { Environment } from "../../base/environment.ts";
 import { maskSecrets } from "../../base/secrets.ts";
 import { renderTemplate } from "../../base/template.ts";
 import { clip, describeStat, oneLine, plain } from "../../base/text.ts";
-import type { DiffStat } from "../../camp/camp.ts";
+import type { DiffStat } from "../../git/work.ts";
 import type { Description } from "../../github/repository.ts";
 import { describeFinding, type Review } from "./review.ts";
 

@@ -1,20 +1,19 @@
 import { maskSecrets } from "../../base/secrets.ts";
-import { renderTemplate } from "../../base/template.ts";
-import { clip, quote } from "../../base/text.ts";
+import { clip } from "../../base/text.ts";
 import { GitHub } from "../../github/api.ts";
 import { canWrite, readComments, readJobLog } from "../../github/feedback.ts";
 import type { PullRequest } from "../../github/repository.ts";
 import { type PullStatus, readStatuses } from "../../github/status.ts";
 import { contextOf } from "../../project/context.ts";
 import type { Notice } from "../../wake/owed-wake.ts";
+import { feedbackRepair, MAX_REPAIRS } from "../repair.ts";
 import type { ShippingContext } from "./context.ts";
 import { recordMerge } from "./merge.ts";
 import type { Shipment } from "./shipment.ts";
-import { howToMend, type Shippable } from "./shippable.ts";
+import { howToRepair, type Shippable } from "./shippable.ts";
 
 export type Followed = Shipment & { pull: PullRequest };
 
-const MAX_REPAIRS = 3;
 const MAX_FEEDBACK = 40_000;
 
 /** Looks at the pull requests once, acts on what is new, and returns their states by shipment. */
@@ -77,22 +76,22 @@ async function react(shipping: ShippingContext, github: GitHub, shipment: Follow
     return;
   }
 
-  const news = await gatherFeedback(github, shipment, status);
+  const feedback = await gatherFeedback(github, shipment, status);
   if (!isFree()) return;
-  const seen = { handled: [...handled, ...news.ids], commentsReadAt: status.updatedAt };
-  const text = clip(maskSecrets(news.parts.join("\n\n"), contextOf(shipping, shipment).env), MAX_FEEDBACK);
+  const seen = { handled: [...handled, ...feedback.ids], commentsReadAt: status.updatedAt };
+  const text = clip(maskSecrets(feedback.parts.join("\n\n"), contextOf(shipping, shipment).env), MAX_FEEDBACK);
   const subject = shipping.subject(id);
-  if (text !== "" && subject.soldier?.isOnCall && news.isVouched && shipment.repairs < MAX_REPAIRS) {
-    const feedback = renderTemplate("ship/feedback", { feedback: quote(text) });
+  if (text !== "" && subject.soldier?.isOnCall && feedback.isVouched && shipment.repairs < MAX_REPAIRS.feedback) {
+    subject.report({ type: "delivery_requested" });
     shipping.shipments.update(id, {
       ...seen,
       repairs: shipment.repairs + 1,
-      run: { fix: true, sentBack: [], feedback, reviewer: null },
+      run: { fix: true, sentBack: [], repair: feedbackRepair(text), reviewer: null },
     });
     return;
   }
-  if (text !== "") subject.announce(feedbackNotice(shipment, text, subject, news.isVouched));
-  if (news.ids.length > 0 || status.updatedAt !== shipment.commentsReadAt) shipping.shipments.update(id, seen);
+  if (text !== "") subject.announce(feedbackNotice(shipment, text, subject, feedback.isVouched));
+  if (feedback.ids.length > 0 || status.updatedAt !== shipment.commentsReadAt) shipping.shipments.update(id, seen);
 }
 
 /** `isVouched` is false if it holds the words of someone whose write access GitHub would not confirm. */
@@ -129,9 +128,9 @@ async function gatherFeedback(
 
 function feedbackNotice({ id, pull, repairs }: Followed, text: string, subject: Shippable, isVouched: boolean): Notice {
   return {
-    what: `has feedback on its pull request${repairs < MAX_REPAIRS ? "" : `, after ${MAX_REPAIRS} rounds of repairs`}.`,
+    what: `has feedback on its pull request${repairs < MAX_REPAIRS.feedback ? "" : `, after ${MAX_REPAIRS.feedback} rounds of repairs`}.`,
     detail: isVouched ? pull.url : `${pull.url} (GitHub would not say whether the writers have write access.)`,
     quoted: { from: "The pull request says", text, rest: pull.url },
-    next: `${howToMend(subject)}, then \`vx ship ${id}\`.`,
+    next: `${howToRepair(subject)}, then \`vx ship ${id}\`.`,
   };
 }

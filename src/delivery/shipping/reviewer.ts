@@ -42,7 +42,9 @@ export async function obtainReview(
       prompt: renderTemplate("ship/review", view),
       title: `Review: ${subject.title}`,
       role: "reviewer",
+      // The branch here may be behind the head, while the person has it checked out.
       base: subject.branch,
+      onTopOf: [head],
       owner: { kind: "review", id: subject.id },
     },
     { project: context.project, origin: shipment.origin, commander: shipment.commander },

@@ -1,18 +1,23 @@
-import { type Problem, VxError } from "../../base/error.ts";
-import { renderTemplate } from "../../base/template.ts";
+import { join } from "node:path";
+import { VxError } from "../../base/error.ts";
 import { count, quote } from "../../base/text.ts";
+import type { Git } from "../../git/git.ts";
+import { readBranch } from "../../git/refs.ts";
 import { readWork, type Work } from "../../git/work.ts";
 import { GitHub } from "../../github/api.ts";
 import { propose } from "../../github/pulls.ts";
 import { readStatuses } from "../../github/status.ts";
 import { contextOf, gitOf } from "../../project/context.ts";
+import type { Repair } from "../../task/delivery.ts";
+import { calledOffProblem } from "../../task/delivery.ts";
+import { droppedCommitsRepair, MAX_REPAIRS, reviewRepair, shippingCheckRepair } from "../repair.ts";
 import type { ShippingContext } from "./context.ts";
 import { describe, rootPattern } from "./description.ts";
 import { findRoute, pushHead, type Route, unpushedCommits } from "./remote.ts";
 import { describeFinding, isBlocking } from "./review.ts";
 import { dismissReviewer, obtainReview } from "./reviewer.ts";
 import type { Shipment } from "./shipment.ts";
-import { howToMend, type Shippable } from "./shippable.ts";
+import { howToRepair, type Shippable } from "./shippable.ts";
 
 export interface Shipped {
   url: string | null;
@@ -21,49 +26,56 @@ export interface Shipped {
   notes: string[];
 }
 
-/** Why a head may not go out. `repair` is what to tell the soldier, unless only a person can settle it. */
-interface ShippingObstacle extends Pick<Problem, "code" | "message"> {
-  repair?: string;
+/** Why a head may not go out. The soldier is not sent back for one that only a person can settle. */
+interface Obstacle extends Repair {
+  needsPerson?: boolean;
 }
 
 type Approval = NonNullable<Shipment["approved"]>;
 
-const MAX_FIX_ROUNDS = 2;
-
-/** Checks, reviews, mends if asked to, pushes and proposes. Each stage is stored, so starting over repeats none. */
+/** Checks, reviews, repairs if asked to, pushes and proposes. Each stage is stored, so starting over repeats none. */
 export async function runShipment(
   shipping: ShippingContext,
   id: string,
   progress: (text: string) => void,
 ): Promise<Shipped> {
   const { shipments } = shipping;
-  const route = await findRoute(gitOf(contextOf(shipping, shipments.get(id))), shipping.subject(id).base);
+  const git = (): Git => gitOf(contextOf(shipping, shipments.get(id)));
+  const route = await findRoute(git(), shipping.subject(id).base);
   for (;;) {
-    const feedback = shipments.get(id).run?.feedback;
-    if (feedback) {
-      await shipping.subject(id).soldier?.tell(feedback);
-      shipments.updateRun(id, { feedback: null });
+    const repair = shipments.get(id).run?.repair;
+    if (repair) {
+      await shipping.subject(id).soldier?.sendBack(repair);
+      shipments.updateRun(id, { repair: null });
     }
-    const subject = await whenAtRest(shipping, id);
-    const head = await subject.head();
-    const work = await readWork(gitOf(contextOf(shipping, shipments.get(id))), head, subject);
+    const head = await (await whenAtRest(shipping, id)).head();
+    const subject = assertWanted(shipping.subject(id));
+    subject.report({ type: "checks_started" });
+    const work = await readWork(git(), head, subject);
     const verdict = await examine(shipping, subject, head, work, progress).finally(() => dismissReviewer(shipping, id));
     // The soldier may have been given more to do meanwhile.
     if (shipping.subject(id).soldier?.isAtWork || (await shipping.subject(id).head()) !== head) continue;
+    assertWanted(shipping.subject(id));
     if ("review" in verdict) return publish(shipping, subject, route, verdict, work, progress);
-
     const { fix, sentBack } = shipments.get(id).run ?? { fix: false, sentBack: [] as string[] };
-    const canMend = subject.soldier && verdict.repair !== undefined;
-    if (!canMend || !fix || sentBack.length >= MAX_FIX_ROUNDS || sentBack.includes(head)) {
+    const { problem, text, needsPerson } = verdict;
+    const canRepair = subject.soldier && !needsPerson;
+    if (!canRepair || !fix || sentBack.length >= MAX_REPAIRS.shipping || sentBack.includes(head)) {
       const hint =
-        canMend && !fix
+        canRepair && !fix
           ? `Run \`vx ship ${id} --fix\` to send it back to the soldier.`
-          : `Decide what should change, run ${howToMend(subject)}, then ship again.`;
-      throw new VxError(verdict.code, `${id} was not shipped. ${verdict.message}`, { hint });
+          : `Decide what should change, run ${howToRepair(subject)}, then ship again.`;
+      throw new VxError(problem.code, `${id} was not shipped. ${problem.message}`, { hint });
     }
-    progress(`Sent back to the soldier (round ${sentBack.length + 1} of ${MAX_FIX_ROUNDS})`);
-    shipments.updateRun(id, { sentBack: [...sentBack, head], feedback: verdict.repair });
+    progress(`Sent back to the soldier (round ${sentBack.length + 1} of ${MAX_REPAIRS.shipping})`);
+    shipments.updateRun(id, { sentBack: [...sentBack, head], repair: { problem, text } });
   }
+}
+
+function assertWanted(subject: Shippable): Shippable {
+  if (!subject.isCalledOff) return subject;
+  const { code, message, hint } = calledOffProblem(subject.id, "ship", "the task was stopped");
+  throw new VxError(code, message, { hint });
 }
 
 function whenAtRest(shipping: ShippingContext, id: string): Promise<Shippable> {
@@ -85,22 +97,19 @@ async function examine(
   head: string,
   work: Work,
   progress: (text: string) => void,
-): Promise<Approval | ShippingObstacle> {
+): Promise<Approval | Obstacle> {
   const shipment = shipping.shipments.get(subject.id);
-  if (shipment.approved?.head === head) return shipment.approved;
   const context = contextOf(shipping, shipment);
-  const { checks } = shipping.configs.get(context.project, context.env);
-  const runs = Object.keys(checks).length > 0 ? await shipping.landing.check(context, head, checks, { progress }) : [];
-  const failed = runs.find((run) => !run.ok);
-  if (failed) {
-    const message = `The check ${failed.name} ${failed.ending}:\n${quote(failed.output.slice(-1500))}`;
-    return {
-      code: "check_failed",
-      message,
-      repair: renderTemplate("ship/check-failed", { ...failed, output: quote(failed.output) }),
-    };
+  const git = gitOf(context);
+  const { base, baseCommit, baseTips } = subject;
+  if (work.lastCopy || work.alteredCopy || (await hasDroppedCommits(git, subject, head))) {
+    return droppedCommitsRepair(git, { base, baseCommit, baseTips, head });
   }
-
+  if (shipment.approved?.head === head) return shipment.approved;
+  const { checks } = shipping.configs.get(context.project, context.env);
+  const runs = await shipping.camps.runChecks(context, head, Object.entries(checks), { progress });
+  const failed = runs.find((run) => !run.ok);
+  if (failed) return shippingCheckRepair(failed);
   progress("Reviewing");
   const review = await obtainReview(shipping, subject, head, work);
   const blocking = review.findings.filter(isBlocking);
@@ -111,11 +120,19 @@ async function examine(
   }
   const findings = quote(blocking.map((finding) => `- ${describeFinding(finding)}`).join("\n"));
   const needsPerson = blocking.some((finding) => finding.action === "ask-user");
-  return {
-    code: "review_rejected",
-    message: `The review has ${count(blocking.length, "finding")}${needsPerson ? ", and needs the person's decision" : ""}:\n${findings}`,
-    repair: needsPerson ? undefined : renderTemplate("ship/findings", { findings }),
-  };
+  const message = `The review has ${count(blocking.length, "finding")}${needsPerson ? ", and needs the person's decision" : ""}:\n${findings}`;
+  return { ...reviewRepair(message, findings), needsPerson };
+}
+
+/** Whether the branch has commits that it got from the base, and that neither the base nor its upstream still has. */
+async function hasDroppedCommits(git: Git, { base, baseTips = [] }: Shippable, head: string): Promise<boolean> {
+  const branch = await readBranch(git, base);
+  if (!branch || baseTips.length === 0) return false;
+  const kept = [branch.tip, ...(branch.upstream ? [branch.upstream] : [])].map((tip) => `^${tip}`);
+  const list = (tips: string[]): Promise<string[]> =>
+    git.lines(["rev-list", "--ignore-missing", ...tips, ...kept, "--"]);
+  const dropped = new Set(await list(baseTips));
+  return dropped.size > 0 && (await list([head])).some((commit) => dropped.has(commit));
 }
 
 async function publish(
@@ -161,7 +178,7 @@ async function publish(
     return { url: null, head, notes: [...notes, next] };
   }
   const roots = [
-    rootPattern(shipping.projects.campsDirectory(subject.projectId), 1),
+    rootPattern(join(shipping.home, "camps", subject.projectId), 1),
     rootPattern(context.project.root),
     rootPattern(shipping.home),
   ];

@@ -5,6 +5,9 @@ import type { Log } from "../../base/log.ts";
 import { descriptionSchema, pullRequestSchema } from "../../github/repository.ts";
 import { originSchema } from "../../project/environments.ts";
 import { CachedRecords } from "../../store/cached-records.ts";
+import type { Migrations } from "../../store/format.ts";
+import { problemSchema } from "../../task/delivery.ts";
+import { feedbackRepair } from "../repair.ts";
 import { reviewSchema } from "./review.ts";
 
 const shipmentSchema = z.object({
@@ -20,8 +23,8 @@ const shipmentSchema = z.object({
       fix: z.boolean(),
       /** The heads that went back to the soldier in this run. */
       sentBack: z.array(z.string()),
-      /** Feedback from the pull request that the soldier has yet to be given. */
-      feedback: z.string().nullable(),
+      /** What the soldier has yet to be sent back for. */
+      repair: z.object({ problem: problemSchema, text: z.string() }).nullable(),
       reviewer: z.object({ id: z.string(), head: z.string() }).nullable(),
     })
     .nullable(),
@@ -40,12 +43,22 @@ const shipmentSchema = z.object({
 });
 export type Shipment = z.infer<typeof shipmentSchema>;
 
+const format1 = z.looseObject({ run: z.looseObject({ feedback: z.string().nullable() }).nullable() });
+
+const migrations: Migrations = {
+  1(record) {
+    const { run, ...rest } = format1.parse(record);
+    const repair = run?.feedback ? { ...feedbackRepair(""), text: run.feedback } : null;
+    return { ...rest, run: run && { ...run, repair } };
+  },
+};
+
 export class Shipments {
   readonly changed = new Listeners();
   readonly #known: CachedRecords<Shipment>;
 
   constructor({ home, log }: { home: string; log: Log }) {
-    this.#known = new CachedRecords(join(home, "shipments"), shipmentSchema, log, { spare: true });
+    this.#known = new CachedRecords(join(home, "shipments"), shipmentSchema, log, { spare: true, migrations });
   }
 
   all(): Shipment[] {

@@ -1,7 +1,8 @@
 import { VxError } from "../../base/error.ts";
-import type { Camps } from "../../camp/camps.ts";
 import type { Origin } from "../../project/environments.ts";
 import { campOf } from "../../task/context.ts";
+import type { DeliveryEvent, Repair } from "../../task/delivery.ts";
+import { activeRequest } from "../../task/delivery.ts";
 import { isActive, isClosed, type Task } from "../../task/task.ts";
 import type { Tasks } from "../../task/tasks.ts";
 import { missingProof } from "../../task/verdict.ts";
@@ -18,25 +19,37 @@ export interface Shippable {
   branch: string;
   base: string;
   baseCommit: string;
+  baseTips?: string[];
   isClosed: boolean;
-  /** The commit to ship. Throws if the work is not finished. */
+  /** Someone has stopped it since it was to be shipped. */
+  isCalledOff: boolean;
+  /** The commit to ship, which the person's repository then has. Throws if the work is not finished. */
   head(): Promise<string>;
-  markShipped(url: string | null): void;
+  /** Tells its state machine how shipping goes. */
+  report(event: ShippingEvent): void;
   markLanded(landing: { commit: string; head: string; notice?: Notice }): Promise<unknown>;
   announce(notice: Notice): void;
-  /** Whoever can mend the work. A campaign has nobody. */
+  /** Whoever can repair the work. A campaign has nobody. */
   soldier?: {
     /** Whether it has yet to finish, counting a wait for an answer. */
     isAtWork: boolean;
     /** Nothing has happened to the task since it was shipped, so feedback may set it to work unasked. */
     isOnCall: boolean;
     said: string;
-    tell(text: string): Promise<unknown>;
+    sendBack(repair: Repair): Promise<unknown>;
   };
 }
 
-export function shippableTask({ tasks, camps }: { tasks: Tasks; camps: Camps }, task: Task): Shippable {
-  const { id } = task;
+export type ShippingEvent = { notice?: Notice } & (
+  | Exclude<DeliveryEvent, { type: "delivery_requested" }>
+  | { type: "delivery_requested" }
+  | { type: "shipped"; url: string | null; isCurrent: boolean }
+);
+
+const REQUEST = { goal: "ship", by: "command" } as const;
+
+export function shippableTask(tasks: Tasks, task: Task): Shippable {
+  const { id, delivery } = task;
   const followUps = task.followUps.filter((followUp) => followUp.from === "commander");
   return {
     id,
@@ -51,29 +64,44 @@ export function shippableTask({ tasks, camps }: { tasks: Tasks; camps: Camps }, 
     get baseCommit() {
       return campOf(task).baseCommit;
     },
-    base: task.camp?.base ?? task.startPoint.base,
+    baseTips: task.camp?.baseTips,
+    base: task.startPoint.base,
     isClosed: isClosed(task),
-    head: () => provedHead(tasks, camps, task),
-    markShipped: (url) => void tasks.markShipped(id, url),
-    markLanded: (landing) => tasks.markLanded(id, landing),
+    isCalledOff: delivery?.state === "refused" || delivery?.state === "held",
+    head: () => provedHead(tasks, task),
+    report(event) {
+      const latest = tasks.get(id);
+      if (event.type === "delivery_requested") {
+        assertNoLanding(latest);
+        tasks.deliver(id, { ...event, ...REQUEST });
+      } else if (event.type === "shipped" || activeRequest(latest)?.goal === "ship") tasks.deliver(id, event);
+    },
+    markLanded: (landing) => tasks.markLanded(id, { ...landing, via: "pull_request" }),
     announce: (notice) => tasks.announce(id, notice),
     soldier: {
       isAtWork: isActive(task) || task.state.status === "blocked" || task.attachedBy !== null,
-      isOnCall: task.state.status === "shipped",
+      isOnCall: task.state.status === "shipped" && !activeRequest(task),
       said: task.result ?? "",
-      tell: (text) => tasks.prompt(id, text, "vx"),
+      sendBack: (repair) => tasks.sendBack(id, REQUEST, repair),
     },
   };
 }
 
+function assertNoLanding(task: Task): void {
+  if (activeRequest(task)?.goal !== "land") return;
+  throw new VxError("task_landing", `Task ${task.id} is on its way to ${task.startPoint.base}.`, {
+    hint: `To ship it instead, call that off with \`vx stop ${task.id}\` first.`,
+  });
+}
+
 /** The commands that have the work changed. */
-export function howToMend(subject: Shippable): string {
+export function howToRepair(subject: Shippable): string {
   return subject.soldier
     ? `\`vx prompt ${subject.id} "<what to do>"\``
     : `\`vx dispatch --base ${subject.branch} "<what to do>"\` and land that`;
 }
 
-async function provedHead(tasks: Tasks, camps: Camps, task: Task): Promise<string> {
+async function provedHead(tasks: Tasks, task: Task): Promise<string> {
   const { id, state, assignment } = task;
   const refuse = (why: string, hint: string): never => {
     throw new VxError("not_shippable", `Task ${id} cannot be shipped. ${why}`, { hint });
@@ -92,7 +120,9 @@ async function provedHead(tasks: Tasks, camps: Camps, task: Task): Promise<strin
       `Commit them and run \`vx land ${id}\`, then push the base yourself.`,
     );
   }
-  const facts = await camps.inspect(tasks.context(task), campOf(task));
+  const camp = tasks.camps.get(id);
+  await camp.findBase();
+  const facts = await camp.collect();
   if (!facts.exists)
     return refuse("Its camp was deleted.", `Run \`vx prompt ${id} "Check your work"\` to make it again.`);
   const lacking = missingProof(facts);

@@ -1,8 +1,11 @@
 import { setTimeout as delay } from "node:timers/promises";
-import { isVxError, VxError } from "../../base/error.ts";
+import { backOff } from "../../base/back-off.ts";
+import { isVxError, toProblem, VxError } from "../../base/error.ts";
 import { Listeners } from "../../base/listeners.ts";
+import { shippableCampaign } from "../../campaign/shippable.ts";
 import type { PullStatus } from "../../github/status.ts";
 import { contextOf } from "../../project/context.ts";
+import { activeRequest } from "../../task/delivery.ts";
 import type { Requester } from "../../task/request.ts";
 import { isClosed } from "../../task/task.ts";
 import type { ShippingContext, ShippingDeps } from "./context.ts";
@@ -27,56 +30,51 @@ interface Run {
   waiters: AbortSignal[];
 }
 
-/** While nothing changes, the pause between looks at GitHub grows up to this many times `ship.pollEvery`. */
-const MAX_BACK_OFF = 10;
+/** While nothing changes, the pause between looks at GitHub grows up to ten times `ship.pollEvery`. */
+const POLLING = { first: 1, longest: 10, factor: 1.5 };
 /** A command that was waiting for a run when the sentinel died comes back by itself within this time. */
 const CALLER_RETURN = 3000;
 
 /** Takes finished work to a pull request, and follows that until it is merged. The work itself is loaded on first use. */
 export class Shipping {
   readonly changed: Listeners;
-  readonly #shipping: ShippingContext;
-  readonly #sources: ((id: string) => Shippable | undefined)[] = [];
+  readonly #context: ShippingContext;
   readonly #runs = new Map<string, Run>();
   /** The runs that wait for their caller's environment. */
   readonly #stalled = new Set<string>();
   #statuses = new Map<string, PullStatus>();
   #timer: NodeJS.Timeout | undefined;
   #isLooking = false;
-  #backOff = 1;
+  /** How many looks in a row have found nothing new. */
+  #quietLooks = 0;
 
   constructor(deps: ShippingDeps) {
     const shipments = new Shipments(deps);
-    this.#shipping = { ...deps, shipments, subject: (id) => this.#subject(id), dropClosed: () => this.#dropClosed() };
+    this.#context = { ...deps, shipments, subject: (id) => this.#subject(id), dropClosed: () => this.#dropClosed() };
     this.changed = shipments.changed;
-    // The soldier's "done" between two rounds of a run is no news.
-    deps.tasks.holdWakes((task) => task.state.status === "done" && this.#canRun(shipments.find(task.id)));
-    deps.landing.exempt((task) => shipments.find(task.id) !== undefined);
-    deps.landing.onShipped(({ id }) => (this.hasPullRequest(id) ? this.merge(id) : undefined));
     deps.environments.learned.add(() => this.#resumeRuns());
-    deps.tasks.changed.add((task) => isClosed(task) && shipments.find(task.id) && this.#dropClosed());
-  }
-
-  /** Lets something other than a mission be shipped. */
-  addSource(find: (id: string) => Shippable | undefined): void {
-    this.#sources.push(find);
+    deps.tasks.changed.add((task, before) => {
+      if (!shipments.find(task.id) || task.state === before?.state) return;
+      if (isClosed(task)) this.#dropClosed();
+      else if (task.state.status === "done") setImmediate(() => this.#reportStall(task.id));
+    });
   }
 
   start(): void {
-    // The other services start first, since they know the cargo.
     setImmediate(() => {
       this.#dropClosed();
+      this.#reconcile();
       this.#resumeRuns();
       this.#lookAfter(0);
     });
   }
 
   get busy(): boolean {
-    return this.#shipping.shipments.all().some((shipment) => shipment.run || shipment.pull);
+    return this.#context.shipments.all().some((shipment) => shipment.run || shipment.pull);
   }
 
   hasPullRequest(id: string): boolean {
-    return Boolean(this.#shipping.shipments.find(id)?.pull);
+    return Boolean(this.#context.shipments.find(id)?.pull);
   }
 
   pullRequests(projectId: string): PullSummary[] {
@@ -97,7 +95,7 @@ export class Shipping {
     by: Requester,
     client: { signal: AbortSignal; progress(text: string): void },
   ): Promise<Shipped> {
-    const { shipments } = this.#shipping;
+    const { shipments } = this.#context;
     const subject = this.#subject(id);
     if (!shipments.find(id)?.run) await subject.head();
     const fresh = {
@@ -112,12 +110,13 @@ export class Shipping {
     const earlier = shipments.find(id);
     const run = {
       sentBack: [],
-      feedback: null,
+      repair: null,
       reviewer: null,
       ...earlier?.run,
       fix: fix || Boolean(earlier?.run?.fix),
     };
     const commander = by.commander && { id: by.commander.id, harness: by.commander.harness };
+    this.#subject(id).report({ type: "delivery_requested" });
     shipments.save({ ...fresh, ...earlier, origin: by.origin, commander, run, repairs: 0 });
     const { result, progress, waiters } = this.#run(id);
     waiters.push(client.signal);
@@ -126,24 +125,47 @@ export class Shipping {
 
   /** Merges the pull request's checked head, marks the work landed, and returns the commit on the remote's base. */
   async merge(id: string): Promise<string> {
-    const shipment = this.#shipping.shipments.find(id);
+    const shipment = this.#context.shipments.find(id);
     if (!shipment?.pull)
       throw new VxError("no_pull_request", `${id} has no open pull request.`, {
         hint: `Open one with \`vx ship ${id}\`.`,
       });
-    return (await import("./merge.ts")).mergeShipment(this.#shipping, shipment, shipment.pull);
+    const { mergeShipment } = await import("./merge.ts");
+    if (shipment.run) return mergeShipment(this.#context, shipment, shipment.pull);
+    // As in a landing, no follow-up may slip in while the base moves.
+    const subject = this.#subject(id);
+    subject.report({ type: "delivery_requested" });
+    subject.report({ type: "base_moving" });
+    return mergeShipment(this.#context, shipment, shipment.pull).finally(() => {
+      subject.report({ type: "delivery_cancelled" });
+    });
   }
 
   #subject(id: string): Shippable {
-    for (const find of this.#sources) {
-      const subject = find(id);
-      if (subject) return subject;
+    const { campaignStore, tasks } = this.#context;
+    const campaign = campaignStore.find(id);
+    return campaign ? shippableCampaign(this.#context, campaignStore, campaign) : shippableTask(tasks, tasks.get(id));
+  }
+
+  /** A task and its shipment are two records, and a crash can come between their writes. */
+  #reconcile(): void {
+    const { tasks, shipments, log } = this.#context;
+    for (const task of tasks.open()) {
+      const { run, pushed, pull } = shipments.find(task.id) ?? {};
+      const subject = this.#subject(task.id);
+      try {
+        if (!run && activeRequest(task)?.goal === "ship") subject.report({ type: "delivery_cancelled" });
+        if (pushed && !run && !task.hasShipped)
+          subject.report({ type: "shipped", url: pull?.url ?? null, isCurrent: false });
+        if (run && !subject.isCalledOff) subject.report({ type: "delivery_requested" });
+      } catch (error) {
+        log.problem(`Could not go on with shipping task ${task.id}`, error);
+      }
     }
-    return shippableTask(this.#shipping, this.#shipping.tasks.get(id));
   }
 
   #resumeRuns(): void {
-    for (const shipment of this.#shipping.shipments.all()) {
+    for (const shipment of this.#context.shipments.all()) {
       const { id } = shipment;
       if (this.#canRun(shipment)) this.#run(id);
       else if (shipment.run && !this.#stalled.has(id)) {
@@ -155,16 +177,15 @@ export class Shipping {
 
   /** A run pushes with its caller's keys, which a restart forgets. */
   #canRun(shipment: Shipment | undefined): boolean {
-    return Boolean(shipment?.run && this.#shipping.environments.lookUp(shipment.origin));
+    return Boolean(shipment?.run && this.#context.environments.lookUp(shipment.origin));
   }
 
   /** An idle commander runs no command, so unless it is told, the run waits for ever. */
   #reportStall(id: string): void {
-    if (!this.#shipping.shipments.find(id)?.run || this.#runs.has(id)) return;
+    if (!this.#context.shipments.find(id)?.run || this.#runs.has(id)) return;
     const subject = this.#subject(id);
-    // The end of the soldier's turn is a wake too.
-    if (subject.soldier?.isAtWork) return;
-    subject.announce(stalledNotice(id));
+    // This is called again when the soldier is done.
+    if (!subject.soldier?.isAtWork) subject.report({ type: "delivery_stalled", notice: stalledNotice(id) });
   }
 
   #run(id: string): Run {
@@ -173,9 +194,9 @@ export class Shipping {
     const progress = new Listeners<[string]>();
     const waiters: AbortSignal[] = [];
     const isUnheard = (): boolean => waiters.every((waiter) => waiter.aborted);
-    const before = this.#shipping.shipments.get(id).pushed?.head;
+    const before = this.#context.shipments.get(id).pushed?.head;
     const result = import("./run.ts")
-      .then(({ runShipment }) => runShipment(this.#shipping, id, (text) => progress.emit(text)))
+      .then(({ runShipment }) => runShipment(this.#context, id, (text) => progress.emit(text)))
       .then(
         async (shipped) => {
           const head = await this.#subject(id)
@@ -183,38 +204,39 @@ export class Shipping {
             .catch(() => undefined);
           const subject = this.#subject(id);
           // Work that moved on during the push keeps its own status, and its own wake.
-          if (head !== shipped.head || subject.soldier?.isAtWork) return shipped;
-          subject.markShipped(shipped.url);
-          if (isUnheard()) subject.announce(shippedNotice(subject, shipped, before));
+          const isCurrent = head === shipped.head && !subject.soldier?.isAtWork;
+          const notice = isCurrent && isUnheard() ? shippedNotice(subject, shipped, before) : undefined;
+          subject.report({ type: "shipped", url: shipped.url, isCurrent, notice });
           return shipped;
         },
         (error: unknown) => {
           // Work that is no longer done has a wake of its own.
-          if (isUnheard() && !isVxError(error, "not_shippable")) this.#subject(id).announce(failureNotice(id, error));
+          const isKnown = isVxError(error, "not_shippable") && this.#context.tasks.find(id)?.state.status !== "done";
+          const notice = isUnheard() && !isKnown ? failureNotice(id, error) : undefined;
+          this.#subject(id).report({ type: "delivery_refused", problem: toProblem(error), notice });
           throw error;
         },
       )
       .finally(() => this.#finish(id));
-    result.catch((error) => isVxError(error) || this.#shipping.log.problem(`Could not ship ${id}`, error));
+    result.catch((error) => isVxError(error) || this.#context.log.problem(`Could not ship ${id}`, error));
     const run = { result, progress, waiters };
     this.#runs.set(id, run);
     return run;
   }
 
   #finish(id: string): void {
-    const { shipments, tasks } = this.#shipping;
+    const { shipments } = this.#context;
     this.#runs.delete(id);
     this.#stalled.delete(id);
     this.#strikeReviewer(id);
     if (shipments.find(id)) shipments.update(id, { run: null });
-    if (tasks.find(id)) tasks.reofferWake(id);
     this.#dropClosed();
-    this.#backOff = 1;
+    this.#quietLooks = 0;
     this.#lookAfter(1);
   }
 
   #dropClosed(): void {
-    const { shipments, log } = this.#shipping;
+    const { shipments, log } = this.#context;
     for (const { id } of shipments.all().filter((shipment) => !this.#runs.has(shipment.id))) {
       try {
         if (!this.#subject(id).isClosed) continue;
@@ -228,7 +250,7 @@ export class Shipping {
 
   /** One that a restart left behind, where the run did not get as far as the review again. */
   #strikeReviewer(id: string): void {
-    const { shipments, tasks, log } = this.#shipping;
+    const { shipments, tasks, log } = this.#context;
     const reviewer = shipments.find(id)?.run?.reviewer;
     if (!reviewer || !tasks.find(reviewer.id)) return;
     tasks
@@ -237,14 +259,14 @@ export class Shipping {
   }
 
   #followed(): Followed[] {
-    return this.#shipping.shipments.all().filter((shipment: Shipment): shipment is Followed => shipment.pull !== null);
+    return this.#context.shipments.all().filter((shipment: Shipment): shipment is Followed => shipment.pull !== null);
   }
 
   #lookAfter(intervals: number): void {
     clearTimeout(this.#timer);
     const pauses = this.#followed().map((shipment) => {
-      const { project, env } = contextOf(this.#shipping, shipment);
-      return this.#shipping.configs.lastGood(project, env).ship.pollEvery;
+      const { project, env } = contextOf(this.#context, shipment);
+      return this.#context.configs.lastGood(project, env).ship.pollEvery;
     });
     if (pauses.length > 0 && !this.#isLooking)
       this.#timer = setTimeout(() => this.#look(), Math.min(...pauses) * intervals);
@@ -254,15 +276,15 @@ export class Shipping {
     this.#isLooking = true;
     try {
       this.#dropClosed();
-      const statuses = await (await import("./follow.ts")).follow(this.#shipping, this.#followed());
+      const statuses = await (await import("./follow.ts")).follow(this.#context, this.#followed());
       const isSame = JSON.stringify([...statuses]) === JSON.stringify([...this.#statuses]);
-      this.#backOff = isSame || statuses.size === 0 ? Math.min(this.#backOff * 1.5, MAX_BACK_OFF) : 1;
+      this.#quietLooks = isSame || statuses.size === 0 ? this.#quietLooks + 1 : 0;
       this.#statuses = statuses;
       if (!isSame) this.changed.emit();
       this.#resumeRuns();
     } finally {
       this.#isLooking = false;
-      this.#lookAfter(this.#backOff);
+      this.#lookAfter(backOff(this.#quietLooks, POLLING));
     }
   }
 }

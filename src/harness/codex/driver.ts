@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { z } from "zod";
 import type { LaunchPlan } from "../detached/dialect.ts";
@@ -6,15 +5,12 @@ import { detachedDriver } from "../detached/driver.ts";
 import { inquire } from "../detached/program.ts";
 import { HOOK_TIMEOUT, hookCommand } from "../guard/hook.ts";
 import { isUnrestrained } from "../guard/judge.ts";
-import { deniesAll } from "../rules.ts";
 import type { DriverDeps, ModelCatalogue, Site, SoldierDriver, SoldierSpec } from "../soldier.ts";
 import { cannotEnforce } from "./confinement.ts";
 import { dialect, GREETING } from "./dialect.ts";
 import { codexSetup } from "./setup.ts";
 import { configSchema, modelsSchema, responseSchema } from "./wire.ts";
 
-/** What a commit writes in the shared git folder. Its `config` and `hooks` stay out of reach. */
-const COMMIT_FOLDERS = ["objects", "refs", "logs", "reftable", "lfs", "rr-cache"];
 /** Tools that act beyond the sandbox. */
 const OUTSIDE_FEATURES = ["apps", "plugins", "browser_use", "computer_use", "image_generation"];
 
@@ -60,9 +56,9 @@ function settings({ spec, ordersFile }: LaunchPlan): string[] {
   ];
 }
 
-function writableRoots({ camp, policy }: SoldierSpec): string {
-  const shared = deniesAll(policy.edit) ? [] : COMMIT_FOLDERS.map((name) => join(camp.commonDir, name));
-  return `sandbox_workspace_write.writable_roots=${JSON.stringify([camp.gitDir, ...shared.filter(existsSync)])}`;
+/** Codex keeps `.git` read-only unless it is named. */
+function writableRoots({ camp }: SoldierSpec): string {
+  return `sandbox_workspace_write.writable_roots=${JSON.stringify([join(camp.path, ".git")])}`;
 }
 
 async function models(program: string, site: Site): Promise<ModelCatalogue> {

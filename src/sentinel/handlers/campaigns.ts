@@ -1,5 +1,6 @@
 import { VxError } from "../../base/error.ts";
 import { oneLine } from "../../base/text.ts";
+import { hasChanges } from "../../camp/start-point.ts";
 import type { Campaign } from "../../campaign/campaign.ts";
 import type { CampaignDetail, CampaignSummary, CampaignView, campaignMethods } from "../../protocol/campaigns.ts";
 import { idFor } from "../../store/id.ts";
@@ -11,7 +12,7 @@ import type { Services } from "../services.ts";
 type Asking = Pick<Call, "knownProject">;
 
 export function campaignHandlers(services: Services): Handlers<typeof campaignMethods> {
-  const { campaigns, camps } = services;
+  const { campaigns } = services;
   const view = (campaign: Campaign): CampaignView => describeCampaign(services, campaign);
   const named = (prefix: string): Campaign => campaigns.match(prefix) ?? campaigns.get(prefix);
   const open = ({ knownProject }: Asking): Campaign[] => (knownProject ? campaigns.open(knownProject.id) : []);
@@ -31,13 +32,13 @@ export function campaignHandlers(services: Services): Handlers<typeof campaignMe
       const by = await call.dispatcher();
       const context = { project: by.project, env: services.environments.atLeastPlaces(by.origin) };
       // Asked first, since the campaign may put its todo in the checkout.
-      const hasChanges = await camps.hasChanges(context).catch(() => false);
+      const isDirty = await hasChanges(context).catch(() => false);
       const campaign = await campaigns.begin({ ...order, id: idFor(nonce), goal }, by);
       const resumable = campaigns
         .open(by.project.id)
         .filter(({ id, ending }) => id !== campaign.id && ending && ending.status !== "done");
       const warnings = [
-        ...(hasChanges
+        ...(isDirty
           ? [`Soldiers start from ${campaign.base} as it is committed, without your uncommitted changes.`]
           : []),
         ...resumable.map(({ id }) => `Campaign ${id} is unfinished; \`vx campaign resume ${id}\` goes on with it.`),

@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { commandersTurn, tail, whyNotLanded } from "../../delivery/landing/messages.ts";
-import type { LandingCaller, LandingReport } from "../../delivery/landing/missions.ts";
+import { VxError } from "../../base/error.ts";
+import { adviceAfterRepairs, tail, whyNotLanded } from "../../delivery/landing/messages.ts";
 import { refusal } from "../../delivery/landing/outcome.ts";
-import { MAX_REPAIRS } from "../../delivery/landing/policy.ts";
+import type { LandingCaller, LandingReport } from "../../delivery/landing/task-landings.ts";
+import { MAX_REPAIRS } from "../../delivery/repair.ts";
 import type { Project } from "../../project/projects.ts";
 import type { LandingView, landingMethods } from "../../protocol/landing.ts";
 import type { Task } from "../../task/task.ts";
@@ -14,9 +15,9 @@ import { findCampaign } from "./campaigns.ts";
 import { resolveSubject } from "./subject.ts";
 
 export function landingHandlers(services: Services): Handlers<typeof landingMethods> {
-  const { tasks, campaigns, landing, configs, projects } = services;
+  const { tasks, campaigns, landing, shipping, yolo, configs, projects } = services;
   return {
-    async land({ ids, undo }, call) {
+    async land({ ids, undo, onto }, call) {
       // Every id is resolved first, so that a mistyped one lands nothing.
       const named = ids.map((prefix) => resolveSubject(services, prefix, call));
       const subjects = [...new Map(named.map((subject) => [subject.id, subject])).values()];
@@ -30,9 +31,9 @@ export function landingHandlers(services: Services): Handlers<typeof landingMeth
       if (undo) chosen.sort((one, other) => other.changedAt - one.changedAt);
 
       const landTask = async (task: Task): Promise<LandingView> => {
-        const report = undo ? { outcome: await landing.undoTask(task, caller) } : await landing.land(task, caller);
-        const { base } = task.startPoint;
-        return viewLanding(task.id, base, report, undo ? revertByHand(base) : commandersTurn(task.id));
+        const report = undo ? { outcome: await landing.undoTask(task, caller) } : await land(task, caller);
+        const { base } = tasks.get(task.id).startPoint;
+        return viewLanding(task.id, base, report, undo ? revertByHand(base) : adviceAfterRepairs(task.id));
       };
       const landCampaign = async (id: string): Promise<LandingView> => {
         const { base, branch } = campaigns.get(id);
@@ -41,6 +42,7 @@ export function landingHandlers(services: Services): Handlers<typeof landingMeth
         return viewLanding(id, base, { outcome }, undo ? revertByHand(base) : mend);
       };
       const campaignIds = subjects.filter(({ kind }) => kind === "campaign").map(({ id }) => id);
+      if (onto !== undefined) await changeBases(chosen, campaignIds, onto);
       const landings = await Promise.all([...chosen.map(landTask), ...campaignIds.map(landCampaign)]);
       const isUnchecked = landings.some((view) => view.landed && view.how === "queue" && view.checks.length === 0);
       const project = chosen[0] ? projects.get(chosen[0].projectId) : call.knownProject;
@@ -57,9 +59,36 @@ export function landingHandlers(services: Services): Handlers<typeof landingMeth
     yolo({ on }, call) {
       const project = call.project();
       if (on !== undefined) landing.setYolo(project.id, on);
-      return { yolo: landing.isYolo(project.id), checks: checkNames(project, call.caller) };
+      return { yolo: yolo.isOn(project.id), checks: checkNames(project, call.caller) };
     },
   };
+
+  /** Shipped work lands by its pull request, and all else by the merge queue. */
+  async function land(task: Task, caller: LandingCaller): Promise<LandingReport> {
+    if (task.state.status !== "shipped" || !shipping.hasPullRequest(task.id)) return landing.land(task, caller);
+    caller.progress?.("Merging its pull request");
+    try {
+      const commit = await shipping.merge(task.id);
+      const landed = { base: task.startPoint.base, from: commit, to: commit };
+      return { outcome: { result: "landed", landed, checks: [] }, merged: true };
+    } catch (error) {
+      return { outcome: refusal(error) };
+    }
+  }
+
+  async function changeBases(chosen: Task[], campaignIds: string[], onto: string): Promise<void> {
+    const [fixed] = [...campaignIds, ...chosen.filter(({ id }) => shipping.hasPullRequest(id)).map(({ id }) => id)];
+    if (fixed) {
+      throw new VxError(
+        "conflicting_flags",
+        `--onto takes missions that have no pull request, which ${fixed} is not.`,
+        {
+          hint: "Land that one without --onto.",
+        },
+      );
+    }
+    for (const task of chosen) await landing.changeBase(task, onto.replace(/^refs\/heads\//, ""));
+  }
 
   function checkNames(project: Project, { env }: Pick<LandingCaller, "env">): string[] {
     return Object.keys(configs.lastGood(project, env).checks);
@@ -79,7 +108,7 @@ function viewLanding(
     return { id, base: landed.base, landed: true, commit: landed.to, how, checks: checks.map(({ name }) => name) };
   }
   const problem = whyNotLanded(outcome, base);
-  const sentBack = `Its soldier is at work on that (repair ${repair} of ${MAX_REPAIRS}), and it lands by itself once that is done.`;
+  const sentBack = `Its soldier is at work on that (repair ${repair} of ${MAX_REPAIRS.landing}), and it lands by itself once that is done.`;
   const behind = "It lands by itself once that task is repaired.";
   const hint = (repair && sentBack) || (waits && behind) || (outcome.result === "refused" ? problem.hint : unaided);
   const output = outcome.result === "check_failed" ? tail(outcome.check.output, 1500) : null;

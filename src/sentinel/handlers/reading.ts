@@ -21,11 +21,13 @@ export function readHandlers(services: Services): Handlers<ReadMethods> {
       const read = (): Overview => overview(services, project(), call.caller.cwd, all);
       if (watch) return stream(services, call, read);
       const known = project();
-      return all && known ? { ...read(), pool: await services.camps.pool(known) } : read();
+      await tasks.camps.awaitFetches(tasks.open(known?.id));
+      return all && known ? { ...read(), pool: await services.camps.summarize(known.id) } : read();
     },
 
-    task({ id: prefix, watch }, call) {
+    async task({ id: prefix, watch }, call) {
       const id = resolveTask(services, prefix, call);
+      await tasks.camps.awaitSync(tasks.get(id));
       const read = () => viewTaskDetail(services, tasks.get(id));
       return watch ? stream(services, call, read) : read();
     },
@@ -49,13 +51,14 @@ export function readHandlers(services: Services): Handlers<ReadMethods> {
         );
       const timer =
         deadline === undefined ? undefined : setTimeout(timeOut, Math.min(deadline - Date.now(), LONGEST_TIMER));
-      return until(services, stop.signal, () => {
-        if (awaited().length === 0)
-          return { tasks: taskIds.map((id) => viewTask(services, tasks.get(id))), campaigns: campaigns() };
+      const settled = await until(services, stop.signal, () => {
+        if (awaited().length === 0) return { tasks: taskIds.map((id) => tasks.get(id)), campaigns: campaigns() };
         const activity = taskIds.length === 1 && taskIds[0] && tasks.activity(tasks.get(taskIds[0]));
         if (activity) call.emit({ progress: activity });
         return undefined;
       }).finally(() => clearTimeout(timer));
+      await Promise.all(settled.tasks.map((task) => tasks.camps.awaitSync(task)));
+      return { ...settled, tasks: settled.tasks.map((task) => viewTask(services, task)) };
     },
 
     async logs({ id: prefix, follow }, call) {

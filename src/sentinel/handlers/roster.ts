@@ -15,7 +15,7 @@ import type { Services } from "../services.ts";
 import { configHandlers } from "./config.ts";
 
 export function rosterHandlers(services: Services): Handlers<typeof rosterMethods> {
-  const { configs, harnesses, ledger, roster, tasks } = services;
+  const { configs, host, ledger, roster, tasks } = services;
   return {
     ...configHandlers(services),
 
@@ -25,8 +25,8 @@ export function rosterHandlers(services: Services): Handlers<typeof rosterMethod
       const lineup = await lineUp(stack, roster.previewer(context, await commanderOf(call), false));
       const withoutTemperature: string[] = [];
       for (const harness of new Set(lineup.roles.flatMap((role) => role.harness ?? []))) {
-        const { capabilities } = await harnesses.driver(harness, stack.config.acp);
-        if (!capabilities.temperature) withoutTemperature.push(harness);
+        const { temperature } = await host.describeHarness({ harness: { name: harness, acp: stack.config.acp } });
+        if (!temperature) withoutTemperature.push(harness);
       }
       const found = listSkills(context.project.root, context.env);
       const skills = found.map((skill) => ({ name: skill.name, description: describeSkill(skill) }));

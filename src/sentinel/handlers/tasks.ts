@@ -1,10 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { VxError } from "../../base/error.ts";
+import { hasChanges } from "../../camp/start-point.ts";
 import type { Project } from "../../project/projects.ts";
 import type { Progress } from "../../protocol/method.ts";
-import type { taskMethods } from "../../protocol/tasks.ts";
+import type { TaskView, taskMethods } from "../../protocol/tasks.ts";
 import { idFor } from "../../store/id.ts";
+import { activeRequest } from "../../task/delivery.ts";
 import type { Requester } from "../../task/request.ts";
 import { isActive, questionOf, type Task } from "../../task/task.ts";
 import { findPane, type Pane } from "../../terminal/panes.ts";
@@ -16,24 +18,24 @@ import type { ReadMethods } from "./reading.ts";
 import { resolveSubject, resolveTask } from "./subject.ts";
 
 /** A commander's shell tool gives up on a slow command, so a long set-up is left to go on with the task `queued`. */
-const START_PATIENCE = 30_000;
+const START_TIMEOUT = 30_000;
 
 export function taskHandlers(services: Services): Handlers<Omit<typeof taskMethods, keyof ReadMethods>> {
-  const { tasks, camps } = services;
+  const { tasks } = services;
   const idOf = (prefix: string, call: Pick<Call, "knownProject">): string => resolveTask(services, prefix, call);
   // A task can be named from anywhere, even outside a repository.
   const by = async (call: Call): Promise<Requester | undefined> => call.knownProject && call.dispatcher();
   return {
-    async dispatch({ nonce, pane, after, ...order }, call) {
+    async dispatch({ nonce, pane, after, ...request }, call) {
       const dispatcher = await call.dispatcher();
       const { project, origin } = dispatcher;
       const earlier = after.map((prefix) => sameProject(tasks.resolve(prefix, project.id), project).id);
       const beside = pane ? await requirePane(call) : undefined;
       const context = { project, env: services.environments.atLeastPlaces(origin) };
-      const { id } = await tasks.dispatch({ ...order, id: idFor(nonce), after: earlier, pane: beside }, dispatcher);
+      const { id } = await tasks.dispatch({ ...request, id: idFor(nonce), after: earlier, pane: beside }, dispatcher);
       const task = await started(services, id, call);
       // Read only now, so that it does not compete with the soldier's start.
-      const isUnseen = !order.withChanges && (await camps.hasChanges(context).catch(() => false));
+      const isUnseen = !request.withChanges && (await hasChanges(context).catch(() => false));
       const warnings = [
         ...(isUnseen
           ? [
@@ -44,11 +46,16 @@ export function taskHandlers(services: Services): Handlers<Omit<typeof taskMetho
           ? ["This project's .vx/ is ignored until you run `vx init` here."]
           : []),
       ];
-      return { ...viewTask(services, task), warnings };
+      return withWarnings(viewTask(services, task), warnings);
     },
 
-    prompt: async ({ id, text }, call) =>
-      viewTask(services, await tasks.prompt(idOf(id, call), text, "commander", await by(call))),
+    async prompt({ id: prefix, text }, call) {
+      const [id, requester] = [idOf(prefix, call), await by(call)];
+      const wasLanding = activeRequest(tasks.get(id))?.goal === "land";
+      const task = await tasks.prompt(id, text, "commander", requester);
+      const warning = `Its landing was called off. Once it is done again, \`vx land ${id}\` lands it.`;
+      return withWarnings(viewTask(services, task), wasLanding && !task.owner ? [warning] : []);
+    },
 
     async decide({ id: prefix, answer }, call) {
       const { kind, id } = resolveSubject(services, prefix, call);
@@ -83,6 +90,10 @@ export function taskHandlers(services: Services): Handlers<Omit<typeof taskMetho
   };
 }
 
+function withWarnings(view: TaskView, warnings: string[]): TaskView {
+  return { ...view, warnings: [...view.warnings, ...warnings] };
+}
+
 async function started({ tasks }: Services, id: string, call: Call<Progress>): Promise<Task> {
   const stop = tasks.activityChanged.add((changed) => {
     const task = changed === id ? tasks.find(id) : undefined;
@@ -95,7 +106,7 @@ async function started({ tasks }: Services, id: string, call: Call<Progress>): P
     return await Promise.race([
       tasks.started(id, () => hasReturned || call.signal.aborted),
       new Promise<Task>((resolve) => {
-        timer = setTimeout(() => resolve(tasks.get(id)), START_PATIENCE);
+        timer = setTimeout(() => resolve(tasks.get(id)), START_TIMEOUT);
       }),
     ]);
   } finally {

@@ -3,6 +3,8 @@ import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { toProblem, VxError } from "../../base/error.ts";
 import type { Forum } from "../../forum/forum.ts";
 import { MAX_SOURCE_BYTES } from "../../forum/source.ts";
+import { unifiedDiff } from "../../git/commits.ts";
+import { gitOf } from "../../project/context.ts";
 import type { Content } from "../../protocol/pages.ts";
 import type { Services } from "../services.ts";
 import { readDocument } from "./subjects.ts";
@@ -20,7 +22,7 @@ export interface Reading {
 
 /** What a forum shows now, and how that differs from its last round. `assets` joins the version of a framed page. */
 export async function readContent(services: Services, { id, subject }: Forum, assets: number): Promise<Reading> {
-  const { forums, tasks, camps } = services;
+  const { forums, tasks } = services;
   try {
     const before = forums.baseline(id);
     if (subject.kind === "mission") {
@@ -28,7 +30,7 @@ export async function readContent(services: Services, { id, subject }: Forum, as
       const head = task.work?.head;
       const [text, changes] = await Promise.all([
         task.camp ? tasks.diff(task.id) : "",
-        before && head ? camps.diffCommits(tasks.context(task), before, head).catch(() => null) : null,
+        before && head ? unifiedDiff(gitOf(tasks.context(task)), before, head).catch(() => null) : null,
       ]);
       if (text.length + (changes?.length ?? 0) > MAX_SOURCE_BYTES) {
         throw new VxError("too_large", "The diff is larger than 20 MB.", {

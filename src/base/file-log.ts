@@ -1,16 +1,14 @@
 import { appendFileSync, renameSync, statSync } from "node:fs";
-import { join } from "node:path";
 import pino from "pino";
-import { errorMessage, isVxError } from "../base/error.ts";
-import type { Log } from "../base/log.ts";
-import { clip } from "../base/text.ts";
+import { errorMessage, isVxError } from "./error.ts";
+import type { Log } from "./log.ts";
+import { clip } from "./text.ts";
 
 /** The log and the one before it hold twice this at most. */
 const MAX_BYTES = 2 * 1024 * 1024;
 const REMEMBERED_PROBLEMS = 2000;
 
-export function createLog(home: string): Log {
-  const path = join(home, "sentinel.log");
+export function createLog(path: string): Log {
   const logger = pino(
     { base: { pid: process.pid }, timestamp: pino.stdTimeFunctions.isoTime },
     { write: (line) => append(path, line) },
