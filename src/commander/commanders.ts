@@ -4,12 +4,12 @@ import { type Environment, places } from "../base/environment.ts";
 import { Listeners } from "../base/listeners.ts";
 import type { Log } from "../base/log.ts";
 import type { CommanderAdapter } from "../harness/commander.ts";
-import { commanderAdapters, marksIn } from "../harness/commander-registry.ts";
+import { commanderAdapters, markersIn } from "../harness/commander-registry.ts";
 import type { BuiltInHarness } from "../harness/registry.ts";
 import type { Project } from "../project/projects.ts";
 import { CachedRecords } from "../store/cached-records.ts";
 import { detectCommander } from "./detect.ts";
-import { mayHaveGone, OTHER_SESSION, observe } from "./presence.ts";
+import { checkPresence, mayHaveGone, OTHER_SESSION } from "./presence.ts";
 import { type CommanderRecord, commanderSchema, type DetectedCommander } from "./record.ts";
 
 export interface Commander {
@@ -20,20 +20,20 @@ export interface Commander {
 
 const DAY = 86_400_000;
 /**
- * The same variables mean the same commander for as long as its UI runs, so that a command costs no look at processes or
- * panes. With no UI to tell that it has moved, they do for this long.
+ * Identification is cached by the caller's variables, so that most commands inspect no processes or panes. An entry is
+ * valid while the commander's UI runs, or for this long if no UI is known.
  */
-const RECOGNITION_LIFE = 10_000;
+const IDENTITY_CACHE_TTL = 10_000;
 
-/** Who the commanders are, where they are, and who follows one that is gone. */
+/** Tracks the commanders, where each one runs, and which one succeeds a commander that is gone. */
 export class Commanders {
   /** A commander came, went or moved. */
   readonly changed = new Listeners();
   readonly adapter: (harness: BuiltInHarness) => Promise<CommanderAdapter>;
   readonly #log: Log;
   readonly #known: CachedRecords<CommanderRecord>;
-  readonly #recognised = new Map<string, { id: string; until: number }>();
-  #succession: Promise<void> = Promise.resolve();
+  readonly #identityCache = new Map<string, { id: string; until: number }>();
+  #takeovers: Promise<void> = Promise.resolve();
 
   constructor({ home, log }: { home: string; log: Log }) {
     this.#log = log;
@@ -41,31 +41,32 @@ export class Commanders {
     this.#known = new CachedRecords(join(home, "commanders"), commanderSchema, log, { spare: true });
   }
 
-  /** Who ran this command, or null for a plain terminal. It records the commander, its places and its pane. */
+  /** Returns the commander that ran this command, or null for a plain terminal. Records its path variables and pane. */
   async identify(
     caller: { pid: number; cwd: string; env: Environment },
     project: Project | undefined,
     { isHook = false } = {},
   ): Promise<Commander | null> {
     const { env } = caller;
-    const marks = marksIn(env);
-    if (marks.length === 0 && !env.HERDR_PANE_ID) return null;
-    const key = marks.length > 0 && JSON.stringify([marks, env.TMUX, env.TMUX_PANE, env.HERDR_PANE_ID, places(env)]);
-    const warm = key ? this.#recall(key) : undefined;
-    const detected = warm ?? (await detectCommander(caller, marks, this.adapter));
+    const markers = markersIn(env);
+    if (markers.length === 0 && !env.HERDR_PANE_ID) return null;
+    const key =
+      markers.length > 0 && JSON.stringify([markers, env.TMUX, env.TMUX_PANE, env.HERDR_PANE_ID, places(env)]);
+    const cached = key ? this.#cached(key) : undefined;
+    const detected = cached ?? (await detectCommander(caller, markers, this.adapter));
     if (!detected) return null;
     const before = this.#match(detected);
     // A hook may have a barer `PATH` than the commander's own commands.
     const own = isHook && before ? before.places : detected.places;
     const commander = this.#record({ ...detected, places: own }, before, project);
-    if (key && !warm)
-      this.#recognised.set(key, { id: commander.id, until: Date.now() + (commander.ui ? DAY : RECOGNITION_LIFE) });
-    if (!warm) this.#supersede(commander);
-    if (project) this.#succeed(commander, project.id, !before?.projects.includes(project.id) || before.gone !== null);
+    if (key && !cached)
+      this.#identityCache.set(key, { id: commander.id, until: Date.now() + (commander.ui ? DAY : IDENTITY_CACHE_TTL) });
+    if (!cached) this.#markReplaced(commander);
+    if (project) this.#takeOver(commander, project.id, !before?.projects.includes(project.id) || before.gone !== null);
     return { id: commander.id, harness: commander.harness };
   }
 
-  /** The model that the commander now uses, as `name[#variant]`, where its harness tells. */
+  /** The model that the commander now uses, as `name[#variant]`, if its harness reports one. */
   async model({ id }: Commander): Promise<string | undefined> {
     const commander = this.get(id);
     return commander && (commander.model ?? (await this.adapter(commander.harness)).model?.(commander));
@@ -83,10 +84,10 @@ export class Commanders {
       .sort((a, b) => b.seenAt - a.seenAt);
   }
 
-  /** The commander and those that took over from it in this project. The last is the one to wake, and may be gone too. */
+  /** The commander, followed by its successors in this project. Wakes go to the last one, which may be gone too. */
   line(id: string, projectId: string): CommanderRecord[] {
     const line: CommanderRecord[] = [];
-    // Where the record itself was lost, whoever is there now is better than nobody.
+    // If the record was lost, fall back to any live commander of the project.
     let next = this.get(id) ?? this.inProject(projectId).find(({ gone }) => !gone);
     for (; next && !line.includes(next); next = next.gone ? this.get(next.heirs[projectId] ?? "") : undefined) {
       line.push(next);
@@ -94,20 +95,20 @@ export class Commanders {
     return line;
   }
 
-  /** Finds out whether a commander has gone or has come back. */
+  /** Checks whether a commander has gone or has come back, and updates its record. */
   async look(id: string): Promise<void> {
     const commander = this.get(id);
     if (!commander) return;
     try {
-      const presence = await observe(commander, await this.adapter(commander.harness));
-      // A command that came meanwhile knows better.
+      const presence = await checkPresence(commander, await this.adapter(commander.harness));
+      // If a command updated the record meanwhile, that is newer than this check.
       if (this.get(id) === commander) this.#update(commander, presence);
     } catch (error) {
       this.#log.problem(`Cannot look at the pane of commander ${id}`, error);
     }
   }
 
-  /** Its session no longer exists, so nothing that its pane shows can bring it back. */
+  /** Marks a commander as gone for good: its session was deleted, so nothing in its pane can bring it back. */
   markDeleted(id: string, reason: string): void {
     const commander = this.get(id);
     if (commander) this.#update(commander, { gone: reason, pane: null, inPane: false });
@@ -115,7 +116,7 @@ export class Commanders {
 
   /** Resolves once the commanders that have run a command have taken over from those that are gone. */
   settled(): Promise<void> {
-    return this.#succession;
+    return this.#takeovers;
   }
 
   /** Forgets the commanders that were last seen long ago, except those that wakes still wait for. */
@@ -126,9 +127,9 @@ export class Commanders {
     }
   }
 
-  #recall(key: string): CommanderRecord | undefined {
-    for (const [each, { until }] of this.#recognised) if (until < Date.now()) this.#recognised.delete(each);
-    const commander = this.get(this.#recognised.get(key)?.id ?? "");
+  #cached(key: string): CommanderRecord | undefined {
+    for (const [each, { until }] of this.#identityCache) if (until < Date.now()) this.#identityCache.delete(each);
+    const commander = this.get(this.#identityCache.get(key)?.id ?? "");
     return commander && !commander.gone && !mayHaveGone(commander) ? commander : undefined;
   }
 
@@ -147,13 +148,13 @@ export class Commanders {
     const seenAt = before && Date.now() - before.seenAt < DAY && !before.gone ? before.seenAt : Date.now();
     const id = before?.id ?? detected.id;
     const model = detected.model ?? before?.model ?? null;
-    // A session that works on after its UI has closed is still one that was seen there.
+    // A session can keep running after its UI has closed, so `inPane` stays true for the same pane.
     const inPane = detected.inPane || (before?.inPane === true && isDeepStrictEqual(before.pane, detected.pane));
     return this.#save({ ...detected, id, model, inPane, projects, seenAt, gone: null, heirs: {} }, before);
   }
 
-  /** One UI shows one session, so any other that was seen in it is gone. */
-  #supersede({ id, ui }: CommanderRecord): void {
+  /** A UI shows one session at a time, so any other commander that was seen in this UI is gone. */
+  #markReplaced({ id, ui }: CommanderRecord): void {
     for (const other of this.#known.all()) {
       if (ui && other.id !== id && !other.gone && isDeepStrictEqual(other.ui, ui)) {
         this.#update(other, { gone: OTHER_SESSION });
@@ -161,27 +162,27 @@ export class Commanders {
     }
   }
 
-  /** Makes this commander the heir of those in the project that are gone by now. The command does not wait for it. */
-  #succeed(heir: CommanderRecord, projectId: string, isNew: boolean): void {
-    const others = (): CommanderRecord[] => this.inProject(projectId).filter(({ id }) => id !== heir.id);
+  /** Makes this commander the successor of the project's gone commanders. The slow checks run in the background. */
+  #takeOver(successor: CommanderRecord, projectId: string, isNew: boolean): void {
+    const others = (): CommanderRecord[] => this.inProject(projectId).filter(({ id }) => id !== successor.id);
     const inherit = (): void => {
       for (const other of others()) {
         const current = this.get(other.heirs[projectId] ?? "");
-        // A session that no UI shows must not keep wakes from one that the person can see.
-        if (other.gone && (!current || (!current.ui && heir.ui))) {
-          this.#update(other, { heirs: { ...other.heirs, [projectId]: heir.id } });
+        // A successor with a UI replaces one without, so that wakes go where the person can see them.
+        if (other.gone && (!current || (!current.ui && successor.ui))) {
+          this.#update(other, { heirs: { ...other.heirs, [projectId]: successor.id } });
         }
       }
     };
     inherit();
-    const suspects = others().filter((other) => !other.gone && (isNew || mayHaveGone(other)));
-    if (suspects.length === 0) return;
-    const looks = suspects.map(async (other) => {
+    const possiblyGone = others().filter((other) => !other.gone && (isNew || mayHaveGone(other)));
+    if (possiblyGone.length === 0) return;
+    const checks = possiblyGone.map(async (other) => {
       await this.look(other.id);
       const isDeleted = other.isShared && (await (await this.adapter(other.harness)).isDeleted?.(other));
       if (isDeleted) this.markDeleted(other.id, "its session was deleted");
     });
-    this.#succession = Promise.all([this.#succession, ...looks])
+    this.#takeovers = Promise.all([this.#takeovers, ...checks])
       .then(inherit)
       .catch((error) => this.#log.problem("Cannot tell which commanders are gone", error));
   }
@@ -198,7 +199,7 @@ export class Commanders {
   }
 }
 
-/** The harness session ids that an environment names, by which a soldier's shell is known. */
+/** The harness session ids in an environment. They identify commands that come from a soldier's shell. */
 export function sessionIds(env: Environment): string[] {
-  return marksIn(env).flatMap(({ session }) => session ?? []);
+  return markersIn(env).flatMap(({ session }) => session ?? []);
 }

@@ -40,7 +40,7 @@ export class Pending {
     return this.all(projectId).filter(({ answer }) => !answer);
   }
 
-  /** Also those whose answer no commander has heard yet. */
+  /** Like `list`, but includes answered questions whose wake is not delivered yet. */
   all(projectId: string): PendingItem[] {
     return this.#items
       .all()
@@ -48,7 +48,7 @@ export class Pending {
       .sort((a, b) => a.createdAt - b.createdAt);
   }
 
-  /** Asking the same open question again gives the one that is there. */
+  /** Adds a question. An open question with the same text is updated instead, and keeps its id. */
   add(question: Pick<PendingItem, "projectId" | "commander" | "text" | "options" | "recommended">): PendingItem {
     const text = checked(question.text, "The question", LIMITS.text);
     const options = question.options.map((option) =>
@@ -67,7 +67,7 @@ export class Pending {
     return this.#save({ ...question, id, text, options, createdAt, answer: null });
   }
 
-  /** By id or unique prefix. One that is unknown clears none. */
+  /** Clears questions by id or unique prefix. If any is unknown, it throws and clears none. */
   clear(projectId: string, prefixes: string[]): PendingItem[] {
     const items = new Set(prefixes.map((prefix) => this.#find(projectId, prefix)));
     for (const item of items) this.#remove(item);

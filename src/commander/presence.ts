@@ -1,14 +1,16 @@
 import { existsSync } from "node:fs";
 import { pidExists } from "../base/pid.ts";
 import type { CommanderAdapter } from "../harness/commander.ts";
-import { COMMANDER_SIGNS } from "../harness/commander-registry.ts";
+import { COMMANDER_DETECTORS } from "../harness/commander-registry.ts";
 import { foregroundProcesses } from "../process/ancestry.ts";
 import { identifyProcess, isRunning } from "../process/identity.ts";
 import type { PaneState } from "../terminal/multiplexer.ts";
 import { multiplexer } from "../terminal/panes.ts";
 import type { CommanderRecord, DetectedCommander } from "./record.ts";
 
-/** What has changed about a commander. Empty where nothing can be told: doubt never makes a commander gone. */
+/**
+ * Changes to a commander's record. Empty if the check was inconclusive: a commander is never marked gone on a guess.
+ */
 export type Presence = Partial<Pick<CommanderRecord, "session" | "ui" | "inPane" | "gone">>;
 
 const PROCESS_ENDED = "its process has ended";
@@ -16,8 +18,8 @@ export const OTHER_SESSION = "its terminal shows another session";
 const CLOSED = "its session is no longer open";
 const PANE_ENDED = "its pane has ended";
 
-/** Looks at the process and the pane in which a commander was seen. */
-export async function observe(commander: CommanderRecord, adapter: CommanderAdapter): Promise<Presence> {
+/** Checks the process and the pane in which a commander was last seen. */
+export async function checkPresence(commander: CommanderRecord, adapter: CommanderAdapter): Promise<Presence> {
   const { ui, pane, isShared, inPane, openMark } = commander;
   if (!isShared && ui && !isRunning(ui)) return { gone: PROCESS_ENDED };
   if (openMark && !existsSync(openMark)) return { gone: CLOSED };
@@ -27,11 +29,11 @@ export async function observe(commander: CommanderRecord, adapter: CommanderAdap
   const state = await multiplexer(pane).inspect(pane);
   // A UI ends with its pane. While it runs, the multiplexer has only stopped answering, as after its upgrade.
   if (!state) return inPane && !(ui && isRunning(ui)) ? { gone: PANE_ENDED } : {};
-  return isShared ? observeShared(commander, state, adapter) : reportedByHerdr(commander, state);
+  return isShared ? checkSharedPresence(commander, state, adapter) : reportedByHerdr(commander, state);
 }
 
 /** A commander in a shared service is in a pane only while the harness runs there and shows its session. */
-export async function observeShared(
+export async function checkSharedPresence(
   commander: DetectedCommander,
   state: PaneState,
   adapter: CommanderAdapter,
@@ -54,17 +56,17 @@ function reportedByHerdr({ harness, session, ui }: DetectedCommander, { agent }:
 }
 
 async function uiIn({ pid }: PaneState, { harness }: DetectedCommander): Promise<DetectedCommander["ui"]> {
-  const found = pid && (await foregroundProcesses(pid)).find(COMMANDER_SIGNS[harness].isProgram);
+  const found = pid && (await foregroundProcesses(pid)).find(COMMANDER_DETECTORS[harness].isProgram);
   return (found && identifyProcess(found.pid)) || null;
 }
 
-/** Whether another look could find a gone commander back. Any can come back by running a command. */
+/** Whether another presence check could find that a gone commander is back. Any can come back by running a command. */
 export function canReturn({ gone, pane, isShared }: CommanderRecord): boolean {
   if (gone === CLOSED) return true;
   return pane !== null && gone !== PANE_ENDED && (isShared || (pane.kind === "herdr" && gone === OTHER_SESSION));
 }
 
-/** A hint that costs a system call or two, for the path of every command. `observe` decides. */
+/** A cheap guess (a system call or two) that can run for every command. `checkPresence` gives the real answer. */
 export function mayHaveGone({ ui, openMark }: CommanderRecord): boolean {
   return (ui !== null && !pidExists(ui.pid)) || (openMark !== null && !existsSync(openMark));
 }

@@ -5,7 +5,7 @@ import type { Wake } from "./wake.ts";
 
 const routeSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("inbox") }),
-  /** Handed to this `vx sentinel await` or `drain`, which has yet to say that it has printed it. */
+  /** Given to a `vx sentinel await` or `drain`, which has not yet confirmed printing it. `taker` is its process. */
   z.object({ kind: z.literal("await"), taker: z.object({ pid: z.number(), started: z.string() }) }),
   /** Once `isSubmitted` is stored, Enter may have been pressed. */
   z.object({ kind: z.literal("typed"), isSubmitted: z.boolean() }),
@@ -13,8 +13,8 @@ const routeSchema = z.discriminatedUnion("kind", [
 export type Route = z.infer<typeof routeSchema>;
 
 /**
- * Wakes that go as one message. It is on disk exactly while that message may have arrived, and for that long its wakes
- * go by no other route and in no other message.
+ * Wakes that are sent as one message. A batch is on disk exactly while that message may have arrived. During that time
+ * its wakes are not sent by any other route or in any other message, which prevents duplicates.
  */
 export const batchSchema = z.object({
   id: z.string(),
@@ -26,10 +26,12 @@ export const batchSchema = z.object({
 });
 export type Batch = z.infer<typeof batchSchema>;
 
-/** Within what a hook's output and a command line carry. Wakes beyond it go in the next message. */
+/** Small enough for a hook's output and for a command line. Wakes that do not fit go in the next message. */
 export const MESSAGE_BYTES = 24_000;
 
-/** The oldest of these wakes that fit one message. Its id follows from its members, so a retry has the same one. */
+/**
+ * Builds a batch from the oldest wakes that fit one message. The id is a hash of the wakes' ids, so a retry reuses it.
+ */
 export function packBatch(addressee: string, waiting: Wake[], route: Route, now: number): Batch {
   let bytes = 0;
   const wakes = waiting
@@ -54,7 +56,7 @@ export function packBatch(addressee: string, waiting: Wake[], route: Route, now:
   return { id, addressee, wakes: ids, text, route, packedAt: now };
 }
 
-/** Ends a typed message, so that it can be told on the screen from an earlier one about the same task. */
+/** The last line of a typed message. It distinguishes the message on screen from an earlier one about the same task. */
 export function receiptLine(batchId: string): string {
   return `(wake ${batchId.slice(0, 6)})`;
 }

@@ -8,7 +8,7 @@ export function launcherPath(home: string): string {
   return join(home, "bin", "vx");
 }
 
-/** Keeps `bin/vx` under `VX_HOME`, through which a hook finds this vx and its node on any `PATH`. */
+/** Writes `bin/vx` under `VX_HOME`, a script through which a hook finds this vx and its node whatever its `PATH`. */
 export function writeLauncher(home: string): void {
   if (launchesThisVx(home)) return;
   mkdirSync(dirname(launcherPath(home)), { recursive: true, mode: 0o700 });

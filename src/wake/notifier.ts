@@ -7,10 +7,10 @@ import { oneLine } from "../base/text.ts";
 import { Records } from "../store/records.ts";
 import type { Wake } from "./wake.ts";
 
-const toldSchema = z.object({ wakes: z.array(z.string()) });
+const notifiedSchema = z.object({ wakes: z.array(z.string()) });
 const TIME_LIMIT = 60_000;
 
-export interface NotifySetting {
+export interface NotifyOptions {
   command: string;
   cwd: string;
   places: Environment;
@@ -19,31 +19,34 @@ export interface NotifySetting {
 /** Runs the `notify` command, once for each wake, also across restarts. */
 export class Notifier {
   readonly #log: Log;
-  readonly #records: Records<z.infer<typeof toldSchema>>;
-  #told: Set<string>;
+  readonly #records: Records<z.infer<typeof notifiedSchema>>;
+  #notified: Set<string>;
 
   constructor({ home, log }: { home: string; log: Log }) {
     this.#log = log;
-    this.#records = new Records(join(home, "notified"), toldSchema, log);
-    this.#told = new Set(this.#records.read("wakes")?.wakes);
+    this.#records = new Records(join(home, "notified"), notifiedSchema, log);
+    this.#notified = new Set(this.#records.read("wakes")?.wakes);
   }
 
-  /** `owed` are all wakes that are still news: the others need not be remembered. */
-  tell(wakes: Wake[], owed: Wake[], settingOf: (wake: Wake) => NotifySetting | undefined): void {
-    const before = this.#told.size;
+  /**
+   * Notifies about each of `wakes` once. `owed` lists all undelivered wakes, so that the ids of others can be dropped.
+   */
+  notify(wakes: Wake[], owed: Wake[], optionsFor: (wake: Wake) => NotifyOptions | undefined): void {
+    const before = this.#notified.size;
     for (const wake of wakes) {
-      const setting = this.#told.has(wake.id) ? undefined : settingOf(wake);
-      if (!setting) continue;
-      this.#run(setting, `vx: ${oneLine(wake.headline, 200)}`);
-      this.#told.add(wake.id);
+      const options = this.#notified.has(wake.id) ? undefined : optionsFor(wake);
+      if (!options) continue;
+      this.#run(options, `vx: ${oneLine(wake.headline, 200)}`);
+      this.#notified.add(wake.id);
     }
-    if (this.#told.size === before) return;
-    this.#told = new Set(owed.map(({ id }) => id).filter((id) => this.#told.has(id)));
-    this.#records.write("wakes", { wakes: [...this.#told] });
+    if (this.#notified.size === before) return;
+    this.#notified = new Set(owed.map(({ id }) => id).filter((id) => this.#notified.has(id)));
+    this.#records.write("wakes", { wakes: [...this.#notified] });
   }
 
-  #run({ command, cwd, places }: NotifySetting, text: string): void {
-    // The sentinel's own variables say where the desktop is. The text is an argument, so the shell never reads it.
+  #run({ command, cwd, places }: NotifyOptions, text: string): void {
+    // The sentinel's own environment locates the desktop. The text is passed as an argument, so the shell never parses
+    // it.
     const env = { ...inheritable(currentEnvironment()), ...places };
     spawn("/bin/sh", ["-c", `${command.trim()} "$@"`, "notify", text], {
       cwd,

@@ -10,9 +10,9 @@ interface Offer {
   delivered(): void;
 }
 
-/** The wakes that are owed, and the batches that are on their way. */
+/** Holds the undelivered wakes, and the batches that are being sent. */
 export class Outbox {
-  /** These wakes have left a batch of that addressee without arriving. */
+  /** Emitted when a batch is released, with those of its wakes that are still undelivered. */
   readonly freed = new Listeners<[wakes: Wake[], addressee: string]>();
   readonly #batches: CachedRecords<Batch>;
   /** By subject. */
@@ -22,11 +22,11 @@ export class Outbox {
     this.#batches = new CachedRecords(join(home, "wakes"), batchSchema, log);
   }
 
-  /** False if that wake was on offer already. */
+  /** Adds the wake, replacing any other for its subject. Returns false if the same wake was already there. */
   offer(wake: Wake, delivered: () => void): boolean {
-    const isNews = this.#offers.get(wake.subject)?.wake.id !== wake.id;
+    const isNew = this.#offers.get(wake.subject)?.wake.id !== wake.id;
     this.#offers.set(wake.subject, { wake, delivered });
-    return isNews;
+    return isNew;
   }
 
   withdraw(subject: string): boolean {
@@ -49,35 +49,39 @@ export class Outbox {
     return this.batches().find(({ wakes }) => wakes.includes(wake.id));
   }
 
-  /** The wakes of a batch that are still news. */
+  /** The wakes of a batch that have not been withdrawn or replaced. */
   members(batch: Batch): Wake[] {
     return this.wakes().filter(({ id }) => batch.wakes.includes(id));
   }
 
   pack(addressee: string, wakes: Wake[], route: Route): Batch {
     const batch = packBatch(addressee, wakes, route, Date.now());
-    // A power cut may then undo the write. The same wakes get the same id again, which an inbox knows for a repeat.
+    // An inbox batch need not survive a power cut: the same wakes get the same id again, and the inbox ignores repeats.
     return this.#batches.save(batch, { syncFolder: route.kind !== "inbox" });
   }
 
   reroute(batch: Batch, route: Route): void {
     this.#batches.save({ ...batch, route });
-    // Others hold this very object, so it stays the one in memory.
+    // Callers hold references to this object, so update it in place.
     this.#batches.saveInMemory(Object.assign(batch, { route }));
   }
 
-  /** It has arrived. The batch goes last, so that a crash halfway finds it and does not send the rest again. */
+  /**
+   * Marks a batch as delivered. The batch is removed last, so that after a crash halfway its wakes are not sent again.
+   */
   complete(batch: Batch): void {
     for (const { id, subject } of this.members(batch)) {
       const offer = this.#offers.get(subject);
       if (offer?.wake.id === id) offer.delivered();
       if (this.#offers.get(subject)?.wake.id === id) this.#offers.delete(subject);
     }
-    this.dissolve(batch);
+    this.release(batch);
   }
 
-  /** It has certainly not arrived, so its wakes are free again. */
-  dissolve(batch: Batch): void {
+  /**
+   * Removes a batch, so that any undelivered wakes in it can be sent again. Call it only if they cannot still arrive.
+   */
+  release(batch: Batch): void {
     this.#batches.remove(batch.id);
     this.freed.emit(this.members(batch), batch.addressee);
   }

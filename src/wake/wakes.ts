@@ -9,7 +9,7 @@ import type { Projects } from "../project/projects.ts";
 import type { Batch } from "./batch.ts";
 import { WakeDelivery } from "./delivery.ts";
 import { writeLauncher } from "./launcher.ts";
-import { Notifier, type NotifySetting } from "./notifier.ts";
+import { Notifier, type NotifyOptions } from "./notifier.ts";
 import { Outbox } from "./outbox.ts";
 import type { HeldWake, Wake } from "./wake.ts";
 
@@ -46,23 +46,23 @@ export class Wakes {
     this.#deps = deps;
     this.#outbox = new Outbox(deps);
     this.#notifier = new Notifier(deps);
-    // A gone commander's courier frees wakes that are its heir's by now.
-    this.#outbox.freed.add((wakes, from) => wakes.some((wake) => this.#addressee(wake) !== from) && this.#nudge());
+    // Wakes released from a gone commander's batch may now belong to its successor.
+    this.#outbox.freed.add((wakes, from) => wakes.some((wake) => this.#addressee(wake) !== from) && this.#triggerAll());
   }
 
   /** Replaces the subject's wake; offering the same id again changes nothing. `delivered` must record that durably. */
   offer(wake: Wake, delivered: () => void): void {
-    if (this.#outbox.offer(wake, delivered)) this.#nudge();
+    if (this.#outbox.offer(wake, delivered)) this.#triggerAll();
   }
 
-  /** The subject's wake is no longer news. Also cancels one that waits in the commander's queue. */
+  /** Drops the subject's wake. Also cancels it if it is waiting in the commander's queue. */
   withdraw(subject: string): void {
-    if (this.#outbox.withdraw(subject)) this.#nudge();
+    if (this.#outbox.withdraw(subject)) this.#triggerAll();
   }
 
-  /** A wake for this commander is likely in a moment. Its pane is looked at now, off the wake's own path. */
+  /** Signals that a wake for this commander is likely soon. Its pane is checked now, so the wake is not delayed. */
   prefetchPresence(commander: string | null): void {
-    if (commander !== null) this.#delivery(commander).expect();
+    if (commander !== null) this.#delivery(commander).prefetchPresence();
   }
 
   held(projectId?: string): HeldWake[] {
@@ -74,29 +74,31 @@ export class Wakes {
     });
   }
 
-  /** The next message for an `await` or a `drain`, or null if it is to end with none. It counts once it is acknowledged. */
+  /**
+   * Resolves to the next message for an `await` or a `drain`, or null. It counts as delivered once it is acknowledged.
+   */
   async take(
     audience: Audience,
-    taker: { process: ProcessIdentity; blocks: boolean },
+    waiter: { process: ProcessIdentity; blocks: boolean },
     signal: AbortSignal,
   ): Promise<{ id: string; text: string; wakes: Pick<Wake, "id" | "subject" | "headline" | "text">[] } | null> {
-    if (!taker.blocks) await this.#deps.commanders.settled();
+    if (!waiter.blocks) await this.#deps.commanders.settled();
     if (signal.aborted) return null;
     return new Promise((resolve) => {
       const end = (batch: Batch | null): void => {
         clearTimeout(limit);
-        signal.removeEventListener("abort", leave);
+        signal.removeEventListener("abort", cancel);
         const members = batch ? this.#outbox.members(batch) : [];
         const wakes = members.map(({ id, subject, headline, text }) => ({ id, subject, headline, text }));
         resolve(batch && { id: batch.id, text: batch.text, wakes });
       };
-      const leave = (): void => {
+      const cancel = (): void => {
         withdraw();
         end(null);
       };
-      const limit = taker.blocks ? undefined : setTimeout(leave, DRAIN_LIMIT);
-      signal.addEventListener("abort", leave);
-      const withdraw = this.#delivery(addresseeOf(audience)).admit({ ...taker, give: end });
+      const limit = waiter.blocks ? undefined : setTimeout(cancel, DRAIN_LIMIT);
+      signal.addEventListener("abort", cancel);
+      const withdraw = this.#delivery(addresseeOf(audience)).addWaiter({ ...waiter, respond: end });
     });
   }
 
@@ -104,7 +106,7 @@ export class Wakes {
     const batch = this.#outbox.batch(messageId);
     if (batch?.route.kind !== "await") return;
     this.#outbox.complete(batch);
-    this.#nudge();
+    this.#triggerAll();
   }
 
   isListening(commander: string): boolean {
@@ -119,13 +121,13 @@ export class Wakes {
     } catch (error) {
       log.problem("Cannot write the launcher for hooks", error);
     }
-    const lines = this.#outbox
+    const inUse = this.#outbox
       .wakes()
       .flatMap(({ commander, projectId }) => (commander ? commanders.line(commander, projectId) : []));
-    commanders.prune(new Set(lines.map(({ id }) => id)));
-    commanders.changed.add(() => this.#nudge());
+    commanders.prune(new Set(inUse.map(({ id }) => id)));
+    commanders.changed.add(() => this.#triggerAll());
     this.#isStarted = true;
-    this.#nudge();
+    this.#triggerAll();
   }
 
   close(): void {
@@ -138,14 +140,14 @@ export class Wakes {
     return this.#outbox.wakes().some((wake) => this.#deps.commanders.get(this.#addressee(wake))?.gone === null);
   }
 
-  /** In a microtask, so that wakes offered together go together, and no owner is called back from within its own call. */
-  #nudge(): void {
+  /** Triggers every delivery, in a microtask: wakes offered together then go together, and no caller is re-entered. */
+  #triggerAll(): void {
     if (!this.#isStarted) return;
     queueMicrotask(() => {
       if (!this.#isStarted) return;
       for (const wake of this.#outbox.wakes()) this.#delivery(this.#addressee(wake));
       for (const { addressee } of this.#outbox.batches()) this.#delivery(addressee);
-      for (const delivery of this.#deliveries.values()) delivery.nudge();
+      for (const delivery of this.#deliveries.values()) delivery.trigger();
     });
   }
 
@@ -162,10 +164,10 @@ export class Wakes {
         outbox,
         commanders: this.#deps.commanders,
         log: this.#deps.log,
-        loose: () => outbox.wakes().filter((wake) => this.#addressee(wake) === addressee && !outbox.batchOf(wake)),
-        typeAfter: (wake) => this.#setting(wake)?.config.wake.typeAfter ?? 30_000,
-        unheard: (wakes) => this.#notify(wakes),
-        rested: () => this.#report(),
+        unbatched: () => outbox.wakes().filter((wake) => this.#addressee(wake) === addressee && !outbox.batchOf(wake)),
+        typeAfter: (wake) => this.#contextOf(wake)?.config.wake.typeAfter ?? 30_000,
+        onStuck: (wakes) => this.#notify(wakes),
+        onRoundEnd: () => this.#report(),
       });
     this.#deliveries.set(addressee, delivery);
     return delivery;
@@ -173,9 +175,9 @@ export class Wakes {
 
   #notify(wakes: Wake[]): void {
     try {
-      this.#notifier.tell(wakes, this.#outbox.wakes(), (wake): NotifySetting | undefined => {
-        const setting = this.#setting(wake);
-        return setting?.config.notify ? { ...setting, command: setting.config.notify } : undefined;
+      this.#notifier.notify(wakes, this.#outbox.wakes(), (wake): NotifyOptions | undefined => {
+        const context = this.#contextOf(wake);
+        return context?.config.notify ? { ...context, command: context.config.notify } : undefined;
       });
     } catch (error) {
       this.#deps.log.problem("Cannot notify the person", error);
@@ -183,7 +185,7 @@ export class Wakes {
   }
 
   /** Undefined if the project has been forgotten. */
-  #setting(wake: Wake): { config: Config; cwd: string; places: Environment } | undefined {
+  #contextOf(wake: Wake): { config: Config; cwd: string; places: Environment } | undefined {
     const { commanders, projects, configs } = this.#deps;
     const own = commanders.get(this.#addressee(wake))?.places ?? wake.places ?? places(currentEnvironment());
     try {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { chooseHarness } from "../../src/commander/detect.ts";
-import { marksIn } from "../../src/harness/commander-registry.ts";
+import { markersIn } from "../../src/harness/commander-registry.ts";
 import { ancestors, parsePs } from "../../src/process/ancestry.ts";
 
 const CLAUDE = { CLAUDE_CODE_SESSION_ID: "c1" };
@@ -11,8 +11,8 @@ const PANE = 1000;
 function choose(env: Record<string, string>, programs: string[], agent?: object) {
   const chain = programs.map((program, index) => ({ program, pid: program === "pane" ? PANE : index + 2 }));
   const panes = env.PANE ? [{ pid: PANE, agent }] : [];
-  const mark = chooseHarness(marksIn(env), chain as never, panes as never)?.mark;
-  return mark ? `${mark.harness} ${mark.session}` : "nobody";
+  const marker = chooseHarness(markersIn(env), chain as never, panes as never)?.marker;
+  return marker ? `${marker.harness} ${marker.session}` : "nobody";
 }
 
 test.each([

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { MESSAGE_BYTES, packBatch } from "../../src/wake/batch.ts";
-import { editorHolds } from "../../src/wake/typing.ts";
+import { editorHolds } from "../../src/wake/pane-sender.ts";
 
 const wake = (id: string, text: string, createdAt = 0) => ({ id, text, createdAt }) as never;
 const TYPED = { kind: "typed", isSubmitted: false } as const;

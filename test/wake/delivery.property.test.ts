@@ -1,4 +1,4 @@
-// The real outbox, couriers and typist against a model of a commander, with the sentinel killed at every kind of point.
+// The real outbox, deliveries and pane sender against a model of a commander, with the sentinel killed at every kind of point.
 import { cpSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -69,7 +69,7 @@ class Model {
         const result = act(...args);
         return this.survives(life) ? result : never;
       };
-    const fate = (id) => {
+    const status = (id) => {
       if (this.api !== "up") throw new Error("no answer");
       return this.queue.has(id) ? "queued" : this.seenIds.has(id) ? "delivered" : "absent";
     };
@@ -83,10 +83,10 @@ class Model {
         }
         return this.api === "up" ? { kind: "accepted" } : { kind: "unsure", reason: "no answer" };
       }),
-      check: effect((_, id) => fate(id)),
-      recall: effect((_, id) => {
+      check: effect((_, id) => status(id)),
+      cancel: effect((_, id) => {
         if (this.api !== "down" && this.api !== "loses requests" && this.queue.delete(id)) this.seenIds.delete(id);
-        return fate(id);
+        return status(id);
       }),
     };
     const pane = {
@@ -131,10 +131,10 @@ class Model {
     });
   }
 
-  change(subject: string, isNews: boolean) {
+  change(subject: string, isOffer: boolean) {
     this.due.delete(this.owed.get(subject) as string);
     this.owed.delete(subject);
-    if (!isNews) return this.wakes.withdraw(subject);
+    if (!isOffer) return this.wakes.withdraw(subject);
     const id = `${subject}${++this.count}`;
     this.owed.set(subject, id);
     this.due.add(id);
@@ -146,8 +146,8 @@ class Model {
     const { life } = this;
     const pid = 100 + ++this.count;
     outside.running.add(pid);
-    const taker = { process: { pid, started: "x" }, blocks: true };
-    void this.wakes.take({ commander: "c" }, taker, new AbortController().signal).then((message) => {
+    const waiter = { process: { pid, started: "x" }, blocks: true };
+    void this.wakes.take({ commander: "c" }, waiter, new AbortController().signal).then((message) => {
       if (message && this.survives(life) && !dies) {
         this.heard.push(message.text);
         this.unacknowledged.set(message.id, pid);
@@ -182,7 +182,7 @@ class Model {
 
 const subject = fc.constantFrom("a", "b", "c");
 const steps = fc.oneof(
-  { weight: 4, arbitrary: fc.record({ kind: fc.constant("news"), subject }) },
+  { weight: 4, arbitrary: fc.record({ kind: fc.constant("offer"), subject }) },
   { weight: 3, arbitrary: fc.record({ kind: fc.constant("fuse"), after: fc.integer({ min: 1, max: 30 }) }) },
   { weight: 3, arbitrary: fc.record({ kind: fc.constant("wait"), time: fc.constantFrom(90, 1340, 4000) }) },
   {
@@ -205,7 +205,7 @@ test("no wake is lost or doubled, and no draft is sent, wherever the sentinel is
       const model = new Model();
       model.start();
       for (const step of script) {
-        if (step.kind === "news" || step.kind === "stale") model.change(step.subject, step.kind === "news");
+        if (step.kind === "offer" || step.kind === "stale") model.change(step.subject, step.kind === "offer");
         else if (step.kind === "fuse") model.fuse = step.after;
         else if (step.kind === "api") model.api = step.state;
         else if (step.kind === "listen") model.listen(step.dies);

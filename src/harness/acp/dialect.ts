@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Dialect } from "../detached/dialect.ts";
 import { providerFailure } from "../detached/failure.ts";
 import { addUsage, type Outcome } from "../events.ts";
-import { type Order, reportSchema } from "./wire.ts";
+import { type BridgeCommand, bridgeEventSchema } from "./wire.ts";
 
 const notesSchema = z.object({
   /** An agent that cannot resume a session gets all the messages again in a new one. */
@@ -13,65 +13,66 @@ const notesSchema = z.object({
 export const dialect: Dialect<z.infer<typeof notesSchema>> = {
   notes: notesSchema,
 
-  greet(talk) {
-    const { model, effort, instructions } = talk.spec;
-    const session = talk.memory.resumable ? talk.memory.session : null;
-    talk.send({ type: "open", session, model, effort, instructions } satisfies Order);
-    talk.ready();
+  initialize(conversation) {
+    const { model, effort, instructions } = conversation.spec;
+    const session = conversation.record.resumable ? conversation.record.session : null;
+    conversation.send({ type: "open", session, model, effort, instructions } satisfies BridgeCommand);
+    conversation.ready();
   },
 
-  prompt(talk, message) {
-    talk.send({ type: "prompt", ...message } satisfies Order);
+  prompt(conversation, message) {
+    conversation.send({ type: "prompt", ...message } satisfies BridgeCommand);
   },
 
-  hear(talk, line) {
-    const report = reportSchema.safeParse(line).data;
+  handleLine(conversation, line) {
+    const report = bridgeEventSchema.safeParse(line).data;
     switch (report?.type) {
       case "opened":
-        talk.notes.resumes = report.resumes;
-        talk.identify(report.session, report.model);
+        conversation.notes.resumes = report.resumes;
+        conversation.identify(report.session, report.model);
         break;
       case "refused": {
         const failure = providerFailure(report.message, report.status);
-        // Agents have no one way to say that a session is gone.
-        if (talk.memory.resumable && failure.cause === "other") talk.lost();
-        else talk.refuse(failure);
+        // Agents have no standard error for a missing session, so an unclassified refusal to resume counts as one.
+        if (conversation.record.resumable && failure.cause === "other") conversation.sessionLost();
+        else conversation.refuse(failure);
         break;
       }
       case "started":
-        talk.heard(report.id);
-        talk.begin();
+        conversation.markHeard(report.id);
+        conversation.beginTurn();
         break;
       case "text":
-        talk.log("text", report.text);
+        conversation.log("text", report.text);
         break;
       case "tool":
-        talk.toolStarted(report.id, report.description);
+        conversation.toolStarted(report.id, report.description);
         break;
       case "tool_ended":
-        talk.toolEnded(report.id);
+        conversation.toolEnded(report.id);
         break;
       case "used":
-        talk.usage(addUsage(talk.memory.usage, report.usage));
+        conversation.usage(addUsage(conversation.record.usage, report.usage));
         break;
       case "retry":
-        talk.retrying(providerFailure(report.message), report.attempt, Math.max(0, report.at - Date.now()));
+        conversation.retrying(providerFailure(report.message), report.attempt, Math.max(0, report.at - Date.now()));
         break;
       case "stopped":
-        talk.finish(outcomeOf(report.reason, report.text));
+        conversation.finishTurn(outcomeOf(report.reason, report.text));
         break;
       case "failed":
-        talk.finish({ kind: "failed", failure: providerFailure(report.message, report.status) });
+        conversation.finishTurn({ kind: "failed", failure: providerFailure(report.message, report.status) });
     }
-    if (talk.notes.resumes && ["text", "tool", "stopped"].includes(report?.type ?? "")) talk.saved();
+    if (conversation.notes.resumes && ["text", "tool", "stopped"].includes(report?.type ?? ""))
+      conversation.markSaved();
   },
 
   reply() {
     throw new Error("The bridge asks only through the guard.");
   },
 
-  interrupt(talk) {
-    talk.send({ type: "cancel" } satisfies Order);
+  interrupt(conversation) {
+    conversation.send({ type: "cancel" } satisfies BridgeCommand);
   },
 };
 

@@ -6,13 +6,13 @@ import { VxError } from "../../base/error.ts";
 import { packagePath } from "../../base/installation.ts";
 import type { LaunchPlan } from "../detached/dialect.ts";
 import { detachedDriver } from "../detached/driver.ts";
-import { inquire } from "../detached/program.ts";
+import { queryHarness } from "../detached/program.ts";
+import { GUARD_CONFIG_VARIABLE } from "../guard/config.ts";
 import { isUnrestrained } from "../guard/judge.ts";
-import { ORDERS_VARIABLE } from "../guard/orders.ts";
 import { deniesAll } from "../rules.ts";
 import type { DriverDeps, SoldierDriver } from "../soldier.ts";
 import { dialect } from "./dialect.ts";
-import { type Order, reportSchema } from "./wire.ts";
+import { type BridgeCommand, bridgeEventSchema } from "./wire.ts";
 
 export function createDriver(deps: DriverDeps, name: string, [program = "", ...args]: string[]): SoldierDriver {
   // The protocol leaves it to an agent whether to ask before it acts. Only OpenCode has a way to make sure.
@@ -29,7 +29,7 @@ export function createDriver(deps: DriverDeps, name: string, [program = "", ...a
 
     command: (plan) => ({
       argv: bridged(plan.program),
-      env: { [ORDERS_VARIABLE]: plan.ordersFile, ...(isOpenCode && openCodeSettings(plan)) },
+      env: { [GUARD_CONFIG_VARIABLE]: plan.guardConfigFile, ...(isOpenCode && openCodeSettings(plan)) },
     }),
 
     attach(session) {
@@ -43,9 +43,9 @@ export function createDriver(deps: DriverDeps, name: string, [program = "", ...a
       // With a plugin, OpenCode finishes installing its packages before it answers. Ended half-way, it would leave a
       // lock behind that holds up the first soldier for a minute.
       const env = { ...site.env, ...(isOpenCode && withGuard(site.env, () => ({}))) };
-      const order: Order = { type: "list_models" };
-      const { names, current, efforts } = await inquire(bridged(path), { ...site, env }, [order], (line) => {
-        const report = reportSchema.safeParse(line).data;
+      const command: BridgeCommand = { type: "list_models" };
+      const { names, current, efforts } = await queryHarness(bridged(path), { ...site, env }, [command], (line) => {
+        const report = bridgeEventSchema.safeParse(line).data;
         return report?.type === "models" ? report : undefined;
       });
       const offers = names.map((model) => {

@@ -1,9 +1,10 @@
-// A plugin for OpenCode 1.x. It holds a soldier to its policy, and tells the bridge what OpenCode leaves out of ACP:
-// the usage of each step, truncations, retries and the status of errors.
+// A plugin for OpenCode 1.x. It enforces a soldier's policy, and sends the bridge what OpenCode leaves out of ACP: the
+// usage of each step, truncations, retries and the status of errors.
+
+import { GUARD_CONFIG_VARIABLE, readGuardConfig } from "../guard/config.ts";
 import { field, globRoot, patchPaths } from "../guard/input.ts";
 import { type Action, enforce } from "../guard/judge.ts";
-import { ORDERS_VARIABLE, readOrders } from "../guard/orders.ts";
-import type { Tip } from "./wire.ts";
+import type { GuardEvent } from "./wire.ts";
 
 /** The fields of OpenCode's events that the guard reads. */
 interface Event {
@@ -24,39 +25,39 @@ interface Event {
 
 export async function guard(): Promise<object> {
   // OpenCode was started only to list its models.
-  if (!process.env[ORDERS_VARIABLE]) return {};
-  const orders = readOrders();
+  if (!process.env[GUARD_CONFIG_VARIABLE]) return {};
+  const config = readGuardConfig();
   // OpenCode keeps long results there, to be read back.
   const results = `${process.env.XDG_DATA_HOME ?? `${process.env.HOME}/.local/share`}/opencode/tool-output`;
-  const bounds = { ...orders, readable: [...orders.readable, results] };
-  tell({ type: "guarding" });
+  const bounds = { ...config, readable: [...config.readable, results] };
+  sendToBridge({ type: "guarding" });
   return {
     async "tool.execute.before"({ tool }: { tool: string }, { args }: { args: unknown }) {
-      const refusal = await enforce(bounds, toAction(orders.camp, tool, args));
+      const refusal = await enforce(bounds, toAction(config.camp, tool, args));
       if (refusal !== undefined) throw new Error(refusal);
     },
     async "chat.params"(
       { model }: { model: { capabilities?: { temperature?: boolean } } },
       params: { temperature?: number },
     ) {
-      if (orders.temperature !== null && model.capabilities?.temperature) params.temperature = orders.temperature;
+      if (config.temperature !== null && model.capabilities?.temperature) params.temperature = config.temperature;
     },
-    // An OpenCode that the soldier runs is not the soldier.
+    // An OpenCode that the soldier starts in its shell must not inherit these settings.
     async "shell.env"(_: unknown, { env }: { env: Record<string, string> }) {
       env.OPENCODE_CONFIG_CONTENT = "";
     },
     async event({ event }: { event: Event }) {
-      const tip = toTip(event);
-      if (tip) tell(tip);
+      const guardEvent = toGuardEvent(event);
+      if (guardEvent) sendToBridge(guardEvent);
     },
   };
 }
 
-function tell(params: Tip): void {
+function sendToBridge(params: GuardEvent): void {
   process.stdout.write(`${JSON.stringify({ jsonrpc: "2.0", method: "_vx/tip", params })}\n`);
 }
 
-function toTip({ type, properties: { sessionID, status, error, part } }: Event): Tip | undefined {
+function toGuardEvent({ type, properties: { sessionID, status, error, part } }: Event): GuardEvent | undefined {
   if (type === "session.error") return { type: "error", session: sessionID ?? "", status: error?.data?.statusCode };
   if (type === "session.status" && status?.type === "retry") {
     return { type: "retry", message: status.message, attempt: status.attempt, at: status.next };

@@ -21,11 +21,11 @@ import { errorMessage } from "../../base/error.ts";
 import { build } from "../../base/installation.ts";
 import { isImage, unpack } from "../detached/attachments.ts";
 import { askCommander } from "../guard/asks.ts";
+import { readGuardConfig } from "../guard/config.ts";
 import { enforce, isUnrestrained, judge } from "../guard/judge.ts";
-import { readOrders } from "../guard/orders.ts";
 import { choiceOf, toAction } from "./calls.ts";
 import { Turn } from "./turn.ts";
-import type { Order, Report, Tip } from "./wire.ts";
+import type { BridgeCommand, BridgeEvent, GuardEvent } from "./wire.ts";
 
 const AUTH_REQUIRED = -32000;
 
@@ -38,7 +38,7 @@ export function describeError(error: unknown): { message: string; status?: numbe
 /** The bridge's one session with its agent. */
 export class AgentSession {
   readonly #connection: ClientConnection;
-  readonly #report: (line: Report) => void;
+  readonly #report: (line: BridgeEvent) => void;
   #capabilities: AgentCapabilities | undefined;
   #id = "";
   /** The protocol has no system prompt that all agents take, so these follow the first message. */
@@ -46,18 +46,18 @@ export class AgentSession {
   /** Whether vx's guard runs inside the agent, and so sees every tool call. */
   #guarded = false;
   #turn: Turn | undefined;
-  /** The agent's running total. After a resume it is unknown until the agent tells. */
+  /** The agent's running total. After a resume it is unknown until the agent reports it. */
   #cost: number | undefined;
   #cancelled = false;
 
-  constructor(connection: ClientConnection, report: (line: Report) => void) {
+  constructor(connection: ClientConnection, report: (line: BridgeEvent) => void) {
     this.#connection = connection;
     this.#report = report;
   }
 
-  async open({ session, model, effort, instructions }: Order<"open">): Promise<void> {
+  async open({ session, model, effort, instructions }: BridgeCommand<"open">): Promise<void> {
     let options = await this.#start(session);
-    if (!this.#guarded && !isUnrestrained(readOrders().policy)) {
+    if (!this.#guarded && !isUnrestrained(readGuardConfig().policy)) {
       throw new Error("The agent did not load vx's guard, so it cannot be held to this role.");
     }
     for (const [category, value] of Object.entries({ model, thought_level: effort })) {
@@ -85,7 +85,7 @@ export class AgentSession {
     this.#report({ type: "models", names: models?.values ?? [], current: models?.current, efforts });
   }
 
-  async prompt(message: Order<"prompt">): Promise<void> {
+  async prompt(message: BridgeCommand<"prompt">): Promise<void> {
     // A cancelled soldier's process is about to end, and the next one gets the messages that were not started.
     if (this.#cancelled) return;
     const turn = new Turn(this.#report);
@@ -93,7 +93,7 @@ export class AgentSession {
     this.#report({ type: "started", id: message.id });
     try {
       let response = await this.#send(this.#blocks(message));
-      // A refusal has no room for its reason, and some agents end the turn on one.
+      // ACP cannot attach a reason to a refusal, and some agents end the turn on one, so send the reasons as a prompt.
       while (turn.refusals.length > 0 && response.stopReason === "end_turn") {
         response = await this.#send([{ type: "text", text: turn.refusals.splice(0).join("\n") }]);
       }
@@ -127,25 +127,26 @@ export class AgentSession {
     }
   }
 
-  tip(tip: Tip): void {
-    const turn = "session" in tip && tip.session === this.#id ? this.#turn : undefined;
-    if (tip.type === "guarding") this.#guarded = true;
-    if (tip.type === "retry") this.#report(tip);
-    if (tip.type === "step") this.#report({ type: "used", usage: tip.usage });
-    if (tip.type === "step" && turn) turn.truncated = tip.truncated;
-    if (tip.type === "error" && turn) turn.status = tip.status;
+  handleGuardEvent(event: GuardEvent): void {
+    const turn = "session" in event && event.session === this.#id ? this.#turn : undefined;
+    if (event.type === "guarding") this.#guarded = true;
+    if (event.type === "retry") this.#report(event);
+    if (event.type === "step") this.#report({ type: "used", usage: event.usage });
+    if (event.type === "step" && turn) turn.truncated = event.truncated;
+    if (event.type === "error" && turn) turn.status = event.status;
   }
 
   async permit({ toolCall, options }: RequestPermissionRequest): Promise<RequestPermissionResponse> {
-    const orders = readOrders();
+    const config = readGuardConfig();
     const turn = this.#turn;
     if (!turn) return { outcome: { outcome: "cancelled" } };
     const action = toAction(turn.complete(toolCall));
-    const { decision, request } = judge(orders, action);
-    // What the policy has no word for, or the guard has let through, is asked because the person's own settings say so.
+    const { decision, request } = judge(config, action);
+    // If the guard allowed the call, or the policy does not cover it, the agent is asking because of the person's own
+    // settings. So ask the commander.
     const refusal = await (decision !== "deny" && (this.#guarded || action.kind === "other")
-      ? askCommander(orders.mailbox, request, turn.abort.signal)
-      : enforce(orders, action, turn.abort.signal));
+      ? askCommander(config.mailbox, request, turn.abort.signal)
+      : enforce(config, action, turn.abort.signal));
     if (refusal !== undefined) turn.refused(refusal);
     const option = options.find(({ kind }) => kind === (refusal === undefined ? "allow_once" : "reject_once"));
     const selected = option && !turn.abort.signal.aborted;
@@ -172,7 +173,7 @@ export class AgentSession {
     return opened.configOptions;
   }
 
-  #blocks(message: Order<"prompt">): ContentBlock[] {
+  #blocks(message: BridgeCommand<"prompt">): ContentBlock[] {
     const { text, files } = unpack(message, (type) => isImage(type) || type === "application/pdf");
     const words = [text, this.#instructions].filter(Boolean).join("\n\n");
     this.#instructions = "";

@@ -1,6 +1,6 @@
 import type { SessionUpdate, ToolCallUpdate } from "@agentclientprotocol/sdk/unstable";
-import { gist } from "../guard/input.ts";
-import type { Report } from "./wire.ts";
+import { summarizeInput } from "../guard/input.ts";
+import type { BridgeEvent } from "./wire.ts";
 
 const HEARTBEAT = 1000;
 
@@ -12,18 +12,18 @@ export class Turn {
   truncated = false;
   /** The HTTP status of the provider's error, where it is known. */
   status: number | undefined;
-  readonly #report: (line: Report) => void;
+  readonly #report: (line: BridgeEvent) => void;
   readonly #calls = new Map<string, ToolCallUpdate>();
   #text = "";
-  #beat = 0;
+  #lastHeartbeat = 0;
 
-  constructor(report: (line: Report) => void) {
+  constructor(report: (line: BridgeEvent) => void) {
     this.#report = report;
   }
 
   update(update: SessionUpdate): void {
-    if (Date.now() - this.#beat >= HEARTBEAT) {
-      this.#beat = Date.now();
+    if (Date.now() - this.#lastHeartbeat >= HEARTBEAT) {
+      this.#lastHeartbeat = Date.now();
       this.#report({ type: "streaming" });
     }
     if (update.sessionUpdate === "agent_message_chunk" && update.content.type === "text") {
@@ -35,7 +35,7 @@ export class Turn {
     const { toolCallId: id, status, title, kind, rawInput } = this.complete(update);
     // A pending call may not have its input yet.
     if (status === "pending") return;
-    const detail = gist(rawInput);
+    const detail = summarizeInput(rawInput);
     this.#report({ type: "tool", id, description: detail ? `${kind ?? "tool"} ${detail}` : (title ?? "tool") });
     if (status !== "completed" && status !== "failed") return;
     this.#calls.delete(id);
@@ -58,7 +58,7 @@ export class Turn {
     this.refusals.push(reason);
   }
 
-  /** The text since the last tool call, which is now complete. */
+  /** Reports, returns and clears the text since the last tool call. */
   answer(): string {
     const text = this.#text;
     this.#text = "";

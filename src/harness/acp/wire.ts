@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { usageSchema } from "../events.ts";
 
-/** What the sentinel tells the bridge. */
-export const orderSchema = z.discriminatedUnion("type", [
+/** Commands from the sentinel to the bridge. */
+export const commandSchema = z.discriminatedUnion("type", [
   z.object({
     type: z.literal("open"),
     session: z.string().nullable(),
@@ -14,19 +14,19 @@ export const orderSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("cancel") }),
   z.object({ type: z.literal("list_models") }),
 ]);
-export type Order<Type = string> = z.infer<typeof orderSchema> & { type: Type };
+export type BridgeCommand<Type = string> = z.infer<typeof commandSchema> & { type: Type };
 
-/** What OpenCode 1.x keeps from its ACP client, and the guard inside it tells the bridge instead. */
-export const tipSchema = z.discriminatedUnion("type", [
+/** Events that OpenCode 1.x does not send over ACP. The guard inside it sends them to the bridge instead. */
+export const guardEventSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("guarding") }),
   z.object({ type: z.literal("step"), session: z.string(), usage: usageSchema, truncated: z.boolean() }),
   z.object({ type: z.literal("retry"), message: z.string(), attempt: z.number(), at: z.number() }),
   z.object({ type: z.literal("error"), session: z.string(), status: z.number().optional() }),
 ]);
-export type Tip = z.infer<typeof tipSchema>;
+export type GuardEvent = z.infer<typeof guardEventSchema>;
 
-/** What the bridge tells the sentinel. */
-export const reportSchema = z.discriminatedUnion("type", [
+/** Events from the bridge to the sentinel. */
+export const bridgeEventSchema = z.discriminatedUnion("type", [
   z.object({ type: z.literal("opened"), session: z.string(), model: z.string().optional(), resumes: z.boolean() }),
   z.object({ type: z.literal("refused"), message: z.string(), status: z.number().optional() }),
   z.object({ type: z.literal("started"), id: z.string() }),
@@ -45,4 +45,4 @@ export const reportSchema = z.discriminatedUnion("type", [
     efforts: z.array(z.string()),
   }),
 ]);
-export type Report = z.infer<typeof reportSchema>;
+export type BridgeEvent = z.infer<typeof bridgeEventSchema>;

@@ -1,4 +1,4 @@
-/** What tells vx's hook entry from the person's own and from another tool's, whichever version of vx wrote it. */
+/** Recognises vx's hook entry among others, whichever version of vx wrote it. */
 export const HOOK_MARK = /\bvx\W* sentinel await/;
 
 /** `Stop` does not fire before the first turn or after a provider error, so the other two arm the wake there. */

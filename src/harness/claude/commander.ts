@@ -4,7 +4,7 @@ import type { CommanderAdapter, ScreenState } from "../commander.ts";
 /** Its hooks run `vx sentinel await`. Esc ends a turn without running any, so typing is kept as the way in after that. */
 export function createCommander(): CommanderAdapter {
   return {
-    seat: async ({ session }) => ({
+    describeSession: async ({ session }) => ({
       session,
       isShared: false,
       noInbox: "Claude Code is mid-turn, or has not run vx's hook",

@@ -5,26 +5,26 @@ import type { Conversation } from "../detached/conversation.ts";
 import type { Dialect, Reply } from "../detached/dialect.ts";
 import { providerFailure } from "../detached/failure.ts";
 import type { Failure, Outcome } from "../events.ts";
-import { gist } from "../guard/input.ts";
+import { summarizeInput } from "../guard/input.ts";
 import { judge } from "../guard/judge.ts";
 import { toAction } from "./tools.ts";
-import { count, hearUsage, lookAtUsage, meterSchema, startMeter } from "./usage.ts";
+import { count, handleUsage, meterSchema, pollUsage, startMeter } from "./usage.ts";
 import { type Line, lineSchema, questionsSchema } from "./wire.ts";
 
 const notesSchema = z.object({
-  /** Message ids by the UUIDs under which they were sent, until they are heard. */
+  /** Message ids by the UUIDs under which they were sent, until they enter the conversation. */
   messages: z.record(z.string(), z.string()).default(() => ({})),
   /** The text of the answer that is streaming, and of those before it that were cut off. */
   text: z.string().default(""),
   cutOff: z.array(z.string()).default(() => []),
   error: z.string().nullable().default(null),
   resetAt: z.number().nullable().default(null),
-  /** Known with the result, but another turn may follow before Claude Code is idle. */
+  /** Set when the result arrives, but another turn may follow before Claude Code is idle. */
   result: z.custom<Outcome | null>().default(null),
   meter: meterSchema.prefault({}),
 });
 type Notes = z.infer<typeof notesSchema>;
-type Talk = Conversation<Notes>;
+type ClaudeConversation = Conversation<Notes>;
 
 /** Claude Code would continue a truncated answer a third time, and has no setting for that. */
 const MAX_CONTINUATIONS = 2;
@@ -41,52 +41,52 @@ const CAUSES: Record<string, Failure["cause"]> = {
 export const dialect: Dialect<Notes> = {
   notes: notesSchema,
 
-  greet(talk) {
-    startMeter(talk);
-    talk.ready();
+  initialize(conversation) {
+    startMeter(conversation);
+    conversation.ready();
   },
 
-  prompt(talk, message) {
+  prompt(conversation, message) {
     const { text, files } = unpack(message, (type) => isImage(type) || type === "application/pdf");
     const blocks = files.map((file) => ({
       type: isImage(file.mimeType) ? "image" : "document",
       source: { type: "base64", media_type: file.mimeType, data: file.base64() },
     }));
     const uuid = randomUUID();
-    talk.notes.messages[uuid] = message.id;
+    conversation.notes.messages[uuid] = message.id;
     const content = [{ type: "text", text }, ...blocks];
-    // Text that counts as typed has each `@path` in it read, and no guard is asked.
-    talk.send({ type: "user", uuid, client_composed: true, message: { role: "user", content } });
+    // Without `client_composed`, Claude Code would read each `@path` in the text without asking the guard.
+    conversation.send({ type: "user", uuid, client_composed: true, message: { role: "user", content } });
   },
 
-  hear(talk, raw) {
+  handleLine(conversation, raw) {
     const line = lineSchema.safeParse(raw).data;
-    const { notes } = talk;
+    const { notes } = conversation;
     switch (line?.type) {
       case "system":
-        hearSystem(talk, line);
+        handleSystem(conversation, line);
         return;
       case "command_lifecycle":
         if (line.state === "queued") return;
-        if (line.state === "cancelled") talk.held(notes.messages[line.command_uuid]);
-        else talk.heard(notes.messages[line.command_uuid]);
+        if (line.state === "cancelled") conversation.markHeld(notes.messages[line.command_uuid]);
+        else conversation.markHeard(notes.messages[line.command_uuid]);
         delete notes.messages[line.command_uuid];
         return;
       case "assistant":
-        hearAssistant(talk, line);
+        handleAssistant(conversation, line);
         return;
       case "user":
-        for (const { tool_use_id } of line.message.content) if (tool_use_id) talk.toolEnded(tool_use_id);
+        for (const { tool_use_id } of line.message.content) if (tool_use_id) conversation.toolEnded(tool_use_id);
         return;
       case "stream_event": {
         const reason = line.event.delta?.stop_reason;
-        if (!reason || line.parent_tool_use_id || isSpent(notes)) return;
+        if (!reason || line.parent_tool_use_id || isOutOfContinuations(notes)) return;
         if (reason === "max_tokens") notes.cutOff.push(notes.text);
-        if (isSpent(notes)) dialect.interrupt(talk);
+        if (isOutOfContinuations(notes)) dialect.interrupt(conversation);
         notes.text = "";
         if (reason !== "tool_use") return;
         notes.cutOff = [];
-        lookAtUsage(talk);
+        pollUsage(conversation);
         return;
       }
       case "rate_limit_event": {
@@ -95,81 +95,85 @@ export const dialect: Dialect<Notes> = {
         return;
       }
       case "result":
-        if (line.errors.some((error) => error.startsWith("No conversation found"))) talk.lost();
-        if (line.modelUsage) count(talk, line.modelUsage);
+        if (line.errors.some((error) => error.startsWith("No conversation found"))) conversation.sessionLost();
+        if (line.modelUsage) count(conversation, line.modelUsage);
         Object.assign(notes, { result: outcomeOf(notes, line), text: "", cutOff: [], error: null });
-        talk.saved();
+        conversation.markSaved();
         return;
       case "control_request":
-        hearRequest(talk, line);
+        handleRequest(conversation, line);
         return;
       case "control_cancel_request":
-        talk.closeRequest(line.request_id);
+        conversation.closeRequest(line.request_id);
         return;
       case "control_response":
-        hearUsage(talk, line.response);
+        handleUsage(conversation, line.response);
         return;
     }
   },
 
-  reply(talk, { id, kind, asks, data }, reply) {
+  reply(conversation, { id, kind, asks, data }, reply) {
     const answers = reply.granted && kind === "question" && asks.map(({ text }, index) => [text, reply.answers[index]]);
-    respond(talk, id, reply, answers ? { ...Object(data), answers: Object.fromEntries(answers) } : undefined);
+    respond(conversation, id, reply, answers ? { ...Object(data), answers: Object.fromEntries(answers) } : undefined);
   },
 
-  interrupt(talk) {
-    talk.send({ type: "control_request", request_id: "interrupt", request: { subtype: "interrupt" } });
+  interrupt(conversation) {
+    conversation.send({ type: "control_request", request_id: "interrupt", request: { subtype: "interrupt" } });
   },
 };
 
-function hearSystem(talk: Talk, line: Line<"system">): void {
+function handleSystem(conversation: ClaudeConversation, line: Line<"system">): void {
   switch (line.subtype) {
     case "init":
-      talk.identify(line.session_id, line.model);
+      conversation.identify(line.session_id, line.model);
       return;
     case "session_state_changed":
-      if (line.state !== "idle") talk.begin();
-      else if (talk.run.busy) talk.finish(talk.notes.result ?? { kind: "finished", text: "" });
+      if (line.state !== "idle") conversation.beginTurn();
+      else if (conversation.run.busy)
+        conversation.finishTurn(conversation.notes.result ?? { kind: "finished", text: "" });
       return;
     case "background_tasks_changed": {
       const running = line.tasks.some(({ ambient }) => !ambient);
-      // The end of background work starts a turn, in which the model hears of it.
-      if (!running && talk.run.background && !talk.memory.rest) talk.begin();
-      talk.background(running);
+      // When background work ends, Claude Code starts a turn to tell the model.
+      if (!running && conversation.run.background && !conversation.record.rest) conversation.beginTurn();
+      conversation.background(running);
       return;
     }
     case "api_retry": {
       const message = `API error ${[line.error_status, line.error].filter(Boolean).join(": ")}`;
-      const failure = failureOf(talk.notes, message, line.error_status ?? 503, line.error);
-      talk.retrying(failure, line.attempt, line.retry_delay_ms);
+      const failure = failureOf(conversation.notes, message, line.error_status ?? 503, line.error);
+      conversation.retrying(failure, line.attempt, line.retry_delay_ms);
       return;
     }
   }
 }
 
-function hearAssistant(talk: Talk, { message, error, parent_tool_use_id }: Line<"assistant">): void {
-  talk.saved();
+function handleAssistant(
+  conversation: ClaudeConversation,
+  { message, error, parent_tool_use_id }: Line<"assistant">,
+): void {
+  conversation.markSaved();
   if (error) {
-    if (!parent_tool_use_id) talk.notes.error = error;
+    if (!parent_tool_use_id) conversation.notes.error = error;
     return;
   }
   for (const { type, text = "", id = "", name, input } of message.content) {
-    if (type === "tool_use") talk.toolStarted(id, `${name} ${gist(input)}`);
+    if (type === "tool_use") conversation.toolStarted(id, `${name} ${summarizeInput(input)}`);
     if (type !== "text" || parent_tool_use_id) continue;
-    talk.notes.text += text;
-    talk.log("text", text);
+    conversation.notes.text += text;
+    conversation.log("text", text);
   }
-  if (parent_tool_use_id) lookAtUsage(talk);
+  if (parent_tool_use_id) pollUsage(conversation);
 }
 
-function isSpent({ cutOff }: Notes): boolean {
+function isOutOfContinuations({ cutOff }: Notes): boolean {
   return cutOff.length > MAX_CONTINUATIONS;
 }
 
 /** A failed request still has the subtype `success`. */
 function outcomeOf(notes: Notes, line: Line<"result">): Outcome {
   const { cutOff, error } = notes;
-  if (isSpent(notes) || (line.is_error && error === "max_output_tokens")) {
+  if (isOutOfContinuations(notes) || (line.is_error && error === "max_output_tokens")) {
     return { kind: "truncated", text: cutOff.join(""), continuations: Math.max(0, cutOff.length - 1) };
   }
   if (!line.is_error) return { kind: "finished", text: cutOff.join("") + (line.result ?? "") };
@@ -189,10 +193,10 @@ function failureOf({ resetAt }: Notes, message: string, status?: number | null, 
  * The guard has dealt with most calls. These are questions, calls that the person's own settings want confirmed, and
  * every call where an organisation has turned hooks off.
  */
-function hearRequest(talk: Talk, { request_id, request }: Line<"control_request">): void {
+function handleRequest(conversation: ClaudeConversation, { request_id, request }: Line<"control_request">): void {
   const { subtype, tool_name, input } = request;
   if (subtype !== "can_use_tool") {
-    talk.send({ type: "control_response", response: { subtype: "error", request_id, error: "Not supported" } });
+    conversation.send({ type: "control_response", response: { subtype: "error", request_id, error: "Not supported" } });
     return;
   }
   const questions = tool_name === "AskUserQuestion" && questionsSchema.safeParse(input).data?.questions;
@@ -201,19 +205,19 @@ function hearRequest(talk: Talk, { request_id, request }: Line<"control_request"
       text: question,
       options: options.map(({ label }) => label),
     }));
-    talk.askQuestions(request_id, asks, input);
+    conversation.askQuestions(request_id, asks, input);
     return;
   }
-  const { policy, camp, readable } = talk.spec;
+  const { policy, camp, readable } = conversation.spec;
   const action = toAction(camp.path, tool_name, input);
-  const { decision, request: wish, refusal } = judge({ policy, camp: camp.path, readable }, action);
+  const { decision, request: requested, refusal } = judge({ policy, camp: camp.path, readable }, action);
   const confirm = decision === "ask" || action.kind === "other" || request.decision_reason_type === "rule";
-  if (decision === "deny") respond(talk, request_id, { granted: false, reason: refusal });
-  else if (confirm) talk.askPermission(request_id, wish, null);
-  else respond(talk, request_id, { granted: true, answers: [] });
+  if (decision === "deny") respond(conversation, request_id, { granted: false, reason: refusal });
+  else if (confirm) conversation.askPermission(request_id, requested, null);
+  else respond(conversation, request_id, { granted: true, answers: [] });
 }
 
-function respond(talk: Talk, request_id: string, reply: Reply, updatedInput?: object): void {
+function respond(conversation: ClaudeConversation, request_id: string, reply: Reply, updatedInput?: object): void {
   const response = reply.granted ? { behavior: "allow", updatedInput } : { behavior: "deny", message: reply.reason };
-  talk.send({ type: "control_response", response: { subtype: "success", request_id, response } });
+  conversation.send({ type: "control_response", response: { subtype: "success", request_id, response } });
 }

@@ -30,8 +30,8 @@ export function createDriver(deps: DriverDeps): SoldierDriver {
   });
 }
 
-function commandLine({ program, spec, session, instructionsFile, ordersFile }: LaunchPlan): string[] {
-  const guard = { type: "command", command: hookCommand("claude-guard", ordersFile), timeout: HOOK_TIMEOUT };
+function commandLine({ program, spec, session, instructionsFile, guardConfigFile }: LaunchPlan): string[] {
+  const guard = { type: "command", command: hookCommand("claude-guard", guardConfigFile), timeout: HOOK_TIMEOUT };
   // Settings on the command line outrank the project's and the person's, which might turn hooks off.
   const settings = { disableAllHooks: false, hooks: { PreToolUse: [{ matcher: "*", hooks: [guard] }] } };
   return [

@@ -1,4 +1,4 @@
-import { inquire } from "../detached/program.ts";
+import { queryHarness } from "../detached/program.ts";
 import type { ModelCatalogue, Site } from "../soldier.ts";
 import { HEADLESS, type Listing, listingSchema } from "./wire.ts";
 
@@ -11,7 +11,7 @@ export async function models(program: string, site: Site): Promise<ModelCatalogu
     request: { subtype },
   }));
   const replies = new Map<string, Listing>();
-  await inquire([program, ...HEADLESS, ...QUIET], site, requests, (line) => {
+  await queryHarness([program, ...HEADLESS, ...QUIET], site, requests, (line) => {
     const reply = listingSchema.safeParse(line).data?.response;
     if (reply) replies.set(reply.request_id, reply.response);
     return replies.size === requests.length || undefined;

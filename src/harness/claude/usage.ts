@@ -4,7 +4,9 @@ import { addUsage, NO_USAGE, totalTokens, type Usage, usageSchema } from "../eve
 import { usageSince } from "../usage.ts";
 import type { Line, ModelUsage } from "./wire.ts";
 
-/** On a subscription, each look at the usage also asks Anthropic about the plan's limits. */
+/**
+ * On a subscription, each usage request also asks Anthropic about the plan's limits, so requests are this far apart.
+ */
 const SUBSCRIPTION_PAUSE = 60_000;
 
 /**
@@ -13,7 +15,7 @@ const SUBSCRIPTION_PAUSE = 60_000;
  */
 export const meterSchema = z.object({
   earlier: usageSchema.default(NO_USAGE),
-  /** Null until the process has told. */
+  /** Null until the process has reported it. */
   start: usageSchema.nullable().default(NO_USAGE),
   latest: usageSchema.nullable().default(null),
   nextLook: z.number().default(0),
@@ -23,21 +25,26 @@ type Metered = Conversation<{ meter: z.infer<typeof meterSchema> }>;
 
 export function startMeter(conversation: Metered): void {
   const { meter } = conversation.notes;
-  meter.earlier = conversation.memory.usage;
-  if (!conversation.memory.resumable) return;
+  meter.earlier = conversation.record.usage;
+  if (!conversation.record.resumable) return;
   meter.start = null;
-  look(conversation, "start");
+  requestUsage(conversation, "start");
 }
 
-/** A result tells the usage only at the turn's end, which may be hours after a budget has run out. */
-export function lookAtUsage(conversation: Metered): void {
+/**
+ * Requests the usage mid-turn. The result reports it only at the end, which may be hours after a budget has run out.
+ */
+export function pollUsage(conversation: Metered): void {
   const { meter } = conversation.notes;
   if (Date.now() < meter.nextLook) return;
   meter.nextLook = Date.now() + SUBSCRIPTION_PAUSE;
-  look(conversation, "usage");
+  requestUsage(conversation, "usage");
 }
 
-export function hearUsage(conversation: Metered, { request_id, response }: Line<"control_response">["response"]): void {
+export function handleUsage(
+  conversation: Metered,
+  { request_id, response }: Line<"control_response">["response"],
+): void {
   const { meter } = conversation.notes;
   if (request_id === "start") meter.start = sum(response?.session.model_usage ?? {});
   if (!response) return;
@@ -52,7 +59,7 @@ export function count(conversation: Metered, models: ModelUsage): void {
   if (meter.start) conversation.usage(addUsage(meter.earlier, usageSince(meter.start, meter.latest)));
 }
 
-function look(conversation: Metered, request_id: string): void {
+function requestUsage(conversation: Metered, request_id: string): void {
   conversation.send({ type: "control_request", request_id, request: { subtype: "get_usage", skip_behaviors: true } });
 }
 

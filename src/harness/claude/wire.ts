@@ -115,7 +115,7 @@ const listing = z.object({
 });
 export type Listing = z.infer<typeof listing>;
 
-/** The replies to `initialize` and `get_settings`. A refusal tells nothing, but is a reply. */
+/** The replies to `initialize` and `get_settings`. An error reply parses as an empty listing. */
 export const listingSchema = z.object({
   type: z.literal("control_response"),
   response: z.object({ request_id: z.string(), response: listing.catch({}) }),

@@ -5,24 +5,26 @@ import { judge } from "../guard/judge.ts";
 import { sandboxOf } from "./confinement.ts";
 import type { ServerRequest } from "./wire.ts";
 
-type Talk = Conversation<{ patches: Record<string, string[]> }>;
+type CodexConversation = Conversation<{ patches: Record<string, string[]> }>;
 
 /** What it takes to respond to a request. */
-export const ticketSchema = z.object({
+export const replyTargetSchema = z.object({
   id: z.union([z.string(), z.number()]),
   method: z.string(),
   questions: z.array(z.string()),
   permissions: z.record(z.string(), z.unknown()).optional(),
 });
 
-/** The guard has had its say by now. What Codex still asks for is leave to step outside its sandbox, or an answer. */
-export function hearRequest(talk: Talk, { id, method, params }: ServerRequest): void {
-  const permissions = Object.fromEntries(Object.entries(params.permissions ?? {}).filter(([, wish]) => wish !== null));
-  const ticket = { id, method, permissions, questions: params.questions.map((question) => question.id) };
-  const { policy, camp, readable } = talk.spec;
+/** Handles a request from Codex. The guard has already run, so this is a question or a request to leave the sandbox. */
+export function handleRequest(conversation: CodexConversation, { id, method, params }: ServerRequest): void {
+  const permissions = Object.fromEntries(
+    Object.entries(params.permissions ?? {}).filter(([, requested]) => requested !== null),
+  );
+  const replyTarget = { id, method, permissions, questions: params.questions.map((question) => question.id) };
+  const { policy, camp, readable } = conversation.spec;
   const ask = (text: string): void => {
-    if (sandboxOf(policy) === "read-only") respond(talk, ticket, { granted: false, reason: "" });
-    else talk.askPermission(String(id), [text, params.reason].filter(Boolean).join("\n"), ticket);
+    if (sandboxOf(policy) === "read-only") respond(conversation, replyTarget, { granted: false, reason: "" });
+    else conversation.askPermission(String(id), [text, params.reason].filter(Boolean).join("\n"), replyTarget);
   };
   switch (method) {
     case "item/tool/requestUserInput": {
@@ -30,15 +32,15 @@ export function hearRequest(talk: Talk, { id, method, params }: ServerRequest): 
         text: question,
         options: options?.map(({ label }) => label) ?? [],
       }));
-      if (asks.length > 0) talk.askQuestions(String(id), asks, ticket);
-      else respond(talk, ticket, { granted: true, answers: [] });
+      if (asks.length > 0) conversation.askQuestions(String(id), asks, replyTarget);
+      else respond(conversation, replyTarget, { granted: true, answers: [] });
       break;
     }
     case "item/fileChange/requestApproval": {
-      const paths = talk.notes.patches[params.itemId ?? ""] ?? [];
+      const paths = conversation.notes.patches[params.itemId ?? ""] ?? [];
       const { decision } = judge({ policy, camp: camp.path, readable }, { kind: "edit", paths });
       const granted = paths.length > 0 && decision !== "deny";
-      respond(talk, ticket, granted ? { granted, answers: [] } : { granted, reason: "" });
+      respond(conversation, replyTarget, granted ? { granted, answers: [] } : { granted, reason: "" });
       break;
     }
     case "item/commandExecution/requestApproval":
@@ -51,25 +53,25 @@ export function hearRequest(talk: Talk, { id, method, params }: ServerRequest): 
       ask(params.message ?? "Use an MCP server");
       break;
     default:
-      talk.send({ id, error: { code: -32601, message: "Not supported" } });
+      conversation.send({ id, error: { code: -32601, message: "Not supported" } });
   }
 }
 
 export function respond(
-  talk: Talk,
-  { id, method, questions, permissions }: z.infer<typeof ticketSchema>,
+  conversation: CodexConversation,
+  { id, method, questions, permissions }: z.infer<typeof replyTargetSchema>,
   reply: Reply,
 ): void {
   const decision = reply.granted ? "accept" : "decline";
   if (method === "item/tool/requestUserInput") {
     const answer = (index: number): string | undefined => (reply.granted ? reply.answers[index] : reply.reason);
     const answers = questions.map((question, index) => [question, { answers: [answer(index)] }]);
-    talk.send({ id, result: { answers: Object.fromEntries(answers) } });
+    conversation.send({ id, result: { answers: Object.fromEntries(answers) } });
   } else if (method === "item/permissions/requestApproval") {
-    talk.send({ id, result: { permissions: reply.granted ? permissions : {}, scope: "turn" } });
+    conversation.send({ id, result: { permissions: reply.granted ? permissions : {}, scope: "turn" } });
   } else if (method === "mcpServer/elicitation/request") {
-    talk.send({ id, result: { action: decision, content: reply.granted ? {} : null } });
+    conversation.send({ id, result: { action: decision, content: reply.granted ? {} : null } });
   } else {
-    talk.send({ id, result: { decision } });
+    conversation.send({ id, result: { decision } });
   }
 }

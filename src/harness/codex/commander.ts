@@ -6,7 +6,7 @@ import type { Environment } from "../../base/environment.ts";
 import { oneLine } from "../../base/text.ts";
 import { findProgram } from "../../process/which.ts";
 import { unlessMissing } from "../../store/files.ts";
-import type { CommanderAdapter, Fate, Inbox, Letter, Posted, Seat } from "../commander.ts";
+import type { CommanderAdapter, Inbox, InboxMessage, MessageStatus, PostResult, SessionAddress } from "../commander.ts";
 import type { DriverDeps } from "../soldier.ts";
 
 const TIME_LIMIT = 60_000;
@@ -20,21 +20,21 @@ const QUEUE_ONCE = 'r=$1; shift; mkdir "$r" || exit; "$@" >"$r/output" 2>&1; ech
 
 export function createCommander({ home }: DriverDeps): CommanderAdapter {
   return {
-    seat: async ({ session }, places, host) => ({
+    describeSession: async ({ session }, places, harnessProcess) => ({
       session,
       openMark: writerLock(session, places),
-      isShared: host?.commandLine.includes(" app-server") ?? true,
+      isShared: harnessProcess?.commandLine.includes(" app-server") ?? true,
       noInbox: null,
       // Codex runs commands in a login shell, whose PATH may lack Codex itself.
-      program: unlessMissing(() => host?.executable()),
+      program: unlessMissing(() => harnessProcess?.executable()),
     }),
     inbox: new CodexQueue(join(home, "receipts")),
   };
 }
 
 /**
- * Codex's daemon drops a thread, and this file, a minute after its last UI has closed. `codex queue` would still succeed.
- * The file is no promise of Codex's, so it counts only where it is there while the thread runs a command.
+ * The path of a lock file that Codex's daemon removes a minute after the thread's last UI closes; `codex queue` would
+ * still succeed then. The file is undocumented, so it is used only if it exists while the thread runs a command.
  */
 function writerLock(session: string | null, { CODEX_HOME, HOME = "" }: Environment): string | undefined {
   const path = join(CODEX_HOME || join(HOME, ".codex"), "thread-writer-locks", `${session}.lock`);
@@ -48,16 +48,17 @@ class CodexQueue implements Inbox {
     this.#folder = folder;
   }
 
-  async post(seat: Seat, { id, text }: Letter): Promise<Posted> {
-    const earlier = await this.check(seat, id);
+  async post(address: SessionAddress, { id, text }: InboxMessage): Promise<PostResult> {
+    const earlier = await this.check(address, id);
     if (earlier !== "absent") return { kind: earlier === "delivered" ? "delivered" : "accepted" };
-    const program = (seat.program && findProgram(seat.program, seat.places)) ?? findProgram("codex", seat.places);
+    const program =
+      (address.program && findProgram(address.program, address.places)) ?? findProgram("codex", address.places);
     if (!program) return { kind: "refused", reason: "codex is not on the commander's PATH" };
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-    const queue = [program, "queue", `--thread=${seat.session}`, `--message=${text}`];
+    const queue = [program, "queue", `--thread=${address.session}`, `--message=${text}`];
     const child = spawn("/bin/sh", ["-c", QUEUE_ONCE, "sh", join(this.#folder, id), ...queue], {
       cwd: this.#folder,
-      env: { ...seat.places, PATH: `${seat.places.PATH}:/bin:/usr/bin` },
+      env: { ...address.places, PATH: `${address.places.PATH}:/bin:/usr/bin` },
       stdio: "ignore",
       detached: true,
     });
@@ -65,8 +66,8 @@ class CodexQueue implements Inbox {
     await once(child, "exit").finally(() => clearTimeout(limit));
     this.#prune();
     const output = this.#read(id, "output") ?? "";
-    const fate = await this.check(seat, id);
-    if (fate !== "absent") return { kind: fate === "delivered" ? "delivered" : "accepted" };
+    const status = await this.check(address, id);
+    if (status !== "absent") return { kind: status === "delivered" ? "delivered" : "accepted" };
     if (/no (rollout|session|thread) found|(thread|session) not found|is archived/i.test(output)) {
       return { kind: "gone", reason: "its session was deleted" };
     }
@@ -76,7 +77,7 @@ class CodexQueue implements Inbox {
     };
   }
 
-  async check(_seat: Seat, id: string): Promise<Fate> {
+  async check(_seat: SessionAddress, id: string): Promise<MessageStatus> {
     const code = this.#read(id, "code");
     if (code === "0") return "delivered";
     if (!code && this.#age(id) < TIME_LIMIT) return "queued";
@@ -85,8 +86,8 @@ class CodexQueue implements Inbox {
   }
 
   /** Codex has no command to take a queued message back. */
-  recall(seat: Seat, id: string): Promise<Fate> {
-    return this.check(seat, id);
+  cancel(address: SessionAddress, id: string): Promise<MessageStatus> {
+    return this.check(address, id);
   }
 
   #read(id: string, file: string): string | undefined {

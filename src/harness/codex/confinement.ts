@@ -21,7 +21,7 @@ export function cannotEnforce(policy: Policy): string | undefined {
   return policy.search ? undefined : "Codex reads files only through its shell, which can also search them";
 }
 
-/** What a tool call amounts to. Undefined for a tool that the sandbox alone is enough for. */
+/** Maps a tool call to an action. Undefined if the sandbox alone restricts the tool enough. */
 export function toAction(bounds: Bounds, tool: string, input: unknown, cwd = bounds.camp): Action | undefined {
   const command = field(input, "command");
   switch (tool) {

@@ -6,7 +6,7 @@ import type { Dialect } from "../detached/dialect.ts";
 import { providerFailure } from "../detached/failure.ts";
 import { addUsage, type Failure, NO_USAGE, type Outcome, type Usage, usageSchema } from "../events.ts";
 import { usageSince } from "../usage.ts";
-import { hearRequest, respond, ticketSchema } from "./approvals.ts";
+import { handleRequest, replyTargetSchema, respond } from "./approvals.ts";
 import { sandboxOf } from "./confinement.ts";
 import {
   type Item,
@@ -28,13 +28,13 @@ const notesSchema = z.object({
   patches: z.record(z.string(), z.array(z.string())).default(() => ({})),
   totals: z.record(z.string(), usageSchema).default(() => ({})),
   text: z.string().default(""),
-  /** Questions that were put in passing, after which no tool has been used. */
+  /** Questions that the model asked without waiting for an answer. Cleared when it next uses a tool. */
   questions: z.string().default(""),
   retries: z.number().default(0),
   resetAt: z.number().nullable().default(null),
 });
 type Notes = z.infer<typeof notesSchema>;
-type Talk = Conversation<Notes>;
+type CodexConversation = Conversation<Notes>;
 
 const PROMPT = "prompt:";
 const TOOL_ITEMS = /^(commandExecution|fileChange|\w+ToolCall|webSearch|imageView|imageGeneration|sleep)$/;
@@ -46,7 +46,7 @@ const CAUSES: [Failure["cause"], RegExp][] = [
   ["outage", /serverOverloaded|internalServerError|Unavailable|"httpStatusCode":null/],
 ];
 
-export const GREETING = [
+export const HANDSHAKE = [
   { id: "initialize", method: "initialize", params: { clientInfo: { name: "vx", version: build.version } } },
   { method: "initialized" },
 ];
@@ -54,83 +54,93 @@ export const GREETING = [
 export const dialect: Dialect<Notes> = {
   notes: notesSchema,
 
-  greet(talk) {
-    for (const line of GREETING) talk.send(line);
-    talk.send({ id: "hooks", method: "hooks/list", params: { cwds: [talk.spec.camp.path] } });
+  initialize(conversation) {
+    for (const line of HANDSHAKE) conversation.send(line);
+    conversation.send({ id: "hooks", method: "hooks/list", params: { cwds: [conversation.spec.camp.path] } });
   },
 
-  prompt(talk, message) {
+  prompt(conversation, message) {
     const { text, files } = unpack(message, isImage);
     const input = [{ type: "text", text }, ...files.map(({ path }) => ({ type: "localImage", path }))];
-    // During a turn, this joins it.
-    const params = { threadId: talk.memory.session, clientUserMessageId: message.id, input, effort: talk.spec.effort };
-    talk.send({ id: PROMPT + message.id, method: "turn/start", params });
+    // If a turn is running, `turn/start` adds the message to it.
+    const params = {
+      threadId: conversation.record.session,
+      clientUserMessageId: message.id,
+      input,
+      effort: conversation.spec.effort,
+    };
+    conversation.send({ id: PROMPT + message.id, method: "turn/start", params });
   },
 
-  hear(talk, line) {
+  handleLine(conversation, line) {
     const { id, method } = Object(line);
     if (method === undefined) {
       const response = responseSchema.safeParse(line).data;
-      if (response) hearResponse(talk, response);
+      if (response) handleResponse(conversation, response);
     } else if (id !== undefined) {
-      hearRequest(talk, requestSchema.safeParse(line).data ?? { id, method: "", params: { questions: [] } });
+      handleRequest(conversation, requestSchema.safeParse(line).data ?? { id, method: "", params: { questions: [] } });
     } else {
       const notification = notificationSchema.safeParse(line).data;
-      if (notification) hearNotification(talk, notification);
+      if (notification) handleNotification(conversation, notification);
     }
-    const { commands, turns } = talk.notes;
-    talk.background(commands.length > 0 || Object.keys(turns).some((thread) => thread !== talk.memory.session));
+    const { commands, turns } = conversation.notes;
+    conversation.background(
+      commands.length > 0 || Object.keys(turns).some((thread) => thread !== conversation.record.session),
+    );
   },
 
-  reply(talk, request, reply) {
+  reply(conversation, request, reply) {
     if (!reply.granted && request.kind === "permission") {
-      // A refusal has no room for its reason.
-      const params = { threadId: talk.memory.session, expectedTurnId: ownTurn(talk) };
-      talk.send({
+      // A refusal cannot carry a reason, so the reason is sent as a separate message.
+      const params = { threadId: conversation.record.session, expectedTurnId: ownTurn(conversation) };
+      conversation.send({
         id: "reason",
         method: "turn/steer",
         params: { ...params, input: [{ type: "text", text: reply.reason }] },
       });
     }
-    respond(talk, ticketSchema.parse(request.data), reply);
+    respond(conversation, replyTargetSchema.parse(request.data), reply);
   },
 
-  interrupt(talk) {
-    const params = { threadId: talk.memory.session, turnId: ownTurn(talk) };
-    talk.send({ id: "interrupt", method: "turn/interrupt", params });
+  interrupt(conversation) {
+    const params = { threadId: conversation.record.session, turnId: ownTurn(conversation) };
+    conversation.send({ id: "interrupt", method: "turn/interrupt", params });
   },
 };
 
-function ownTurn({ notes, memory }: Talk): string | undefined {
-  return notes.turns[memory.session ?? ""];
+function ownTurn({ notes, record }: CodexConversation): string | undefined {
+  return notes.turns[record.session ?? ""];
 }
 
-function hearResponse(talk: Talk, { id, error, result }: Response): void {
+function handleResponse(conversation: CodexConversation, { id, error, result }: Response): void {
   if (id === "reason" || id === "interrupt") return;
-  // A prompt that Codex rejects would only be rejected again.
-  if (id.startsWith(PROMPT)) talk[error ? "heard" : "held"](id.slice(PROMPT.length));
+  // A rejected prompt counts as heard, since sending it again would fail in the same way.
+  if (id.startsWith(PROMPT)) conversation[error ? "markHeard" : "markHeld"](id.slice(PROMPT.length));
   if (id === "thread" && error?.message.includes("no rollout found")) {
-    talk.lost();
+    conversation.sessionLost();
   } else if (error) {
-    talk.refuse(providerFailure(error.message));
+    conversation.refuse(providerFailure(error.message));
   } else if (id === "hooks") {
     openThread(
-      talk,
+      conversation,
       result?.data?.[0]?.hooks.find(({ source }) => source === "sessionFlags"),
     );
   } else if (result?.thread) {
-    talk.identify(result.thread.id, result.model);
-    talk.ready();
-  } else if (result?.turn && result.turn.id !== talk.notes.lastTurn) {
-    talk.notes.turns[talk.memory.session ?? ""] = result.turn.id;
-    talk.begin();
+    conversation.identify(result.thread.id, result.model);
+    conversation.ready();
+  } else if (result?.turn && result.turn.id !== conversation.notes.lastTurn) {
+    conversation.notes.turns[conversation.record.session ?? ""] = result.turn.id;
+    conversation.beginTurn();
   }
 }
 
-function openThread(talk: Talk, guard: { key: string; currentHash: string } | undefined): void {
-  const { spec, memory } = talk;
+function openThread(conversation: CodexConversation, guard: { key: string; currentHash: string } | undefined): void {
+  const { spec, record } = conversation;
   if (!guard) {
-    talk.refuse({ cause: "other", message: "Codex is set to run no hooks, so vx cannot hold a soldier to its role." });
+    conversation.refuse({
+      cause: "other",
+      message: "Codex is set to run no hooks, so vx cannot hold a soldier to its role.",
+    });
     return;
   }
   // No `cwd`: given one, Codex would mark the repository as trusted in the person's own configuration.
@@ -143,56 +153,61 @@ function openThread(talk: Talk, guard: { key: string; currentHash: string } | un
     // Codex runs only the hooks that it has been told to trust, and vx vouches for none but its own.
     config: { "hooks.state": { [guard.key]: { trusted_hash: guard.currentHash } } },
   };
-  const resumed = { ...params, threadId: memory.session, excludeTurns: true };
-  talk.send({
+  const resumed = { ...params, threadId: record.session, excludeTurns: true };
+  conversation.send({
     id: "thread",
-    ...(memory.resumable ? { method: "thread/resume", params: resumed } : { method: "thread/start", params }),
+    ...(record.resumable ? { method: "thread/resume", params: resumed } : { method: "thread/start", params }),
   });
 }
 
-function hearNotification(talk: Talk, { method, params }: Notification): void {
-  const { notes } = talk;
-  const own = "threadId" in params && params.threadId === talk.memory.session;
+function handleNotification(conversation: CodexConversation, { method, params }: Notification): void {
+  const { notes } = conversation;
+  const own = "threadId" in params && params.threadId === conversation.record.session;
   switch (method) {
     case "turn/started":
       notes.turns[params.threadId] = params.turn.id;
       if (!own) break;
       Object.assign(notes, { text: "", questions: "", retries: 0 });
-      talk.begin();
+      conversation.beginTurn();
       break;
     case "turn/completed":
       delete notes.turns[params.threadId];
       if (!own) break;
       notes.lastTurn = params.turn.id;
-      talk.saved();
-      talk.finish(outcomeOf(notes, params.turn.status, params.turn.error));
+      conversation.markSaved();
+      conversation.finishTurn(outcomeOf(notes, params.turn.status, params.turn.error));
       break;
     case "item/started":
-      startItem(talk, params.item);
+      startItem(conversation, params.item);
       break;
     case "item/completed":
-      endItem(talk, params.item, own);
+      endItem(conversation, params.item, own);
       break;
     case "hook/completed":
-      if (params.run.status === "blocked") talk.log("error", params.run.entries.map(({ text }) => text).join("\n"));
+      if (params.run.status === "blocked")
+        conversation.log("error", params.run.entries.map(({ text }) => text).join("\n"));
       break;
     case "thread/tokenUsage/updated": {
       const total = toUsage(params.tokenUsage.total);
       const earlier = notes.totals[params.threadId];
-      // A thread's total goes on from before a resume or a fork, so the first one seen says only where it stands.
-      const isNews = params.turnId === notes.turns[params.threadId];
-      const added = earlier ? usageSince(earlier, total) : isNews ? toUsage(params.tokenUsage.last) : NO_USAGE;
+      // A thread's total includes usage from before a resume or a fork, so the first one seen is only a baseline.
+      const isCurrentTurn = params.turnId === notes.turns[params.threadId];
+      const added = earlier ? usageSince(earlier, total) : isCurrentTurn ? toUsage(params.tokenUsage.last) : NO_USAGE;
       notes.totals[params.threadId] = total;
-      talk.usage(addUsage(talk.memory.usage, added));
+      conversation.usage(addUsage(conversation.record.usage, added));
       break;
     }
     case "error":
       // Codex does not say how long it will wait. Its pauses start at 200 ms and double.
       if (own && params.willRetry)
-        talk.retrying(failureOf(notes, params.error), ++notes.retries, Math.min(100 * 2 ** notes.retries, 60_000));
+        conversation.retrying(
+          failureOf(notes, params.error),
+          ++notes.retries,
+          Math.min(100 * 2 ** notes.retries, 60_000),
+        );
       break;
     case "serverRequest/resolved":
-      talk.closeRequest(String(params.requestId));
+      conversation.closeRequest(String(params.requestId));
       break;
     case "account/rateLimits/updated": {
       const spent = [params.rateLimits.primary, params.rateLimits.secondary].filter(
@@ -203,13 +218,13 @@ function hearNotification(talk: Talk, { method, params }: Notification): void {
   }
 }
 
-function startItem(talk: Talk, item: Item): void {
-  const { notes } = talk;
+function startItem(conversation: CodexConversation, item: Item): void {
+  const { notes } = conversation;
   if (item.type !== "userMessage") {
     notes.retries = 0;
-    talk.saved();
+    conversation.markSaved();
   }
-  // Its turn is announced a moment later, by when the soldier's own may have ended.
+  // Count the subagent as running now: its turn is announced a moment later, when the soldier's may have ended.
   if (item.kind === "started" && item.agentThreadId) notes.turns[item.agentThreadId] ??= "";
   if (!TOOL_ITEMS.test(item.type)) return;
   notes.questions = "";
@@ -219,21 +234,21 @@ function startItem(talk: Talk, item: Item): void {
   const command = item.commandActions.length === 1 ? item.commandActions[0]?.command : item.command;
   const name =
     item.type === "commandExecution" ? "shell" : item.type === "fileChange" ? "edit" : (item.tool ?? item.type);
-  talk.toolStarted(item.id, `${name} ${command ?? item.query ?? paths.join(" ")}`);
+  conversation.toolStarted(item.id, `${name} ${command ?? item.query ?? paths.join(" ")}`);
 }
 
-function endItem(talk: Talk, item: Item, own: boolean): void {
-  const { notes } = talk;
+function endItem(conversation: CodexConversation, item: Item, own: boolean): void {
+  const { notes } = conversation;
   notes.commands = notes.commands.filter((id) => id !== item.id);
   delete notes.patches[item.id];
-  talk.toolEnded(item.id);
-  if (item.clientId) talk.heard(item.clientId);
+  conversation.toolEnded(item.id);
+  if (item.clientId) conversation.markHeard(item.clientId);
   if (item.kind !== "started" && notes.turns[item.agentThreadId ?? ""] === "")
     delete notes.turns[item.agentThreadId ?? ""];
   if (!own || item.type !== "agentMessage" || !item.text) return;
   if (item.questions.length > 0) notes.questions = item.text;
   else notes.text = item.text;
-  talk.log("text", item.text);
+  conversation.log("text", item.text);
 }
 
 function outcomeOf(notes: Notes, status: string, error: TurnError | null | undefined): Outcome {

@@ -2,12 +2,12 @@ import { join } from "node:path";
 import type { z } from "zod";
 import type { LaunchPlan } from "../detached/dialect.ts";
 import { detachedDriver } from "../detached/driver.ts";
-import { inquire } from "../detached/program.ts";
+import { queryHarness } from "../detached/program.ts";
 import { HOOK_TIMEOUT, hookCommand } from "../guard/hook.ts";
 import { isUnrestrained } from "../guard/judge.ts";
 import type { DriverDeps, ModelCatalogue, Site, SoldierDriver, SoldierSpec } from "../soldier.ts";
 import { cannotEnforce } from "./confinement.ts";
-import { dialect, GREETING } from "./dialect.ts";
+import { dialect, HANDSHAKE } from "./dialect.ts";
 import { codexSetup } from "./setup.ts";
 import { configSchema, modelsSchema, responseSchema } from "./wire.ts";
 
@@ -36,9 +36,9 @@ export function createDriver(deps: DriverDeps): SoldierDriver {
 }
 
 /** As TOML, in which JSON's strings and lists are valid too. */
-function settings({ spec, ordersFile }: LaunchPlan): string[] {
+function settings({ spec, guardConfigFile }: LaunchPlan): string[] {
   const { policy } = spec;
-  const guard = JSON.stringify(hookCommand("codex-guard", ordersFile));
+  const guard = JSON.stringify(hookCommand("codex-guard", guardConfigFile));
   return [
     "features.hooks=true",
     `hooks.PreToolUse=[{hooks=[{type="command",command=${guard},timeout=${HOOK_TIMEOUT}}]}]`,
@@ -49,7 +49,7 @@ function settings({ spec, ordersFile }: LaunchPlan): string[] {
     "features.shell_snapshot=false",
     writableRoots(spec),
     "sandbox_workspace_write.network_access=true",
-    // The provider runs a search, so there is no moment at which to ask.
+    // The provider runs searches, so vx cannot ask first.
     ...(policy.web === "allow" ? [] : ['web_search="disabled"']),
     ...(policy.delegate === "deny" ? ["agents.enabled=false"] : []),
     ...(isUnrestrained(policy) ? [] : OUTSIDE_FEATURES.map((name) => `features.${name}=false`)),
@@ -67,7 +67,7 @@ async function models(program: string, site: Site): Promise<ModelCatalogue> {
     { id: "models", method: "model/list", params: {} },
   ];
   const found: { config?: z.infer<typeof configSchema>; models?: z.infer<typeof modelsSchema> } = {};
-  const [config, listed] = await inquire([program, "app-server"], site, [...GREETING, ...requests], (line) => {
+  const [config, listed] = await queryHarness([program, "app-server"], site, [...HANDSHAKE, ...requests], (line) => {
     const problem = responseSchema.safeParse(line).data?.error;
     if (problem) return new Error(problem.message);
     found.config ??= configSchema.safeParse(line).data;

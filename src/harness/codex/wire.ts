@@ -75,7 +75,7 @@ export const requestSchema = z.object({
     command: z.string().nullish(),
     reason: z.string().nullish(),
     message: z.string().optional(),
-    /** What the sandbox is asked to give up. Null stands for no wish. */
+    /** The extra permissions that Codex requests. A null value means not requested. */
     permissions: z.record(z.string(), z.unknown()).optional(),
     questions: z
       .array(

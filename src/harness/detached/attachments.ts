@@ -15,7 +15,9 @@ export function isImage(mimeType: string): boolean {
   return /^image\/(png|jpeg|gif|webp)$/.test(mimeType);
 }
 
-/** Splits off the attachments that a harness takes as such. The text names every one, for the soldier's own tools. */
+/**
+ * Picks out the attachments that the harness accepts natively. The text lists every path, for the soldier's own tools.
+ */
 export function unpack(message: Message, takes: (mimeType: string) => boolean): { text: string; files: Attachment[] } {
   const files = message.attachments.map((path) => ({
     path,

@@ -1,26 +1,28 @@
 import { oneLine } from "../../base/text.ts";
 import type { Failure, LogEntry, Outcome, SoldierEvent, Usage } from "../events.ts";
 import type { Message, SoldierSpec } from "../soldier.ts";
-import type { Memory, Request, Run } from "./memory.ts";
+import type { Request, Run, SoldierRecord } from "./record.ts";
 
 /** No harness waits longer than this unless the provider has told it to. */
 const LONGEST_BACK_OFF = 60_000;
 
 /**
- * What a dialect says and hears through, for the life of one process. It changes the memory and collects what is to be
- * sent and reported; it touches nothing outside.
+ * The state of one harness process, as a dialect sees and updates it. It changes the soldier's record and collects
+ * lines to send and events to report, but does no I/O.
  */
 export class Conversation<Notes> {
   readonly spec: SoldierSpec;
-  readonly memory: Memory;
+  readonly record: SoldierRecord;
   readonly run: Run;
-  /** Lines for the harness, and events that are not part of the state. Both are taken by whoever acts on them. */
+  /**
+   * Lines to send to the harness, and events to report that the record does not hold. `DetachedSoldier` drains both.
+   */
   readonly outgoing: object[] = [];
-  readonly news: SoldierEvent[] = [];
+  readonly events: SoldierEvent[] = [];
 
-  constructor(spec: SoldierSpec, memory: Memory, run: Run) {
+  constructor(spec: SoldierSpec, record: SoldierRecord, run: Run) {
     this.spec = spec;
-    this.memory = memory;
+    this.record = record;
     this.run = run;
   }
 
@@ -38,51 +40,57 @@ export class Conversation<Notes> {
   }
 
   identify(session: string, model?: string): void {
-    this.memory.session = session;
-    this.memory.model = model ?? this.memory.model;
+    this.record.session = session;
+    this.record.model = model ?? this.record.model;
   }
 
-  /** The harness has this message, and will come to it before it is idle unless its turn is cut short. */
-  held(id: string | undefined): void {
-    const message = this.memory.unsaved.find((one) => one.id === id);
+  /**
+   * Records that the harness has queued this message. It handles it before going idle, unless the turn is cut short.
+   */
+  markHeld(id: string | undefined): void {
+    const message = this.record.unsaved.find((one) => one.id === id);
     if (message?.stage === "sent") message.stage = "held";
   }
 
-  /** This message is now part of the conversation. */
-  heard(id: string | undefined): void {
-    const message = this.memory.unsaved.find((one) => one.id === id);
+  /** Records that this message is now part of the conversation. */
+  markHeard(id: string | undefined): void {
+    const message = this.record.unsaved.find((one) => one.id === id);
     if (message) message.stage = "heard";
-    if (this.memory.resumable) this.saved();
+    if (this.record.resumable) this.markSaved();
   }
 
-  /** The harness has stored the session, with all that it has heard. */
-  saved(): void {
-    this.memory.resumable = true;
-    this.memory.unsaved = this.memory.unsaved.filter(({ stage }) => stage !== "heard");
+  /** Records that the harness has stored the session, including every message marked as heard. */
+  markSaved(): void {
+    this.record.resumable = true;
+    this.record.unsaved = this.record.unsaved.filter(({ stage }) => stage !== "heard");
   }
 
-  /** A turn is under way. */
-  begin(): void {
+  /** Records that a turn has started. */
+  beginTurn(): void {
     this.run.busy = true;
     this.run.outcome = null;
-    this.memory.rest = null;
+    this.record.rest = null;
   }
 
-  /** The turn is over. The soldier rests once no message and no background work is left. */
-  finish(outcome: Outcome): void {
+  /** Records that the turn is over. `settle` reports the outcome once no message or background work is left. */
+  finishTurn(outcome: Outcome): void {
     this.run.busy = false;
     this.run.outcome = outcome;
     this.run.tools = [];
   }
 
-  /** The process lives, but can take up none of the messages that wait. */
+  /** Fails the turn: the process is alive, but cannot handle the waiting messages. */
   refuse(failure: Failure): void {
-    this.#rest({ kind: "failed", failure });
+    this.#setFinalOutcome({ kind: "failed", failure });
   }
 
-  /** The session to resume is gone, as when the harness has cleared out old transcripts. */
-  lost(): void {
-    this.#rest({ kind: "vanished", reason: "The harness no longer has the soldier's session.", resumable: false });
+  /** Records that the session to resume is gone, as when the harness has deleted old transcripts. */
+  sessionLost(): void {
+    this.#setFinalOutcome({
+      kind: "vanished",
+      reason: "The harness no longer has the soldier's session.",
+      resumable: false,
+    });
   }
 
   background(running: boolean): void {
@@ -100,19 +108,19 @@ export class Conversation<Notes> {
   }
 
   log(kind: LogEntry["kind"], text: string): void {
-    if (text.trim()) this.news.push({ type: "log", entry: { at: Date.now(), kind, text } });
+    if (text.trim()) this.events.push({ type: "log", entry: { at: Date.now(), kind, text } });
   }
 
   /** The totals since the soldier was first opened. */
   usage(total: Usage): void {
-    this.memory.usage = total;
+    this.record.usage = total;
   }
 
   retrying(failure: Failure, attempt: number, delay: number): void {
     this.log("error", failure.message);
-    // A harness retries only what may pass, even where its words do not tell what that is.
+    // A harness retries only temporary errors, so an unclassified one counts as a rate limit or an outage.
     const cause = failure.cause !== "other" ? failure.cause : delay > LONGEST_BACK_OFF ? "rate_limit" : "outage";
-    this.news.push({ type: "retrying", failure: { ...failure, cause }, attempt, at: Date.now() + delay });
+    this.events.push({ type: "retrying", failure: { ...failure, cause }, attempt, at: Date.now() + delay });
   }
 
   askPermission(id: string, text: string, data?: unknown, from: Request["from"] = "harness"): void {
@@ -127,42 +135,44 @@ export class Conversation<Notes> {
     this.run.requests = this.run.requests.filter((request) => request.id !== id);
   }
 
-  /** The messages that wait, as one, once the harness takes prompts. */
+  /**
+   * Merges the queued messages into one and marks it as sent. Undefined if there are none or the harness is not ready.
+   */
   takeQueued(): Message | undefined {
-    const queued = this.memory.unsaved.filter(({ stage }) => stage === "queued");
+    const queued = this.record.unsaved.filter(({ stage }) => stage === "queued");
     const last = queued.at(-1);
-    if (!last || !this.run.ready || this.memory.rest) return undefined;
+    if (!last || !this.run.ready || this.record.rest) return undefined;
     const message = {
       id: last.id,
       text: queued.map(({ text }) => text).join("\n\n"),
       attachments: [...new Set(queued.flatMap(({ attachments }) => attachments))],
     };
-    this.memory.unsaved = [
-      ...this.memory.unsaved.filter((one) => !queued.includes(one)),
+    this.record.unsaved = [
+      ...this.record.unsaved.filter((one) => !queued.includes(one)),
       { ...message, stage: "sent" },
     ];
     return message;
   }
 
-  /** Lets the soldier rest if nothing is left to wait for. A failure is news at once, whatever runs in the background. */
+  /** Makes the turn's outcome final once nothing is pending. Only a successful turn waits for background work. */
   settle(): void {
     const { busy, background, outcome } = this.run;
-    if (busy || !outcome || this.memory.unsaved.some(({ stage }) => stage === "queued" || stage === "sent")) return;
-    if (!background || outcome.kind !== "finished") this.#rest(outcome);
+    if (busy || !outcome || this.record.unsaved.some(({ stage }) => stage === "queued" || stage === "sent")) return;
+    if (!background || outcome.kind !== "finished") this.#setFinalOutcome(outcome);
   }
 
-  /** The process has ended. `rest` says what that means if the soldier was at work. */
-  close(rest: NonNullable<Memory["rest"]>): void {
-    this.#rest(rest);
-    for (const message of this.memory.unsaved) message.stage = "queued";
-    this.memory.run = null;
+  /** Records that the process has ended. `rest` becomes the outcome if the soldier was still working. */
+  close(rest: NonNullable<SoldierRecord["rest"]>): void {
+    this.#setFinalOutcome(rest);
+    for (const message of this.record.unsaved) message.stage = "queued";
+    this.record.run = null;
   }
 
-  #rest(rest: NonNullable<Memory["rest"]>): void {
-    if (this.memory.rest) return;
+  #setFinalOutcome(rest: NonNullable<SoldierRecord["rest"]>): void {
+    if (this.record.rest) return;
     if (rest.kind === "failed") this.log("error", rest.failure.message);
-    this.memory.rest = rest;
-    this.memory.turns += 1;
+    this.record.rest = rest;
+    this.record.turns += 1;
     Object.assign(this.run, { busy: false, outcome: null, tools: [], requests: [] });
   }
 }

@@ -3,20 +3,20 @@ import type { Environment } from "../../base/environment.ts";
 import type { Policy } from "../policy.ts";
 import type { Message, ModelCatalogue, Site, SoldierSpec } from "../soldier.ts";
 import type { Conversation } from "./conversation.ts";
-import type { Request } from "./memory.ts";
+import type { Request } from "./record.ts";
 
 /** How a request was dealt with. `answers` has one text for each question of a form. */
 export type Reply = { granted: true; answers: string[] } | { granted: false; reason: string };
 
 /** The pure translation between one harness's stream of JSON lines and vx. */
 export interface Dialect<Notes> {
-  /** What the dialect remembers during one process. Parsing `{}` gives the notes to start with. */
+  /** The dialect's own state during one process. Parsing `{}` gives its initial value. */
   notes: z.ZodType<Notes>;
-  /** The process has been launched. This or a later call says `ready`. */
-  greet(conversation: Conversation<Notes>): void;
+  /** Called after the process is launched. This or a later call must call `conversation.ready()`. */
+  initialize(conversation: Conversation<Notes>): void;
   prompt(conversation: Conversation<Notes>, message: Message): void;
-  /** One line of output. A line that the dialect does not know is ignored. */
-  hear(conversation: Conversation<Notes>, line: unknown): void;
+  /** Handles one line of output. Unknown lines are ignored. */
+  handleLine(conversation: Conversation<Notes>, line: unknown): void;
   reply(conversation: Conversation<Notes>, request: Request, reply: Reply): void;
   interrupt(conversation: Conversation<Notes>): void;
 }
@@ -28,9 +28,9 @@ export interface LaunchPlan {
   env: Environment;
   /** The session to resume, or null for a new one. */
   session: string | null;
-  /** The files that hold the soldier's instructions and the guard's orders. */
+  /** The files that hold the soldier's instructions and the guard's configuration. */
   instructionsFile: string;
-  ordersFile: string;
+  guardConfigFile: string;
 }
 
 /** All that is particular to one harness that runs as a detached process. */

@@ -19,38 +19,38 @@ const offerSchema = z.object({
   isDefault: z.boolean(),
 });
 
-/** What is known of one installation. Asking again would cost as much as starting a soldier. */
-const findingSchema = z.object({
+/** A cached version check or model list for one installation. Probing costs as much as starting a soldier. */
+const probeResultSchema = z.object({
   /** Changes with the program, and with anything else that decides the answer. */
   stamp: z.string(),
   at: z.number(),
   catalogue: z.object({ offers: z.array(offerSchema), open: z.boolean() }).optional(),
 });
-type Finding = z.infer<typeof findingSchema>;
+type ProbeResult = z.infer<typeof probeResultSchema>;
 
 export function detachedDriver<Notes>({ home, log }: DriverDeps, harness: DetachedHarness<Notes>): SoldierDriver {
-  const findings = new Records(join(home, "harnesses"), findingSchema, log);
-  const pending = new Map<string, Promise<Finding>>();
+  const cache = new Records(join(home, "harnesses"), probeResultSchema, log);
+  const pending = new Map<string, Promise<ProbeResult>>();
 
-  /** The stored finding if it still holds. Otherwise `find` is run, once for all who ask meanwhile. */
-  async function recall(
+  /** Returns the cached result if its stamp matches. Otherwise runs `find`, once for all concurrent callers. */
+  async function cachedProbe(
     topic: unknown[],
     stamp: string,
     fresh: boolean,
     find: () => Promise<ModelCatalogue | undefined>,
-  ): Promise<Finding> {
+  ): Promise<ProbeResult> {
     const id = digest([harness.title, ...topic]);
-    const known = fresh ? undefined : findings.read(id);
-    const holds = known?.stamp === stamp;
-    if (holds && (!known.catalogue || Date.now() - known.at < MODELS_FRESH_FOR)) return known;
-    const search = async (): Promise<Finding> => {
-      const finding = { stamp, catalogue: await find(), at: Date.now() };
-      findings.write(id, finding);
-      return finding;
+    const known = fresh ? undefined : cache.read(id);
+    const isValid = known?.stamp === stamp;
+    if (isValid && (!known.catalogue || Date.now() - known.at < MODELS_FRESH_FOR)) return known;
+    const search = async (): Promise<ProbeResult> => {
+      const result = { stamp, catalogue: await find(), at: Date.now() };
+      cache.write(id, result);
+      return result;
     };
     const found = pending.get(id + stamp) ?? search().finally(() => pending.delete(id + stamp));
     pending.set(id + stamp, found);
-    if (!holds) return found;
+    if (!isValid) return found;
     found.catch((error) => log.problem(`Could not refresh the models of ${harness.title}`, error));
     return known;
   }
@@ -63,7 +63,7 @@ export function detachedDriver<Notes>({ home, log }: DriverDeps, harness: Detach
     async ready(site) {
       const path = locate(harness, site.env);
       const stamp = digest([fileStamp(path), harness.oldestVersion]);
-      await recall(["version", path], stamp, false, async () => void (await checkVersion(harness, path, site)));
+      await cachedProbe(["version", path], stamp, false, async () => void (await checkVersion(harness, path, site)));
     },
 
     async models(site, options) {
@@ -72,7 +72,7 @@ export function detachedDriver<Notes>({ home, log }: DriverDeps, harness: Detach
       const topic = ["models", path, site.directory, site.env.HOME, files, modelVariables(site)];
       const stamp = digest([path, ...files].map(fileStamp));
       const find = (): Promise<ModelCatalogue> => harness.models(path, site);
-      const { catalogue } = await recall(topic, stamp, options?.fresh ?? false, find);
+      const { catalogue } = await cachedProbe(topic, stamp, options?.fresh ?? false, find);
       return catalogue ?? { offers: [], open: true };
     },
   };

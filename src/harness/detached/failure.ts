@@ -2,7 +2,7 @@ import { clip, plain } from "../../base/text.ts";
 import type { Failure } from "../events.ts";
 import type { Exit } from "./process.ts";
 
-// Providers give a spent quota the status of a rate limit or a bad request, so the words are read first.
+// Providers report a spent quota with the status of a rate limit or a bad request, so the text is checked first.
 const QUOTA =
   /quota|credit balance|out of credits|insufficient (credits|funds|balance)|billing (details|error)|usage limit|spend(ing)? limit|hit your .*limit/i;
 
@@ -13,7 +13,7 @@ const WORDS: [Failure["cause"], RegExp][] = [
   ["outage", /overloaded|unavailable|timed? ?out|connection|connect to|ECONN|ENOTFOUND|fetch failed|disconnected/i],
 ];
 
-/** Types a provider's error by its HTTP status, which may be only in the text, and by its words. */
+/** Classifies a provider's error by its text and its HTTP status, which may appear only in the text. */
 export function providerFailure(message: string, status?: number | null): Failure {
   const code = status ?? Number(/(?:^|status:? |HTTP |\()([45]\d\d)\b/i.exec(message)?.[1]);
   return { cause: causeOf(message, code), message: clip(plain(message).trim(), 2000) };
@@ -30,6 +30,6 @@ function causeOf(message: string, status: number): Failure["cause"] {
 
 export function crashFailure(title: string, { code, errors }: Exit): Failure {
   const how = code === null || code > 128 ? "was killed" : `exited with code ${code}`;
-  const lastWords = plain(errors).trim().split("\n").slice(-6).join("\n");
-  return { cause: "crash", message: `${title} ${how} before its turn ended.${lastWords && `\n${lastWords}`}` };
+  const errorTail = plain(errors).trim().split("\n").slice(-6).join("\n");
+  return { cause: "crash", message: `${title} ${how} before its turn ended.${errorTail && `\n${errorTail}`}` };
 }

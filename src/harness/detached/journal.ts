@@ -4,32 +4,32 @@ import type { Log } from "../../base/log.ts";
 import { unlessMissing } from "../../store/files.ts";
 import { Records } from "../../store/records.ts";
 import { type LogEntry, logEntrySchema } from "../events.ts";
-import { type Memory, memorySchema, newMemory } from "./memory.ts";
 import { parseLine } from "./output.ts";
+import { newRecord, type SoldierRecord, soldierRecordSchema } from "./record.ts";
 
 const RECORD = "soldier";
 
 /** A soldier's record, and the log of its conversation, kept in step. */
 export class Journal {
-  readonly #records: Records<Memory>;
+  readonly #records: Records<SoldierRecord>;
   readonly #logFile: string;
 
   constructor(directory: string, log: Log) {
-    this.#records = new Records(directory, memorySchema, log);
+    this.#records = new Records(directory, soldierRecordSchema, log);
     this.#logFile = join(directory, "log.jsonl");
   }
 
-  /** The log goes back to where the record is, since the output after that point is about to be read again. */
-  load(): Memory {
-    const memory = this.#records.read(RECORD);
-    if (memory && this.#logSize() > memory.logSize) truncateSync(this.#logFile, memory.logSize);
-    return memory ?? newMemory();
+  /** Loads the record, and truncates the log to match it, since the output after that point will be read again. */
+  load(): SoldierRecord {
+    const record = this.#records.read(RECORD);
+    if (record && this.#logSize() > record.logSize) truncateSync(this.#logFile, record.logSize);
+    return record ?? newRecord();
   }
 
-  save(memory: Memory, acknowledged: boolean): void {
-    memory.logSize = this.#logSize();
-    // A power cut ends the process too, so only what vx has acknowledged needs to outlast one.
-    this.#records.write(RECORD, memory, { syncFolder: acknowledged });
+  save(record: SoldierRecord, acknowledged: boolean): void {
+    record.logSize = this.#logSize();
+    // A power cut ends the process too, so only what vx has acknowledged needs to survive one.
+    this.#records.write(RECORD, record, { syncFolder: acknowledged });
   }
 
   append(entries: LogEntry[]): void {

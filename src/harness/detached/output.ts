@@ -49,7 +49,9 @@ export function formatLine(value: object): string {
   return `${JSON.stringify(value).replace(/[\u2028\u2029]/g, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`)}\n`;
 }
 
-/** The secrets that can be blanked in place: none needs escaping in JSON or could be a number or one of its words. */
+/**
+ * The secrets that can be overwritten in JSON output: those that need no escaping and cannot be a number or a keyword.
+ */
 export function secretsOf(env: Environment): string[] {
   return Object.entries(env)
     .filter(([name, value]) => BLANKABLE.test(value) && maskSecrets(value, { [name]: value }) !== value)

@@ -24,15 +24,17 @@ import { unlessMissing } from "../../store/files.ts";
 
 /** Marks the processes of one soldier, as `VX_TASK` marks those of all the soldiers that a task has had. */
 const SOLDIER_VARIABLE = "VX_SOLDIER";
-/** How often to look for a process that another sentinel started, in case it was killed together with its keeper. */
+/**
+ * How often to check on a process that another sentinel started, in case it was killed together with its supervisor.
+ */
 const ADOPTED_CHECK = 3000;
 
 /**
- * The keeper: a shell that runs the harness and writes down how it ended. Input is appended to a file, which the keeper
- * copies on whenever the FIFO is rung. Written straight to the FIFO, a long prompt would be torn by the sentinel's
- * death; this way each byte is passed on once, however often the bell rings.
+ * The supervisor: a shell that runs the harness and records its exit code. vx appends input to a file and then writes a
+ * line to the `bell` FIFO, on which the supervisor copies the new bytes to the harness. A long prompt written straight
+ * to a FIFO would be cut off if the sentinel died. This way each byte is passed on exactly once.
  */
-const KEEPER = `
+const SUPERVISOR_SCRIPT = `
 run=$1; shift
 (PATH=$PATH:/usr/bin:/bin; exec mkfifo -m 600 "$run/bell") || exit
 exec 3<>"$run/bell"
@@ -46,10 +48,10 @@ export interface Command {
   env: Environment;
 }
 
-/** How a process ended. `code` is null where it left no word, as after a reboot. */
+/** How a process ended. `code` is null if no exit code was recorded, as after a reboot. */
 export interface Exit {
   code: number | null;
-  /** Whether it ended while this sentinel, or its keeper, was there to see it. */
+  /** Whether this sentinel or the supervisor saw it end. */
   witnessed: boolean;
   errors: string;
 }
@@ -61,7 +63,7 @@ export class DetachedProcess {
   readonly #key: string;
   #watchers: FSWatcher[] = [];
   #timer: NodeJS.Timeout | undefined;
-  #keeperEnded: { witnessed: boolean } | undefined;
+  #supervisorEnded: { witnessed: boolean } | undefined;
   #changed: (() => void) | undefined;
 
   constructor(directory: string, key: string) {
@@ -74,32 +76,32 @@ export class DetachedProcess {
     mkdirSync(this.directory, { recursive: true, mode: 0o700 });
     for (const name of ["input", "output"]) writeFileSync(this.#path(name), "", { mode: 0o600 });
     const errors = openSync(this.#path("errors"), "a", 0o600);
-    const keeper = spawn("/bin/sh", ["-c", KEEPER, "vx-keeper", this.directory, ...argv], {
+    const supervisor = spawn("/bin/sh", ["-c", SUPERVISOR_SCRIPT, "vx-keeper", this.directory, ...argv], {
       cwd,
       env: { ...env, [SOLDIER_VARIABLE]: this.#key },
       detached: true,
       stdio: ["ignore", "ignore", errors],
     });
     closeSync(errors);
-    keeper.unref();
-    if (keeper.pid === undefined) await once(keeper, "spawn");
+    supervisor.unref();
+    if (supervisor.pid === undefined) await once(supervisor, "spawn");
     this.#follow(changed);
     const watchers = this.#watchers;
-    keeper.once("exit", () => {
-      if (this.#watchers === watchers) this.#noteKeeperEnded();
+    supervisor.once("exit", () => {
+      if (this.#watchers === watchers) this.#onSupervisorEnded();
     });
-    const pid = keeper.pid ?? 0;
+    const pid = supervisor.pid ?? 0;
     return identifyProcess(pid) ?? { pid, started: "ended" };
   }
 
   /** Follows a process that an earlier sentinel launched. */
   adopt(identity: ProcessIdentity, changed: () => void): void {
     if (!isRunning(identity) || !unlessMissing(() => statSync(this.output))) {
-      this.#keeperEnded = { witnessed: false };
+      this.#supervisorEnded = { witnessed: false };
       return;
     }
     this.#follow(changed);
-    this.#timer = setInterval(() => isRunning(identity) || this.#noteKeeperEnded(), ADOPTED_CHECK).unref();
+    this.#timer = setInterval(() => isRunning(identity) || this.#onSupervisorEnded(), ADOPTED_CHECK).unref();
   }
 
   /** Makes `text` the input from byte `position` on. Whatever part of it is there already is not written again. */
@@ -107,24 +109,24 @@ export class DetachedProcess {
     const size = unlessMissing(() => statSync(this.#path("input")).size);
     if (size === undefined) return;
     appendFileSync(this.#path("input"), Buffer.from(text).subarray(Math.max(0, size - position)));
-    this.#ring("more");
+    this.#signal("more");
   }
 
   /** Undefined while it runs. Ask before reading the output, so that no last line is missed. */
   exit(): Exit | undefined {
-    // This runs for each piece of output, and a failed read costs far more than a look.
+    // This runs for each piece of output, and a failed read costs far more than `existsSync`.
     const word = existsSync(this.#path("exit")) && readFileSync(this.#path("exit"), "utf8");
-    if (!word && !this.#keeperEnded) return undefined;
+    if (!word && !this.#supervisorEnded) return undefined;
     return {
       code: word ? Number(word) : null,
-      witnessed: Boolean(word) || this.#keeperEnded?.witnessed === true,
+      witnessed: Boolean(word) || this.#supervisorEnded?.witnessed === true,
       errors: unlessMissing(() => readFileSync(this.#path("errors"), "utf8"))?.slice(-2000) ?? "",
     };
   }
 
   /** Ends the harness's input, on which it saves its session and exits. */
   closeInput(): void {
-    this.#ring("close");
+    this.#signal("close");
   }
 
   /** Ends the harness and all that it started. */
@@ -146,28 +148,29 @@ export class DetachedProcess {
 
   #follow(changed: () => void): void {
     this.unfollow();
-    this.#keeperEnded = undefined;
+    this.#supervisorEnded = undefined;
     this.#changed = changed;
-    // On macOS a folder's watcher is late to hear of appends to a file that stays open.
+    // On macOS a folder's watcher is slow to report appends to a file that stays open.
     const paths = process.platform === "linux" ? [this.directory] : [this.directory, this.output];
     this.#watchers = paths.map((path) => watch(path, { persistent: false }, changed).on("error", changed));
   }
 
-  #noteKeeperEnded(): void {
-    this.#keeperEnded = { witnessed: true };
+  #onSupervisorEnded(): void {
+    this.#supervisorEnded = { witnessed: true };
     this.#changed?.();
   }
 
-  #ring(word: string): void {
+  #signal(word: string): void {
     try {
-      const bell = openSync(this.#path("bell"), constants.O_WRONLY | constants.O_NONBLOCK);
+      const fifo = openSync(this.#path("bell"), constants.O_WRONLY | constants.O_NONBLOCK);
       try {
-        writeSync(bell, `${word}\n`);
+        writeSync(fifo, `${word}\n`);
       } finally {
-        closeSync(bell);
+        closeSync(fifo);
       }
     } catch (error) {
-      // The keeper has ended, has yet to start, which it does by copying the input, or has many rings still to hear.
+      // All harmless: the supervisor has ended, has not started (it copies the input when it does), or has unread
+      // signals.
       if (!["ENOENT", "ENXIO", "EPIPE", "EAGAIN"].includes(errorCode(error) ?? "")) throw error;
     }
   }

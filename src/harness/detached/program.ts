@@ -10,7 +10,7 @@ import type { Site } from "../soldier.ts";
 import type { DetachedHarness } from "./dialect.ts";
 import { formatLine, parseLine } from "./output.ts";
 
-const PATIENCE = 60_000;
+const QUERY_TIMEOUT = 60_000;
 
 type Program = Pick<DetachedHarness<unknown>, "title" | "program" | "install" | "oldestVersion">;
 
@@ -44,14 +44,14 @@ export async function checkVersion(
   }
 }
 
-/** Starts a harness just to ask it something: sends `requests`, and reads lines until `take` has made a result of them. */
-export function inquire<Result>(
+/** Starts a harness only to query it: sends `requests`, and passes output lines to `take` until it returns a result. */
+export function queryHarness<Result>(
   [program = "", ...args]: string[],
   site: Site,
   requests: object[],
   take: (line: unknown) => Result | Error | undefined,
 ): Promise<Result> {
-  const child = spawn(program, args, { cwd: site.directory, env: probeEnvironment(site), timeout: PATIENCE });
+  const child = spawn(program, args, { cwd: site.directory, env: probeEnvironment(site), timeout: QUERY_TIMEOUT });
   return new Promise<Result>((resolve, reject) => {
     let partial = "";
     let errors = "";
@@ -73,7 +73,7 @@ export function inquire<Result>(
         else if (result !== undefined) resolve(result);
       }
     });
-    // If it has gone already, `close` tells why.
+    // If it has already exited, the `close` handler reports why.
     child.stdin.on("error", () => {}).write(requests.map(formatLine).join(""));
   }).finally(() => {
     child.stdin.end();

@@ -7,20 +7,20 @@ import type { Log } from "../../base/log.ts";
 import { maskSecrets } from "../../base/secrets.ts";
 import type { Answer, LogEntry, SoldierEvent } from "../events.ts";
 import { answerGuard, dropGuardAsks, guardAsks } from "../guard/asks.ts";
-import { writeOrders } from "../guard/orders.ts";
+import { writeGuardConfig } from "../guard/config.ts";
 import type { Launch, Message, Soldier, SoldierSpec } from "../soldier.ts";
 import { Conversation } from "./conversation.ts";
 import type { DetachedHarness, Reply } from "./dialect.ts";
 import { crashFailure } from "./failure.ts";
 import { Journal } from "./journal.ts";
-import { type Memory, newRun } from "./memory.ts";
 import { formatLine, parseLine, readLines, secretsOf } from "./output.ts";
 import { DetachedProcess, type Exit } from "./process.ts";
 import { locate } from "./program.ts";
+import { newRun, type SoldierRecord } from "./record.ts";
 import { currentAsk, Reporter } from "./reporter.ts";
 
 /** How long a harness gets to end its turn, and then to save its session and exit. */
-const POLITE_WAIT = 1500;
+const GRACEFUL_STOP_TIMEOUT = 1500;
 /** No more output than this is read again after a restart. */
 const REPLAY_LIMIT = 1024 * 1024;
 const RETRY_PAUSE = 1000;
@@ -41,13 +41,13 @@ export class DetachedSoldier<Notes> implements Soldier {
   readonly #steps = new Listeners();
   #report: ((event: SoldierEvent) => void) | undefined;
   #reporter = new Reporter();
-  #loaded: Memory | undefined;
+  #loaded: SoldierRecord | undefined;
   #conversation: Conversation<Notes> | undefined;
   #savedOffset = 0;
   #secrets: string[] | undefined;
   #stopping = false;
   #retry: NodeJS.Timeout | undefined;
-  #clearing: Promise<void> | undefined;
+  #cleanup: Promise<void> | undefined;
 
   constructor(harness: DetachedHarness<Notes>, spec: SoldierSpec, report: (event: SoldierEvent) => void, log: Log) {
     this.#harness = harness;
@@ -64,15 +64,15 @@ export class DetachedSoldier<Notes> implements Soldier {
   }
 
   async prompt(message: Message): Promise<void> {
-    const memory = this.#memory();
-    if (memory.accepted.includes(message.id)) return this.watch();
+    const record = this.#record();
+    if (record.accepted.includes(message.id)) return this.watch();
     if (this.#conversation) this.#step();
     // A process that could not open its session is of no use to the next message either.
-    if (memory.rest && this.#conversation?.run.ready === false) await this.#stop();
+    if (record.rest && this.#conversation?.run.ready === false) await this.#stop();
     const conversation = this.#conversation ?? (await this.#launch());
-    memory.accepted.push(message.id);
-    memory.unsaved.push({ ...message, stage: "queued" });
-    memory.rest = null;
+    record.accepted.push(message.id);
+    record.unsaved.push({ ...message, stage: "queued" });
+    record.rest = null;
     conversation.log("prompt", message.text);
     this.#step({ save: true });
   }
@@ -81,7 +81,7 @@ export class DetachedSoldier<Notes> implements Soldier {
     this.#step();
     const conversation = this.#conversation;
     const request = conversation?.run.requests[0];
-    if (!conversation || !request || currentAsk(conversation.memory)?.id !== askId) {
+    if (!conversation || !request || currentAsk(conversation.record)?.id !== askId) {
       throw new VxError("ask_closed", "The soldier no longer waits for this answer.", {
         hint: "Run `vx status` to see where the task stands.",
       });
@@ -104,7 +104,7 @@ export class DetachedSoldier<Notes> implements Soldier {
   }
 
   async release(): Promise<void> {
-    if (this.#memory().rest) await this.#stop();
+    if (this.#record().rest) await this.#stop();
   }
 
   async end(): Promise<void> {
@@ -123,7 +123,7 @@ export class DetachedSoldier<Notes> implements Soldier {
   }
 
   async attach(): Promise<Launch> {
-    const { session, resumable } = this.#memory();
+    const { session, resumable } = this.#record();
     if (!session || !resumable) {
       throw new VxError("no_session", `${this.#harness.title} has not saved this soldier's session yet.`, {
         hint: "Continue the task with `vx prompt`, and attach once the soldier has said something.",
@@ -139,25 +139,25 @@ export class DetachedSoldier<Notes> implements Soldier {
     };
   }
 
-  #memory(): Memory {
+  #record(): SoldierRecord {
     if (this.#loaded) return this.#loaded;
-    const memory = this.#journal.load();
-    this.#loaded = memory;
-    const { run } = memory;
+    const record = this.#journal.load();
+    this.#loaded = record;
+    const { run } = record;
     if (run) {
       run.notes = this.#harness.dialect.notes.parse(run.notes);
-      this.#conversation = new Conversation(this.#spec, memory, run);
+      this.#conversation = new Conversation(this.#spec, record, run);
       this.#savedOffset = run.offset;
       this.#process.adopt(run.keeper, () => this.#changed());
       this.#process.send(run.outbox.text, run.outbox.position);
     }
-    return memory;
+    return record;
   }
 
   async #launch(): Promise<Conversation<Notes>> {
     const spec = this.#spec;
-    const memory = this.#memory();
-    await this.#clearing;
+    const record = this.#record();
+    await this.#cleanup;
     // A sentinel died between launching a process and recording it.
     if (existsSync(this.#process.directory)) await this.#process.kill().then(() => this.#process.remove());
     const env = spec.environment() ?? spec.places;
@@ -165,22 +165,22 @@ export class DetachedSoldier<Notes> implements Soldier {
       spec,
       env,
       program: locate(this.#harness, env),
-      session: memory.resumable ? memory.session : null,
+      session: record.resumable ? record.session : null,
       instructionsFile: join(spec.stateDirectory, "instructions.md"),
-      ordersFile: join(spec.stateDirectory, "orders.json"),
+      guardConfigFile: join(spec.stateDirectory, "orders.json"),
     };
     mkdirSync(spec.stateDirectory, { recursive: true, mode: 0o700 });
     writeFileSync(plan.instructionsFile, spec.instructions, { mode: 0o600 });
-    writeOrders(plan.ordersFile, spec, this.#process.directory);
+    writeGuardConfig(plan.guardConfigFile, spec, this.#process.directory);
     const { argv, env: added } = this.#harness.command(plan);
     const command = { argv, cwd: spec.camp.path, env: { ...env, ...added } };
-    const keeper = await this.#process.launch(command, () => this.#changed());
+    const supervisor = await this.#process.launch(command, () => this.#changed());
     this.#secrets = undefined;
     this.#savedOffset = 0;
-    memory.launches += 1;
-    memory.run = newRun(keeper, this.#harness.dialect.notes.parse({}));
-    this.#conversation = new Conversation(spec, memory, memory.run);
-    this.#harness.dialect.greet(this.#conversation);
+    record.launches += 1;
+    record.run = newRun(supervisor, this.#harness.dialect.notes.parse({}));
+    this.#conversation = new Conversation(spec, record, record.run);
+    this.#harness.dialect.initialize(this.#conversation);
     return this.#conversation;
   }
 
@@ -201,13 +201,14 @@ export class DetachedSoldier<Notes> implements Soldier {
     }
   }
 
-  /** Takes in all that has happened, stores and sends what follows from it, and reports. */
+  /** Reads new output, saves the record, sends pending input and reports events. */
   #step(options: StepOptions = {}): void {
     clearTimeout(this.#retry);
     try {
       this.#advance(options);
     } catch (error) {
-      // The disk is full, say. Start again from what was stored, as a new sentinel would; the harness may say no more.
+      // On a full disk, say, reload from the stored record as a new sentinel would. Retry on a timer, since the harness
+      // may write nothing more.
       this.#loaded = undefined;
       this.#conversation = undefined;
       if (this.#report) this.#retry = setTimeout(() => this.#changed(), RETRY_PAUSE).unref();
@@ -216,25 +217,26 @@ export class DetachedSoldier<Notes> implements Soldier {
   }
 
   #advance({ save = false, exit: forced }: StepOptions): void {
-    const memory = this.#memory();
+    const record = this.#record();
     const conversation = this.#conversation;
     const before = conversation?.run.offset;
     if (conversation) {
       const exit = this.#process.exit() ?? forced;
-      this.#listen(conversation);
+      this.#readOutput(conversation);
       if (exit) this.#close(conversation, exit);
       this.#commit(conversation, save || exit !== undefined);
       if (exit) this.#process.remove();
     }
-    const stirred = conversation?.run.offset !== before;
-    // A wait that ended with its turn is no news to one who catches up.
-    const news = conversation?.news.splice(0).filter(({ type }) => type === "log" || !memory.rest) ?? [];
-    for (const event of [...this.#reporter.changes(memory, stirred), ...news].sort(inOrder)) this.#report?.(event);
+    const hasNewOutput = conversation?.run.offset !== before;
+    // Drop `retrying` events if their turn has already ended, as when output is replayed.
+    const events = conversation?.events.splice(0).filter(({ type }) => type === "log" || !record.rest) ?? [];
+    for (const event of [...this.#reporter.changes(record, hasNewOutput), ...events].sort(inOrder))
+      this.#report?.(event);
     this.#steps.emit();
   }
 
-  #listen(conversation: Conversation<Notes>): void {
-    const { run, memory } = conversation;
+  #readOutput(conversation: Conversation<Notes>): void {
+    const { run, record } = conversation;
     const { dialect } = this.#harness;
     const offer = (): void => {
       const message = this.#stopping ? undefined : conversation.takeQueued();
@@ -242,25 +244,25 @@ export class DetachedSoldier<Notes> implements Soldier {
     };
     for (const [line, offset] of readLines(this.#process.output, run.offset, this.#knownSecrets())) {
       run.offset = offset;
-      dialect.hear(conversation, parseLine(line));
+      dialect.handleLine(conversation, parseLine(line));
     }
     try {
       offer();
     } catch (error) {
       // An attachment has gone, say. The message would fail in the same way in any later process.
-      memory.unsaved.pop();
+      record.unsaved.pop();
       conversation.refuse({ cause: "other", message: `The prompt could not be sent: ${errorMessage(error)}` });
     }
     if (this.#stopping && run.outcome?.kind === "failed") run.outcome = { kind: "interrupted" };
     conversation.settle();
-    if (memory.rest) dropGuardAsks(this.#process.directory);
+    if (record.rest) dropGuardAsks(this.#process.directory);
     const asks = guardAsks(this.#process.directory);
     run.requests = run.requests.filter(({ id, from }) => from !== "guard" || asks.delete(id));
     for (const [id, text] of asks) conversation.askPermission(id, text, null, "guard");
   }
 
   #close(conversation: Conversation<Notes>, exit: Exit): void {
-    const crashed = !this.#stopping && !conversation.memory.rest;
+    const crashed = !this.#stopping && !conversation.record.rest;
     const errors = maskSecrets(exit.errors, this.#spec.environment() ?? currentEnvironment());
     const { title } = this.#harness;
     if (!crashed) conversation.close({ kind: "interrupted" });
@@ -274,24 +276,24 @@ export class DetachedSoldier<Notes> implements Soldier {
     this.#conversation = undefined;
     if (!crashed && exit.code !== null) return;
     // Its shells would go on changing the camp with nobody to watch them.
-    this.#clearing = this.#process
+    this.#cleanup = this.#process
       .kill()
       .catch((error) => this.#log.problem(`Could not clear up after ${title}`, error));
   }
 
-  #commit({ run, memory, outgoing, news }: Conversation<Notes>, save: boolean): void {
-    this.#journal.append(news.flatMap((event) => (event.type === "log" ? event.entry : [])));
+  #commit({ run, record, outgoing, events }: Conversation<Notes>, save: boolean): void {
+    this.#journal.append(events.flatMap((event) => (event.type === "log" ? event.entry : [])));
     const text = outgoing.splice(0).map(formatLine).join("");
     if (text) run.outbox = { position: run.outbox.position + Buffer.byteLength(run.outbox.text), text };
     if (!text && !save && run.offset - this.#savedOffset < REPLAY_LIMIT) return;
-    this.#journal.save(memory, save);
+    this.#journal.save(record, save);
     this.#savedOffset = run.offset;
     if (text) this.#process.send(text, run.outbox.position);
   }
 
   /** Ends the turn and the process, politely and then by force. */
   async #stop(): Promise<void> {
-    const memory = this.#memory();
+    const record = this.#record();
     if (!this.#conversation) return;
     this.#step();
     this.#stopping = true;
@@ -303,7 +305,7 @@ export class DetachedSoldier<Notes> implements Soldier {
         await this.#until(() => !conversation.run.busy || isOver());
       }
       // Left to exit by itself, a harness would first see to its background work and to the prompts that wait.
-      if (memory.rest && !memory.run?.background) {
+      if (record.rest && !record.run?.background) {
         this.#process.closeInput();
         await this.#until(isOver);
       }
@@ -322,14 +324,14 @@ export class DetachedSoldier<Notes> implements Soldier {
         remove();
         resolve();
       };
-      const timer = setTimeout(done, POLITE_WAIT);
+      const timer = setTimeout(done, GRACEFUL_STOP_TIMEOUT);
       const remove = this.#steps.add(() => condition() && done());
       this.#changed();
     });
   }
 }
 
-/** What was said comes before the state that it led to; a wait is the latest that is known of a soldier at work. */
+/** Orders events: log entries, then the state that they led to, then `retrying`, which must override `working`. */
 function inOrder(a: SoldierEvent, b: SoldierEvent): number {
   const rank = ({ type }: SoldierEvent): number => (type === "log" ? 0 : type === "retrying" ? 2 : 1);
   return rank(a) - rank(b);

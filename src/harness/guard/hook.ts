@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { errorMessage } from "../../base/error.ts";
 import { packagePath } from "../../base/installation.ts";
-import { type Orders, readOrders } from "./orders.ts";
+import { type GuardConfig, readGuardConfig } from "./config.ts";
 
 /** In seconds: an ask may wait for a person over a long weekend. */
 export const HOOK_TIMEOUT = 30 * 24 * 3600;
@@ -15,18 +15,18 @@ export interface ToolUse {
 }
 
 /** The command line of a hook. Any exit code but 2 would let the tool run, so a guard that cannot start gives that too. */
-export function hookCommand(program: string, ordersFile: string): string {
-  const words = [process.execPath, packagePath("dist", `${program}.mjs`), ordersFile];
+export function hookCommand(program: string, guardConfigFile: string): string {
+  const words = [process.execPath, packagePath("dist", `${program}.mjs`), guardConfigFile];
   return `${words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ")} || exit 2`;
 }
 
 /** Runs a hook. `decide` refuses with a reason, allows outright, or leaves the call to the harness's own checks. */
 export async function runHook(
-  decide: (orders: Orders, use: ToolUse) => Promise<{ refusal: string } | "allow" | "pass">,
+  decide: (config: GuardConfig, use: ToolUse) => Promise<{ refusal: string } | "allow" | "pass">,
 ): Promise<void> {
   let result: Awaited<ReturnType<typeof decide>>;
   try {
-    result = await decide(readOrders(process.argv[2]), JSON.parse(readFileSync(0, "utf8")));
+    result = await decide(readGuardConfig(process.argv[2]), JSON.parse(readFileSync(0, "utf8")));
   } catch (error) {
     result = { refusal: `Permission denied: vx could not check this call: ${errorMessage(error)}` };
   }

@@ -6,8 +6,8 @@ export function field(input: unknown, ...names: string[]): string {
   return names.map((name) => fields[name]).find((value) => typeof value === "string") ?? "";
 }
 
-/** The few words of a tool's input that say most about the call, for the log. */
-export function gist(input: unknown): string {
+/** The most informative field of a tool's input, for the log. */
+export function summarizeInput(input: unknown): string {
   return field(input, "command", "file_path", "filePath", "pattern", "path", "url", "query", "description", "skill");
 }
 

@@ -5,9 +5,9 @@ import { fileURLToPath } from "node:url";
 import type { Policy } from "../policy.ts";
 import { type Decision, decide, decideShell, strictest } from "../rules.ts";
 import { askCommander } from "./asks.ts";
-import type { Orders } from "./orders.ts";
+import type { GuardConfig } from "./config.ts";
 
-/** A tool call, in the policy's terms. `other` is a tool that the policy has no word for, such as an MCP server's. */
+/** A tool call, in the policy's terms. `other` is a tool that the policy does not cover, such as an MCP server's. */
 export type Action =
   | { kind: "read" | "search" | "edit"; paths: string[] }
   | { kind: "shell"; command: string }
@@ -22,17 +22,17 @@ export interface Verdict {
   refusal: string;
 }
 
-export type Bounds = Pick<Orders, "policy" | "camp" | "readable">;
+export type Bounds = Pick<GuardConfig, "policy" | "camp" | "readable">;
 
-/** Whether the role may, as a rule, both edit and run commands. Any other gets only the tools that the policy names. */
+/** Whether the role may both edit and run commands by default. Other roles get only the tools that the policy names. */
 export function isUnrestrained({ edit, shell }: Policy): boolean {
   return edit[0]?.decision !== "deny" && shell[0]?.decision !== "deny";
 }
 
 /** Judges an action, and asks where the policy says so. Resolves to the reason for a refusal, or to undefined. */
-export async function enforce(orders: Orders, action: Action, signal?: AbortSignal): Promise<string | undefined> {
-  const { decision, request, refusal } = judge(orders, action);
-  if (decision === "ask") return askCommander(orders.mailbox, request, signal);
+export async function enforce(config: GuardConfig, action: Action, signal?: AbortSignal): Promise<string | undefined> {
+  const { decision, request, refusal } = judge(config, action);
+  if (decision === "ask") return askCommander(config.mailbox, request, signal);
   return decision === "deny" ? refusal : undefined;
 }
 
@@ -79,15 +79,15 @@ function judgePaths({ policy, camp, readable }: Bounds, kind: "read" | "search" 
   return verdict(strictest(decisions), `${kind} ${names.map((name) => name || ".").join(", ") || "files"}`);
 }
 
-function verdict(decision: Decision, wish: string): Verdict {
+function verdict(decision: Decision, requested: string): Verdict {
   return {
     decision,
-    request: wish.charAt(0).toUpperCase() + wish.slice(1),
-    refusal: `Permission denied: your role may not ${wish.slice(0, 300)}`,
+    request: requested.charAt(0).toUpperCase() + requested.slice(1),
+    refusal: `Permission denied: your role may not ${requested.slice(0, 300)}`,
   };
 }
 
-/** As the harnesses' file tools read a path. */
+/** Expands `file://` and `~`, as the harnesses' file tools do. */
 function expand(path: string): string {
   return path.startsWith("file://") ? fileURLToPath(path) : path.replace(/^~(?=\/|$)/, () => homedir());
 }

@@ -1,10 +1,10 @@
 import type { SoldierEvent } from "../events.ts";
-import { type Hold, sourceOf } from "./asks.ts";
+import { type PendingRequest, sourceOf } from "./asks.ts";
 import { messagePrefix, type Snapshot } from "./session.ts";
 import { describeTool, modelName, type TurnEnd, toFailure, toUsage, turnName } from "./transcript.ts";
 import type { ServiceEvent, Spending } from "./wire.ts";
 
-/** What an event calls for, beyond reports to pass on as they are. */
+/** The result of an event: a soldier event to pass on, or something for the tracker to do. */
 export type Effect =
   | SoldierEvent
   | { type: "child"; id: string }
@@ -18,14 +18,14 @@ interface Step {
   finish?: string;
 }
 
-/** What one soldier's session and its subagents are doing, as far as events and snapshots have told. It does no I/O. */
+/** What one soldier's session and its subagents are doing, according to events and snapshots. It does no I/O. */
 export class Activity {
-  /** By session id. Its keys are the soldier's family. */
+  /** By session id. Its keys are the soldier's session and those of its subagents. */
   readonly spending = new Map<string, Spending | undefined>();
-  readonly holds = new Map<string, Hold>();
+  readonly requests = new Map<string, PendingRequest>();
   inbox = new Set<string>();
   delivered: string | undefined;
-  /** Background work starts another turn just after it ends, so a quiet moment then proves nothing. */
+  /** The end of background work starts another turn, so an idle moment then does not mean that the soldier is done. */
   hadBackground = false;
 
   readonly #root: string;
@@ -60,7 +60,7 @@ export class Activity {
     return { type: "usage", usage: toUsage([...this.spending.values()].filter((spent) => spent !== undefined)) };
   }
 
-  restore({ family, running, shells, holds, inbox, delivered }: Snapshot): void {
+  restore({ family, running, shells, requests, inbox, delivered }: Snapshot): void {
     for (const session of family) this.spending.set(session.id, session);
     this.#running = new Set(running);
     this.#shells = new Set(shells);
@@ -68,12 +68,13 @@ export class Activity {
     this.delivered = delivered;
     this.#isWhole = false;
     this.hadBackground ||= this.hasBackground;
-    const before = new Map(this.holds);
-    this.holds.clear();
-    for (const hold of holds) this.holds.set(sourceOf(hold).id, before.get(sourceOf(hold).id) ?? hold);
+    const before = new Map(this.requests);
+    this.requests.clear();
+    for (const request of requests)
+      this.requests.set(sourceOf(request).id, before.get(sourceOf(request).id) ?? request);
   }
 
-  /** Takes any session's event, and ignores those of strangers. */
+  /** Applies an event from any session. Events of unrelated sessions are ignored. */
   apply(event: ServiceEvent, now: number): Effect[] {
     switch (event.type) {
       case "session.created": {
@@ -89,9 +90,9 @@ export class Activity {
       case "shell.deleted":
         return this.#shells.delete(event.data.id) && !this.isBusy ? [{ type: "quiet" }] : [];
       case "form.created":
-        return this.#hold({ form: event.data.form, answers: {} });
+        return this.#addRequest({ form: event.data.form, answers: {} });
       case "permission.asked":
-        return this.#hold({ permission: event.data });
+        return this.#addRequest({ permission: event.data });
       default: {
         const { sessionID } = event.data;
         if (!this.spending.has(sessionID)) return [];
@@ -100,13 +101,13 @@ export class Activity {
     }
   }
 
-  #hold(hold: Hold): Effect[] {
-    const { id, sessionID } = sourceOf(hold);
-    if (this.spending.has(sessionID) && !this.holds.has(id)) this.holds.set(id, hold);
+  #addRequest(request: PendingRequest): Effect[] {
+    const { id, sessionID } = sourceOf(request);
+    if (this.spending.has(sessionID) && !this.requests.has(id)) this.requests.set(id, request);
     return [];
   }
 
-  /** What counts the same from a subagent. */
+  /** Handles the events that mean the same for the soldier and for its subagents. */
   #applyAny(event: ServiceEvent, session: string): Effect[] {
     switch (event.type) {
       case "session.execution.started":
@@ -124,17 +125,17 @@ export class Activity {
         this.spending.set(session, event.data);
         return [this.usage()];
       case "permission.replied":
-        this.holds.delete(event.data.requestID);
+        this.requests.delete(event.data.requestID);
         return [];
       case "form.replied":
       case "form.cancelled":
-        this.holds.delete(event.data.id);
+        this.requests.delete(event.data.id);
         return [];
       case "session.deleted":
       case "session.execution.succeeded":
       case "session.execution.failed":
       case "session.execution.interrupted":
-        return this.#rest(event, session);
+        return this.#onSessionIdle(event, session);
       default:
         return [];
     }
@@ -161,7 +162,7 @@ export class Activity {
       case "session.step.started": {
         this.#step = { texts: [], hasTools: false };
         this.#toolNames.clear();
-        // Not judged at a step's end: a foreground shell's exit may be told after that.
+        // Checked at the start of a step, since a foreground shell's exit may be reported after the step's end.
         this.hadBackground ||= this.hasBackground;
         const model = modelName(event.data.model);
         if (model === this.#model) return [];
@@ -203,9 +204,9 @@ export class Activity {
     }
   }
 
-  #rest(event: ServiceEvent, session: string): Effect[] {
+  #onSessionIdle(event: ServiceEvent, session: string): Effect[] {
     this.#running.delete(session);
-    for (const [id, hold] of this.holds) if (sourceOf(hold).sessionID === session) this.holds.delete(id);
+    for (const [id, request] of this.requests) if (sourceOf(request).sessionID === session) this.requests.delete(id);
     if (session === this.#root && event.type === "session.deleted") return [{ type: "quiet" }];
     if (this.isBusy) return [this.working()];
     const step = this.#step;

@@ -5,8 +5,10 @@ import type { Field, Form, Permission } from "./wire.ts";
 
 type Value = string | number | boolean | string[];
 
-/** What holds up a session. A form collects its answers one question at a time, and is sent once it has them all. */
-export type Hold = { permission: Permission } | { form: Form; answers: Record<string, Value> };
+/**
+ * A permission request or a form that blocks a session. A form is answered one question at a time, and then sent whole.
+ */
+export type PendingRequest = { permission: Permission } | { form: Form; answers: Record<string, Value> };
 
 export interface Reply {
   method: Method;
@@ -23,13 +25,13 @@ const ACTIONS: Record<string, string> = {
   subagent: "Start the subagent",
 };
 
-export function sourceOf(hold: Hold): Permission | Form {
-  return "form" in hold ? hold.form : hold.permission;
+export function sourceOf(request: PendingRequest): Permission | Form {
+  return "form" in request ? request.form : request.permission;
 }
 
-export function toAsk(hold: Hold): Ask {
-  if ("permission" in hold) {
-    const { id, action, resources } = hold.permission;
+export function toAsk(request: PendingRequest): Ask {
+  if ("permission" in request) {
+    const { id, action, resources } = request.permission;
     return {
       id,
       kind: "permission",
@@ -37,22 +39,22 @@ export function toAsk(hold: Hold): Ask {
       options: [],
     };
   }
-  const fields = questionsOf(hold.form);
-  const index = Object.keys(hold.answers).length;
+  const fields = questionsOf(request.form);
+  const index = Object.keys(request.answers).length;
   const field = fields[index];
   const text = [
     fields.length > 1 && `(${index + 1} of ${fields.length})`,
-    field?.description ?? field?.title ?? hold.form.title,
+    field?.description ?? field?.title ?? request.form.title,
     field?.type === "multiselect" && "(Several may be chosen, with commas between.)",
   ];
   const options = field?.type === "boolean" ? ["yes", "no"] : (field?.options.map(({ label }) => label) ?? []);
-  return { id: `${hold.form.id}-${index}`, kind: "question", text: text.filter(Boolean).join(" "), options };
+  return { id: `${request.form.id}-${index}`, kind: "question", text: text.filter(Boolean).join(" "), options };
 }
 
 /** The request that gives this answer, or the same form at its next question. */
-export function applyAnswer(hold: Hold, answer: Answer): Reply | Hold {
-  const { id, sessionID } = sourceOf(hold);
-  if ("permission" in hold) {
+export function applyAnswer(request: PendingRequest, answer: Answer): Reply | PendingRequest {
+  const { id, sessionID } = sourceOf(request);
+  if ("permission" in request) {
     // `always` would also silence the ask in the person's own sessions, and a refusal with no message ends the turn.
     const message = answer.kind === "text" ? answer.text : answer.kind === "deny" && answer.reason;
     const body =
@@ -60,18 +62,18 @@ export function applyAnswer(hold: Hold, answer: Answer): Reply | Hold {
     return { method: "POST", path: `/session/${sessionID}/permission/${id}/reply`, body };
   }
   const path = `/session/${sessionID}/form/${id}`;
-  const fields = questionsOf(hold.form);
-  const field = fields[Object.keys(hold.answers).length];
+  const fields = questionsOf(request.form);
+  const field = fields[Object.keys(request.answers).length];
   if (answer.kind === "deny" || !field) {
     const given = fields.flatMap(({ key, description }) =>
-      key in hold.answers ? `${description ?? key} ${hold.answers[key]}` : [],
+      key in request.answers ? `${description ?? key} ${request.answers[key]}` : [],
     );
     const reason = (answer.kind === "deny" && answer.reason) || "Dismissed.";
     const message = given.length > 0 ? `${reason}\nAnswered before that:\n${given.join("\n")}` : reason;
     return { method: "DELETE", path: `${path}?${new URLSearchParams({ message: message.slice(0, 2000) })}` };
   }
-  const answers = { ...hold.answers, [field.key]: toValue(field, answer.kind === "text" ? answer.text : "yes") };
-  if (field !== fields.at(-1)) return { form: hold.form, answers };
+  const answers = { ...request.answers, [field.key]: toValue(field, answer.kind === "text" ? answer.text : "yes") };
+  if (field !== fields.at(-1)) return { form: request.form, answers };
   return { method: "POST", path: `${path}/reply`, body: { answer: answers } };
 }
 

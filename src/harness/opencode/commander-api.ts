@@ -3,15 +3,15 @@ import type { Environment } from "../../base/environment.ts";
 import { errorCode, errorMessage, isVxError } from "../../base/error.ts";
 import type { Log } from "../../base/log.ts";
 import { findProgram } from "../../process/which.ts";
-import { isRefusal, type Method, Refusal, unreachable } from "./connection.ts";
+import { HttpError, isHttpError, type Method, unreachable } from "./connection.ts";
 import { serviceFor } from "./service.ts";
 
-/** The request never left, or was turned away before anything read it. */
+/** The request was certainly not carried out: it was never sent, or was rejected unread. */
 export class NotSent extends Error {}
 
 /**
- * Calls the commander's service directly or, where that is not possible, through `opencode api`. Throws a `Refusal`,
- * `NotSent`, or anything else where the request may have been carried out.
+ * Calls the commander's service directly or, failing that, through `opencode api`. Throws `HttpError` or `NotSent`. Any
+ * other error means that the request may have been carried out.
  */
 export async function callService(
   { places, log }: { places: Environment; log: Log },
@@ -24,10 +24,10 @@ export async function callService(
   try {
     if (service.address()) return await service.send(method, path, body);
   } catch (error) {
-    if (!isRefusal(error, 401) && !isVxError(error, "opencode_unreachable")) throw error;
+    if (!isHttpError(error, 401) && !isVxError(error, "opencode_unreachable")) throw error;
     // A service that died may have read a first try, even though it refused the connection for the second.
     const neverListened = errorCode(error.cause) === "ECONNREFUSED" && service.address();
-    failure = isRefusal(error, 401) || neverListened ? new NotSent(errorMessage(error)) : error;
+    failure = isHttpError(error, 401) || neverListened ? new NotSent(errorMessage(error)) : error;
   }
   // `opencode api` would start a service, which waking never does.
   if (!/^https?:/m.test((await runOpenCode(places, ["service", "status"])).stdout)) throw failure;
@@ -37,9 +37,9 @@ export async function callService(
   if (failed && !status) throw unreachable("did not answer `opencode api`");
   const reply: unknown = /^\s*\{/.test(stdout) ? JSON.parse(stdout) : undefined;
   if (!failed) return reply;
-  // This refusal says nothing of a direct request that went unanswered.
+  // A 401 here does not show whether the unanswered direct request was carried out.
   if (status === "401") throw failure;
-  throw new Refusal(`${method} ${path}`, Number(status), reply);
+  throw new HttpError(`${method} ${path}`, Number(status), reply);
 }
 
 function runOpenCode(env: Environment, args: string[]): Promise<{ failed: boolean; stdout: string; stderr: string }> {

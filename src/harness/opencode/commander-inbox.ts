@@ -2,9 +2,9 @@ import { createHash } from "node:crypto";
 import { z } from "zod";
 import { errorMessage } from "../../base/error.ts";
 import type { Log } from "../../base/log.ts";
-import type { Fate, Inbox, Letter, Posted, Seat } from "../commander.ts";
+import type { Inbox, InboxMessage, MessageStatus, PostResult, SessionAddress } from "../commander.ts";
 import { callService, NotSent } from "./commander-api.ts";
-import { isRefusal, type Method, Refusal } from "./connection.ts";
+import { HttpError, isHttpError, type Method } from "./connection.ts";
 import { readReply, serviceFor } from "./service.ts";
 
 const inboxSchema = z.object({
@@ -20,65 +20,66 @@ export class ServiceInbox implements Inbox {
     this.#log = log;
   }
 
-  async post(seat: Seat, letter: Letter): Promise<Posted> {
+  async post(address: SessionAddress, message: InboxMessage): Promise<PostResult> {
     try {
-      await this.#prompt(seat, letter);
+      await this.#prompt(address, message);
       return { kind: "accepted" };
     } catch (error) {
       const reason = errorMessage(error);
       if (error instanceof NotSent) return { kind: "refused", reason };
       if (isMissing(error, "Session")) return { kind: "gone", reason: "its session was deleted" };
       // A service that answered with an error has finished with the request, and can say whether it kept the message.
-      const fate = error instanceof Refusal ? await this.check(seat, letter.id).catch(() => undefined) : undefined;
-      if (fate === "absent") return { kind: "refused", reason };
-      return fate ? { kind: "accepted" } : { kind: "unsure", reason };
+      const status =
+        error instanceof HttpError ? await this.check(address, message.id).catch(() => undefined) : undefined;
+      if (status === "absent") return { kind: "refused", reason };
+      return status ? { kind: "accepted" } : { kind: "unsure", reason };
     }
   }
 
-  async check(seat: Seat, id: string): Promise<Fate> {
-    if (await this.#isDelivered(seat, id)) return "delivered";
-    const inbox = await this.#call(seat, "GET", "/inbox").catch(unlessDeleted);
+  async check(address: SessionAddress, id: string): Promise<MessageStatus> {
+    if (await this.#isDelivered(address, id)) return "delivered";
+    const inbox = await this.#call(address, "GET", "/inbox").catch(unlessDeleted);
     const item = readReply("/inbox", inboxSchema, inbox ?? { data: [] }).data.find(
-      (it) => it.id === messageId(seat, id),
+      (it) => it.id === messageId(address, id),
     );
-    // It may have left the queue between the two questions.
-    if (!item) return (await this.#isDelivered(seat, id)) ? "delivered" : "absent";
-    const active = await callService({ places: seat.places, log: this.#log }, "GET", "/session/active");
+    // It may have been delivered between the two requests.
+    if (!item) return (await this.#isDelivered(address, id)) ? "delivered" : "absent";
+    const active = await callService({ places: address.places, log: this.#log }, "GET", "/session/active");
     // Interrupting a turn parks what is queued behind it, until it is posted again.
-    if (!isActive(active, seat.session)) {
-      await this.#prompt(seat, { id, text: item.payload?.text ?? "" });
+    if (!isActive(active, address.session)) {
+      await this.#prompt(address, { id, text: item.payload?.text ?? "" });
     }
     return "queued";
   }
 
-  async recall(seat: Seat, id: string): Promise<Fate> {
+  async cancel(address: SessionAddress, id: string): Promise<MessageStatus> {
     // This succeeds even when it comes too late.
-    await this.#call(seat, "DELETE", `/inbox/${messageId(seat, id)}`).catch(unlessDeleted);
-    return (await this.#isDelivered(seat, id)) ? "delivered" : "absent";
+    await this.#call(address, "DELETE", `/inbox/${messageId(address, id)}`).catch(unlessDeleted);
+    return (await this.#isDelivered(address, id)) ? "delivered" : "absent";
   }
 
-  watch(seat: Seat, onChange: () => void): () => void {
-    return serviceFor(seat.places, this.#log).follow({
+  watch(address: SessionAddress, onChange: () => void): () => void {
+    return serviceFor(address.places, this.#log).follow({
       connected: onChange,
       event({ type, data }) {
         const matters = /^session\.(deleted|inbox\.(delivered|cancelled)|execution\.(interrupted|failed))$/.test(type);
-        if (matters && "sessionID" in data && data.sessionID === seat.session) onChange();
+        if (matters && "sessionID" in data && data.sessionID === address.session) onChange();
       },
     });
   }
 
-  #prompt(seat: Seat, { id, text }: Letter): Promise<unknown> {
-    return this.#call(seat, "POST", "/prompt", { id: messageId(seat, id), text, delivery: "queue" });
+  #prompt(address: SessionAddress, { id, text }: InboxMessage): Promise<unknown> {
+    return this.#call(address, "POST", "/prompt", { id: messageId(address, id), text, delivery: "queue" });
   }
 
-  #isDelivered(seat: Seat, id: string): Promise<boolean> {
-    return this.#call(seat, "GET", `/message/${messageId(seat, id)}`).then(
+  #isDelivered(address: SessionAddress, id: string): Promise<boolean> {
+    return this.#call(address, "GET", `/message/${messageId(address, id)}`).then(
       () => true,
       (error) => (isMissing(error, "Message") ? false : (unlessDeleted(error) ?? false)),
     );
   }
 
-  #call({ places, session }: Seat, method: Method, path: string, body?: object): Promise<unknown> {
+  #call({ places, session }: SessionAddress, method: Method, path: string, body?: object): Promise<unknown> {
     return callService({ places, log: this.#log }, method, sessionPath(session) + path, body);
   }
 }
@@ -93,7 +94,7 @@ export function isActive(reply: unknown, session: string | null): boolean {
 }
 
 export function isMissing(error: unknown, what: "Session" | "Message"): boolean {
-  return isRefusal(error, 404) && error.tag === `${what}NotFoundError`;
+  return isHttpError(error, 404) && error.tag === `${what}NotFoundError`;
 }
 
 function unlessDeleted(error: unknown): undefined {
@@ -101,6 +102,6 @@ function unlessDeleted(error: unknown): undefined {
 }
 
 /** OpenCode refuses an id that another session has used. */
-function messageId({ session }: Seat, id: string): string {
+function messageId({ session }: SessionAddress, id: string): string {
   return `msg_vx_${createHash("sha256").update(`${id} ${session}`).digest("hex").slice(0, 24)}`;
 }

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Environment } from "../../base/environment.ts";
 import type { Log } from "../../base/log.ts";
 import type { Relative } from "../../process/ancestry.ts";
-import type { CommanderAdapter, Mark, Seat, Seating } from "../commander.ts";
+import type { CommanderAdapter, EnvMarker, SessionAddress, SessionInfo } from "../commander.ts";
 import type { DriverDeps } from "../soldier.ts";
 import { callService } from "./commander-api.ts";
 import { isMissing, ServiceInbox, sessionPath } from "./commander-inbox.ts";
@@ -23,9 +23,9 @@ class OpenCodeCommander implements CommanderAdapter {
   readonly inbox: ServiceInbox;
   readonly readScreen = readScreen;
   readonly #log: Log;
-  /** By session, what ends the watch for its takeover. */
+  /** By session, the function that stops its takeover guard. */
   readonly #guards = new Map<string | null, () => void>();
-  /** By session, the one at the top of its parents. */
+  /** By session, its top-level ancestor session. */
   readonly #roots = new Map<string, string>();
   /** By session, the terminal title that last matched it. While that stays, the service need not be asked. */
   readonly #titles = new Map<string | null, string>();
@@ -35,49 +35,58 @@ class OpenCodeCommander implements CommanderAdapter {
     this.inbox = new ServiceInbox(log);
   }
 
-  async seat(mark: Mark, places: Environment, host: Relative | undefined): Promise<Seating> {
-    // Under 1.x, a session variable is that of a 2.x around it.
-    const session = host && host.pid === mark.pid ? null : mark.session;
+  async describeSession(
+    marker: EnvMarker,
+    places: Environment,
+    harnessProcess: Relative | undefined,
+  ): Promise<SessionInfo> {
+    // Under 1.x, a session variable can only have leaked from a 2.x that started it.
+    const session = harnessProcess && harnessProcess.pid === marker.pid ? null : marker.session;
     const isService =
-      !host || host.commandLine.includes(" --service") || host.pid === serviceFor(places, this.#log).address()?.pid;
+      !harnessProcess ||
+      harnessProcess.commandLine.includes(" --service") ||
+      harnessProcess.pid === serviceFor(places, this.#log).address()?.pid;
     this.#guards.get(session)?.();
     this.#guards.delete(session);
     if (isService) return { session: session && (await this.#root(session, places)), isShared: true, noInbox: null };
     if (session)
-      this.#guards.set(session, guardAgainstTakeover(serviceFor(places, this.#log), session, host.pid, this.#log));
+      this.#guards.set(
+        session,
+        guardAgainstTakeover(serviceFor(places, this.#log), session, harnessProcess.pid, this.#log),
+      );
     // A private server shares the service's database, so a post would succeed and run where the person never sees it.
     const noInbox = "it runs outside the OpenCode service (1.x, --standalone or --server)";
     return { session, isShared: false, noInbox };
   }
 
-  async hasTitle(seat: Seat, title: string): Promise<boolean | undefined> {
-    if (this.#titles.get(seat.session) === title) return true;
-    const own = (await this.#direct(seat).catch(() => undefined))?.title;
+  async hasTitle(address: SessionAddress, title: string): Promise<boolean | undefined> {
+    if (this.#titles.get(address.session) === title) return true;
+    const own = (await this.#direct(address).catch(() => undefined))?.title;
     if (!own) return undefined;
     const shown = /^OC \| (.*?)(…|\.\.\.)?$/.exec(title);
     // The home screen has this title, but so has a session whose own is still being made.
-    if (!shown) return title === "OpenCode" && this.#titles.has(seat.session) ? false : undefined;
+    if (!shown) return title === "OpenCode" && this.#titles.has(address.session) ? false : undefined;
     // A terminal may change or drop what is not a letter.
     const [whole = "", start = ""] = [own, shown[1]].map((text) => text?.replace(/[^\p{L}\p{N}]/gu, ""));
     const matches = shown[2] ? whole.startsWith(start) : whole === start;
-    if (matches) this.#titles.set(seat.session, title);
+    if (matches) this.#titles.set(address.session, title);
     return matches;
   }
 
-  isDeleted(seat: Seat): Promise<boolean> {
-    return this.#direct(seat).then(
+  isDeleted(address: SessionAddress): Promise<boolean> {
+    return this.#direct(address).then(
       () => false,
       (error) => isMissing(error, "Session"),
     );
   }
 
-  async model(seat: Seat): Promise<string | undefined> {
-    const model = (await this.#direct(seat).catch(() => undefined))?.model;
+  async model(address: SessionAddress): Promise<string | undefined> {
+    const model = (await this.#direct(address).catch(() => undefined))?.model;
     const variant = model?.variant && model.variant !== "default" ? `#${model.variant}` : "";
     return model && `${model.providerID}/${model.id}${variant}`;
   }
 
-  /** A subagent's commands are its commander's. */
+  /** The top-level session, since a subagent's commands count as its commander's. */
   async #root(session: string, places: Environment): Promise<string> {
     const known = this.#roots.get(session);
     if (known) return known;
@@ -90,8 +99,8 @@ class OpenCodeCommander implements CommanderAdapter {
     return root;
   }
 
-  /** For what is not worth starting a program. */
-  #direct({ places, session }: Seat): Promise<TitledSession> {
+  /** Reads the session over HTTP only. For lookups that are not worth falling back to `opencode api`. */
+  #direct({ places, session }: SessionAddress): Promise<TitledSession> {
     return serviceFor(places, this.#log).get(sessionPath(session), titledSchema);
   }
 }

@@ -12,16 +12,16 @@ const REPLY_TIMEOUT = 60_000;
 /** The service sends a heartbeat every 15 s. */
 const SILENCE_LIMIT = 50_000;
 
-const refusalSchema = z.object({ _tag: z.string().optional(), message: z.string().optional() }).catch({});
+const errorBodySchema = z.object({ _tag: z.string().optional(), message: z.string().optional() }).catch({});
 
 /** The service answered, with an HTTP error. */
-export class Refusal extends VxError {
+export class HttpError extends VxError {
   readonly status: number;
   /** Such as `SessionNotFoundError`. */
   readonly tag: string | undefined;
 
   constructor(request: string, status: number, body: unknown) {
-    const { _tag, message } = refusalSchema.parse(body);
+    const { _tag, message } = errorBodySchema.parse(body);
     super(
       "opencode_refused",
       `OpenCode answered ${request} with ${status}: ${oneLine(message ?? _tag ?? "no reason", 300)}`,
@@ -34,13 +34,13 @@ export class Refusal extends VxError {
   }
 }
 
-export function isRefusal(error: unknown, ...statuses: number[]): error is Refusal {
-  return error instanceof Refusal && statuses.includes(error.status);
+export function isHttpError(error: unknown, ...statuses: number[]): error is HttpError {
+  return error instanceof HttpError && statuses.includes(error.status);
 }
 
 /** Whether a request failed only because the service is down, starting or stopping. */
-export function isAway(error: unknown): boolean {
-  return isVxError(error, "opencode_unreachable") || isRefusal(error, 503);
+export function isUnavailable(error: unknown): boolean {
+  return isVxError(error, "opencode_unreachable") || isHttpError(error, 503);
 }
 
 export function unreachable(reason: string, cause?: unknown): VxError {
@@ -99,7 +99,7 @@ export class Connection {
     const response = await this.#pool.request(request).catch(lost);
     if (response.statusCode < 300) return response;
     const body = await response.body.json().catch(() => undefined);
-    throw new Refusal(`${options.method} ${options.path.split("?")[0]}`, response.statusCode, body);
+    throw new HttpError(`${options.method} ${options.path.split("?")[0]}`, response.statusCode, body);
   }
 }
 

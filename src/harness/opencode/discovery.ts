@@ -9,7 +9,7 @@ const addressSchema = z.object({ url: z.url(), pid: z.number(), password: z.stri
 /** What a running service says about itself. It holds the password, so it is never logged or stored. */
 export type Address = z.infer<typeof addressSchema>;
 
-/** Where the service of a caller with these places announces itself. */
+/** The file in which the service of a caller with these path variables publishes its address. */
 export function stateFile(places: Environment): string {
   return join(places.XDG_STATE_HOME || join(places.HOME ?? homedir(), ".local/state"), "opencode/service.json");
 }

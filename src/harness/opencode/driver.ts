@@ -1,25 +1,25 @@
 import type { Environment } from "../../base/environment.ts";
 import type { DriverDeps, SoldierDriver } from "../soldier.ts";
-import { isAway } from "./connection.ts";
-import { Exits } from "./exits.ts";
+import { isUnavailable } from "./connection.ts";
+import { EscapingLinks } from "./escaping-links.ts";
 import { ensureService, findOpenCode, withService } from "./launcher.ts";
 import { Locations } from "./locations.ts";
 import { Models } from "./models.ts";
 import { type Service, serviceFor } from "./service.ts";
+import { SessionStopper } from "./session-stopper.ts";
 import { OpenCodeSoldier, type SharedService } from "./soldier.ts";
-import { Stops } from "./stops.ts";
 
 export function createDriver(deps: DriverDeps): SoldierDriver {
   const { log } = deps;
-  const stops = new Stops(deps);
-  const exits = new Exits();
+  const stopper = new SessionStopper(deps);
+  const escapingLinks = new EscapingLinks();
   const sharedServices = new Map<Service, SharedService>();
   const sharedServiceOf = (env: Environment): SharedService => {
     const service = serviceFor(env, log);
     const shared = sharedServices.get(service) ?? {
       service,
-      stops,
-      exits,
+      stopper,
+      escapingLinks,
       log,
       models: new Models(service),
       locations: new Locations(service),
@@ -50,9 +50,9 @@ export function createDriver(deps: DriverDeps): SoldierDriver {
       if (!service.address()) return;
       try {
         await Promise.all([locations.refresh(directory), locations.unloadRemoved()]);
-        await Promise.all([locations.load(directory), exits.findAhead(directory, env)]);
+        await Promise.all([locations.load(directory), escapingLinks.scanAhead(directory, env)]);
       } catch (error) {
-        if (!isAway(error)) throw error;
+        if (!isUnavailable(error)) throw error;
       }
     },
   };

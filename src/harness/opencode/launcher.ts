@@ -5,7 +5,7 @@ import { type Environment, inheritable } from "../../base/environment.ts";
 import { VxError } from "../../base/error.ts";
 import { oneLine } from "../../base/text.ts";
 import { findProgram } from "../../process/which.ts";
-import { isAway } from "./connection.ts";
+import { isUnavailable } from "./connection.ts";
 import type { Service } from "./service.ts";
 
 const START_TIMEOUT = 60_000;
@@ -39,7 +39,7 @@ export async function withService<T>(service: Service, env: Environment, act: ()
       return await act();
     } catch (error) {
       const pause = PAUSES[tries];
-      if (pause === undefined || !isAway(error)) throw error;
+      if (pause === undefined || !isUnavailable(error)) throw error;
       await sleep(pause);
     }
   }
@@ -66,7 +66,7 @@ function checkVersion(text: string): void {
 
 async function runOpenCode(env: Environment, ...args: string[]): Promise<string> {
   const program = findOpenCode(env);
-  // The service outlives this task and serves all of the person's sessions, so it gets nothing that belongs to one.
+  // The service outlives this task and serves all of the person's sessions, so it gets no variables specific to one.
   const options = { env: inheritable(env), cwd: env.HOME ?? "/", timeout: START_TIMEOUT };
   try {
     return (await promisify(execFile)(program, args, options)).stdout;

@@ -38,7 +38,7 @@ export class Locations {
   /** Has the service load a directory, and returns what its configuration means for a soldier there. */
   async load(directory: string): Promise<Configured> {
     const query = inDirectory(directory);
-    // Unlike the list of servers, that of agents is only told once the configuration has been read.
+    // Agents are read first: unlike the list of servers, that reply waits until the configuration has been loaded.
     const agent = (await this.#service.get(`/agent${query}`, agentsSchema)).find(({ id }) => id === AGENT);
     const servers = await this.#service.get(`/mcp${query}`, serversSchema);
     return { servers: servers.map(({ name }) => name), rules: agent?.permissions ?? [] };

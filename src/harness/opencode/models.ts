@@ -12,7 +12,7 @@ const modelSchema = z.object({
 });
 type Model = z.infer<typeof modelSchema>;
 
-/** The reply holds each provider's key. Only the one that OpenCode gives to everybody is read. */
+/** The reply holds each provider's API key. vx reads only whether it is OpenCode's public one. */
 const providerSchema = z.object({
   id: z.string(),
   settings: z

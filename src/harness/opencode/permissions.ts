@@ -21,24 +21,24 @@ export interface Bounds extends Configured {
   /** Where OpenCode keeps its data. */
   dataDirectory: string;
   /** Links in the camp that lead out of it. OpenCode judges a path as it is written, and then follows them. */
-  exits: string[];
+  escapingLinks: string[];
 }
 
 export function toPermissions(
   policy: Policy,
-  { readable, dataDirectory, exits, servers, rules }: Bounds,
+  { readable, dataDirectory, escapingLinks, servers, rules }: Bounds,
 ): PermissionRule[] {
   const hasFreeShell = policy.shell[0]?.pattern === "*" && policy.shell[0].decision === "allow";
-  const hasFreeHand = hasFreeShell && decide(policy.edit, "*") === "allow";
+  const isUnrestricted = hasFreeShell && decide(policy.edit, "*") === "allow";
   // OpenCode sends a model there for output that was too long, or came from a background command.
   const outputs = hasFreeShell ? ["tool-output", "shell"].map((name) => join(dataDirectory, name)) : [];
   const outside = [...readable, ...outputs].map((folder) => `${folder}/*`);
-  const forbidden = exits.flatMap((link) => [link, `${link}/*`]);
+  const forbidden = escapingLinks.flatMap((link) => [link, `${link}/*`]);
   return [
     // Among OpenCode's other tools are some that move a session out of its camp, or remove a worktree.
     ...on(["*"], ["*"], "deny"),
     // What an MCP server's tools do is unknown, so only a role that may do anything gets them.
-    ...on(hasFreeHand ? servers.filter((name) => name !== "opencode").map(toolsOf) : [], ["*"], "allow"),
+    ...on(isUnrestricted ? servers.filter((name) => name !== "opencode").map(toolsOf) : [], ["*"], "allow"),
     ...on(["question", "skill"], ["*"], "allow"),
     ...on(["skill"], ["browser"], "deny"),
     ...on(["grep", "glob"], ["*"], policy.search ? "allow" : "deny"),
@@ -55,8 +55,8 @@ export function toPermissions(
 }
 
 /**
- * A session's rules override the person's own, but what they have forbidden by name stays so. Taking a whole file or
- * shell tool from their own agent says nothing about soldiers, and is how some keep a commander from doing the work.
+ * Whether one of the person's own rules should also bind soldiers: those that deny something by name do. Denying a
+ * whole file or shell tool does not, since some people do that only to keep the commander from doing the work.
  */
 function isBan({ action, resource, effect }: PermissionRule): boolean {
   return (
@@ -64,7 +64,7 @@ function isBan({ action, resource, effect }: PermissionRule): boolean {
   );
 }
 
-/** How the policy settles an ask by itself. `ask` leaves it to the commander. */
+/** The policy's decision on a permission request. `ask` leaves it to the commander. */
 export function settle(policy: Policy, { action, resources }: Permission): Decision {
   return action === "shell" ? strictest(resources.map((command) => decideShell(policy.shell, command))) : "ask";
 }

@@ -4,7 +4,7 @@ import { backOff } from "../../base/back-off.ts";
 import type { Environment } from "../../base/environment.ts";
 import { isVxError, VxError } from "../../base/error.ts";
 import type { Log } from "../../base/log.ts";
-import { Connection, isRefusal, type Method, unreachable } from "./connection.ts";
+import { Connection, isHttpError, type Method, unreachable } from "./connection.ts";
 import { type Address, readAddress, stateFile, watchStateFile } from "./discovery.ts";
 import { EVENT_TYPES, parseEvent, type ServiceEvent } from "./wire.ts";
 
@@ -20,7 +20,7 @@ const RECONNECT = { first: 10, longest: 5000, factor: 1.5 };
 const envelopeSchema = z.object({ data: z.unknown().optional() });
 const services = new Map<string, Service>();
 
-/** The one client for the service that a caller with these places uses. Making it reads and starts nothing. */
+/** The shared client for the service that a caller with these path variables uses. Creating it does no I/O. */
 export function serviceFor(places: Environment, log: Log): Service {
   const file = stateFile(places);
   const service = services.get(file) ?? new Service(file, log);
@@ -28,7 +28,7 @@ export function serviceFor(places: Environment, log: Log): Service {
   return service;
 }
 
-/** A person's OpenCode service, through all its restarts. It never starts one. */
+/** A client for the person's OpenCode service. It reconnects after restarts, and never starts the service. */
 export class Service {
   readonly #file: string;
   readonly #log: Log;
@@ -53,7 +53,7 @@ export class Service {
   }
 
   /**
-   * Calls a route under `/api` and returns the whole reply. Throws a `Refusal` for an HTTP error, and
+   * Calls a route under `/api` and returns the whole reply. Throws a `HttpError` for an HTTP error, and
    * `opencode_unreachable` if there is no answer. A request may be sent twice, so it must be safe to repeat.
    */
   async send(method: Method, path: string, body?: object): Promise<unknown> {
@@ -63,7 +63,7 @@ export class Service {
       return await attempt();
     } catch (error) {
       // The service may have restarted, or have closed an idle connection just as it was used.
-      if (!isVxError(error, "opencode_unreachable") && !isRefusal(error, 401)) throw error;
+      if (!isVxError(error, "opencode_unreachable") && !isHttpError(error, 401)) throw error;
       this.#rediscover();
       return attempt();
     }
@@ -106,32 +106,32 @@ export class Service {
     while (!signal.aborted) {
       const began = performance.now();
       const connection = this.#connect();
-      // A stream's failure only says that it has ended. Why is told by the next request that fails.
+      // A stream error is treated as its end. The next request that fails reports the cause.
       await connection?.stream(EVENTS_PATH, signal, (data) => signal.aborted || this.#receive(data)).catch(() => {});
       if (signal.aborted) return;
       failures = connection && performance.now() - began < 1000 ? failures + 1 : 0;
       if (this.#isConnected) {
         this.#isConnected = false;
-        this.#tell((follower) => follower.disconnected?.());
+        this.#notify((follower) => follower.disconnected?.());
       }
-      await this.#nextChance(backOff(failures, RECONNECT), signal);
+      await this.#waitToReconnect(backOff(failures, RECONNECT), signal);
     }
   }
 
-  /** A live service is tried again after `delay`. For a stopped one, only a change of its state file is worth a look. */
-  async #nextChance(delay: number, signal: AbortSignal): Promise<void> {
-    const chance = new AbortController();
-    const wake = (): void => chance.abort();
-    const woken = new Promise((resolve) => chance.signal.addEventListener("abort", resolve));
-    signal.addEventListener("abort", wake, { signal: chance.signal });
+  /** Waits `delay` if the service is running. If it is stopped, waits for its state file to change. */
+  async #waitToReconnect(delay: number, signal: AbortSignal): Promise<void> {
+    const waiting = new AbortController();
+    const resume = (): void => waiting.abort();
+    const resumed = new Promise((resolve) => waiting.signal.addEventListener("abort", resolve));
+    signal.addEventListener("abort", resume, { signal: waiting.signal });
     let watcher: FSWatcher | undefined;
     try {
-      watcher = watchStateFile(this.#file, wake);
+      watcher = watchStateFile(this.#file, resume);
     } catch (error) {
       this.#log.problem("Cannot watch for the OpenCode service, so looking every few seconds", error);
     }
-    const timer = !watcher || readAddress(this.#file) ? setTimeout(wake, delay).unref() : undefined;
-    await woken;
+    const timer = !watcher || readAddress(this.#file) ? setTimeout(resume, delay).unref() : undefined;
+    await resumed;
     clearTimeout(timer);
     watcher?.close();
   }
@@ -145,12 +145,12 @@ export class Service {
     }
     if (!this.#isConnected) {
       this.#isConnected = true;
-      this.#tell((follower) => follower.connected?.());
+      this.#notify((follower) => follower.connected?.());
     }
-    if (event) this.#tell((follower) => follower.event(event));
+    if (event) this.#notify((follower) => follower.event(event));
   }
 
-  #tell(call: (follower: Follower) => void): void {
+  #notify(call: (follower: Follower) => void): void {
     for (const follower of [...this.#followers]) {
       try {
         call(follower);

@@ -2,8 +2,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
 import { VxError } from "../../base/error.ts";
-import type { Hold } from "./asks.ts";
-import { isRefusal } from "./connection.ts";
+import type { PendingRequest } from "./asks.ts";
+import { isHttpError } from "./connection.ts";
 import { readReply, type Service } from "./service.ts";
 import {
   formSchema,
@@ -21,7 +21,7 @@ export interface SessionRef {
   directory: string;
 }
 
-/** All that is going on. `family` starts with the soldier's own session. */
+/** Everything that is running. `family` is the soldier's own session, followed by those of its subagents. */
 export interface Work {
   family: Session[];
   running: string[];
@@ -29,7 +29,7 @@ export interface Work {
 }
 
 export interface Snapshot extends Work {
-  holds: Hold[];
+  requests: PendingRequest[];
   /** The ids of messages that the model has yet to see, oldest first. */
   inbox: string[];
   /** The id of the last message from vx that the model has seen. */
@@ -38,7 +38,7 @@ export interface Snapshot extends Work {
 }
 
 /** How long the service may take to tell a session that its background work has ended, which starts another turn. */
-export const AFTERMATH = 150;
+export const BACKGROUND_NOTICE_DELAY = 150;
 const HALT_ROUNDS = 20;
 
 const idsSchema = z.array(z.object({ id: z.string() }));
@@ -52,15 +52,15 @@ export function messagePrefix(sessionId: string): string {
 /** Rejects with a 404 if the session does not exist. */
 export async function readSnapshot(service: Service, ref: SessionRef): Promise<Snapshot> {
   const path = `/session/${ref.id}`;
-  // In the order in which a message moves, so that one on its way is seen twice and never missed.
+  // The inbox is read before the history, so that a message moving between them is seen twice and never missed.
   const inbox = await service.get(`${path}/inbox`, idsSchema);
   const work = await readWork(service, ref);
-  const [holds, delivered, newest] = await Promise.all([
-    Promise.all(work.running.map((id) => readHolds(service, id))),
+  const [requests, delivered, newest] = await Promise.all([
+    Promise.all(work.running.map((id) => readPendingRequests(service, id))),
     lastDelivered(service, ref.id),
     service.get(`${path}/message?order=desc&limit=20`, z.array(messageSchema)),
   ]);
-  return { ...work, holds: holds.flat(), inbox: inbox.map(({ id }) => id), delivered, newest };
+  return { ...work, requests: requests.flat(), inbox: inbox.map(({ id }) => id), delivered, newest };
 }
 
 /** Ends the session's turn, its subagents and its background shells, and the turns that their ends set off. */
@@ -74,7 +74,7 @@ export async function haltSession(service: Service, ref: SessionRef): Promise<vo
     for (const id of new Set([...running.toReversed(), ref.id])) {
       await unlessGone(service.send("POST", `/session/${id}/interrupt`));
     }
-    if (round > 0 || shells.length > 0 || running.some((id) => id !== ref.id)) await sleep(AFTERMATH);
+    if (round > 0 || shells.length > 0 || running.some((id) => id !== ref.id)) await sleep(BACKGROUND_NOTICE_DELAY);
   }
   throw new VxError("opencode_busy", `OpenCode's session ${ref.id} would not stop.`, {
     hint: `Open it with \`opencode -s ${ref.id}\` and stop it there.`,
@@ -103,7 +103,7 @@ export async function unlessGone<T>(request: Promise<T>): Promise<T | undefined>
   try {
     return await request;
   } catch (error) {
-    if (isRefusal(error, 404)) return undefined;
+    if (isHttpError(error, 404)) return undefined;
     throw error;
   }
 }
@@ -138,7 +138,7 @@ async function readDescendants(service: Service, id: string): Promise<Session[]>
   return [...children, ...below.flat()];
 }
 
-async function readHolds(service: Service, id: string): Promise<Hold[]> {
+async function readPendingRequests(service: Service, id: string): Promise<PendingRequest[]> {
   const [permissions = [], forms = []] = await Promise.all([
     unlessGone(service.get(`/session/${id}/permission`, z.array(permissionSchema))),
     unlessGone(service.get(`/session/${id}/form`, z.array(formSchema))),

@@ -14,9 +14,9 @@ const REPLY_TIMEOUT = 5000;
 /** herdr calls older plugins current, although OpenCode 2.x cannot load them. */
 const OLDEST_HERDR_PLUGIN = 12;
 
-export async function checkOpenCode(examination: Examination): Promise<Check[]> {
-  const [api, herdr] = await Promise.all([wakeApi(examination), herdrIntegration(examination)]);
-  return [api, skills(examination.env), ...herdr];
+export async function checkOpenCode(input: Examination): Promise<Check[]> {
+  const [api, herdr] = await Promise.all([wakeApi(input), herdrIntegration(input)]);
+  return [api, skills(input.env), ...herdr];
 }
 
 async function wakeApi({ env, program, version, commander }: Examination): Promise<Check> {

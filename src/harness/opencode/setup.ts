@@ -8,5 +8,5 @@ export const opencodeSetup: HarnessSetup = {
   // 1.x falls back on CLAUDE.md, but 2.x never reads it.
   rulesFile: () => "AGENTS.md",
   parts: () => [campaignCommand(".opencode/commands")],
-  checks: async (examination) => (await import("./setup-checks.ts")).checkOpenCode(examination),
+  checks: async (input) => (await import("./setup-checks.ts")).checkOpenCode(input),
 };

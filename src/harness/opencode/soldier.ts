@@ -7,16 +7,16 @@ import { VxError } from "../../base/error.ts";
 import type { Log } from "../../base/log.ts";
 import type { Answer, LogEntry, SoldierEvent } from "../events.ts";
 import type { Launch, Message, Soldier, SoldierSpec } from "../soldier.ts";
-import { applyAnswer, type Hold, sourceOf, toAsk } from "./asks.ts";
-import { isAway, isRefusal, unreachable } from "./connection.ts";
-import type { Exits } from "./exits.ts";
+import { applyAnswer, type PendingRequest, sourceOf, toAsk } from "./asks.ts";
+import { isHttpError, isUnavailable, unreachable } from "./connection.ts";
+import type { EscapingLinks } from "./escaping-links.ts";
 import { ensureService, findOpenCode, withService } from "./launcher.ts";
 import { AGENT, type Locations } from "./locations.ts";
 import type { Models } from "./models.ts";
 import { type Configured, type PermissionRule, settle, toPermissions } from "./permissions.ts";
 import { readReply, type Service } from "./service.ts";
 import { messagePrefix, readPages, type SessionRef, unlessGone } from "./session.ts";
-import type { Stops } from "./stops.ts";
+import type { SessionStopper } from "./session-stopper.ts";
 import { Tracker } from "./tracker.ts";
 import { toLogEntries } from "./transcript.ts";
 import { messageSchema, sessionSchema } from "./wire.ts";
@@ -26,14 +26,17 @@ export interface SharedService {
   service: Service;
   models: Models;
   locations: Locations;
-  exits: Exits;
-  stops: Stops;
+  escapingLinks: EscapingLinks;
+  stopper: SessionStopper;
   log: Log;
 }
 
 const createdSchema = z.object({ data: sessionSchema });
 
-/** A session in the person's OpenCode service. All that it is lies in that service, under an id made from its key. */
+/**
+ * A soldier that is a session in the person's OpenCode service. The service holds all its state, under an id made from
+ * its key.
+ */
 export class OpenCodeSoldier implements Soldier {
   readonly #spec: SoldierSpec;
   readonly #shared: SharedService;
@@ -53,8 +56,9 @@ export class OpenCodeSoldier implements Soldier {
     this.#tracker = new Tracker(this.#ref, {
       ...shared,
       report,
-      equip: (sessions) => void this.#equip(sessions).catch(this.#note("Could not set a soldier's environment")),
-      settle: (hold) => this.#settle(hold),
+      setEnvironment: (sessions) =>
+        void this.#setEnvironment(sessions).catch(this.#logFailure("Could not set a soldier's environment")),
+      settle: (request) => this.#settle(request),
     });
   }
 
@@ -67,15 +71,15 @@ export class OpenCodeSoldier implements Soldier {
   }
 
   async prompt({ id, text, attachments }: Message): Promise<void> {
-    const { service, stops } = this.#shared;
+    const { service, stopper } = this.#shared;
     const files = attachments.map((path) => ({ uri: pathToFileURL(path).href, name: basename(path) }));
-    // While the disk is full it is sent again on each report, and each repeat would bring another report.
+    // While the disk is full, the prompt is resent on each report, and each repeat would cause another report.
     if (id === this.#accepted) return;
-    await stops.cancel(this.#ref.id);
+    await stopper.cancel(this.#ref.id);
     await withService(service, this.#environment(), async () => {
       this.#tracker.start();
       // A terminal UI that has opened the session since has replaced its environment.
-      if (this.#isSetUp) await this.#equip([this.#ref.id]);
+      if (this.#isSetUp) await this.#setEnvironment([this.#ref.id]);
       const isResumed = !this.#isSetUp && (await this.#setUp());
       this.#isSetUp = true;
       this.#tracker.expectTurn();
@@ -87,12 +91,12 @@ export class OpenCodeSoldier implements Soldier {
   }
 
   async answer(askId: string, answer: Answer): Promise<void> {
-    const find = (): Hold | undefined =>
-      [...this.#tracker.activity.holds.values()].find((hold) => toAsk(hold).id === askId);
+    const find = (): PendingRequest | undefined =>
+      [...this.#tracker.activity.requests.values()].find((request) => toAsk(request).id === askId);
     if (!find()) await this.watch();
-    const hold = find();
-    if (!hold && !this.#shared.service.address()) throw unreachable("is not running");
-    if (!hold || !(await this.#reply(hold, answer))) {
+    const request = find();
+    if (!request && !this.#shared.service.address()) throw unreachable("is not running");
+    if (!request || !(await this.#reply(request, answer))) {
       throw new VxError("ask_closed", "The soldier is no longer waiting for that answer.", {
         hint: "Run `vx status` to see where it stands.",
       });
@@ -102,7 +106,7 @@ export class OpenCodeSoldier implements Soldier {
   async interrupt(): Promise<void> {
     // An interrupt parks a message that is still waiting, and sending it again releases it.
     this.#accepted = undefined;
-    if (!this.#tracker.isIdle) await this.#shared.stops.stop(this.#ref, this.#spec.places);
+    if (!this.#tracker.isIdle) await this.#shared.stopper.stop(this.#ref, this.#spec.places);
   }
 
   /** An idle session has no process of its own, and the person may still write to it. */
@@ -114,7 +118,7 @@ export class OpenCodeSoldier implements Soldier {
     this.forget();
     // Archived, it leaves the person's list of sessions, and can still be opened by its id.
     Promise.all([unlessGone(service.send("PATCH", this.#path, { archived: true })), locations.unloadRemoved()]).catch(
-      this.#note("Could not tidy up after an OpenCode soldier"),
+      this.#logFailure("Could not tidy up after an OpenCode soldier"),
     );
   }
 
@@ -129,7 +133,7 @@ export class OpenCodeSoldier implements Soldier {
         entries.push(...toLogEntries(message));
       }
     } catch (error) {
-      if (!isRefusal(error, 404)) throw error;
+      if (!isHttpError(error, 404)) throw error;
     }
     return entries;
   }
@@ -151,14 +155,14 @@ export class OpenCodeSoldier implements Soldier {
     const { id, directory } = this.#ref;
     const role = { value: this.#spec.instructions };
     const created = this.#create();
-    const [isResumed, exits, configured] = await Promise.all([
+    const [isResumed, escapingLinks, configured] = await Promise.all([
       created,
-      this.#shared.exits.take(directory, this.#environment()),
+      this.#shared.escapingLinks.take(directory, this.#environment()),
       created.then(() => locations.load(directory)),
       created.then(() => service.send("PUT", `/experimental${this.#path}/instructions/entries/vx.role`, role)),
-      created.then(() => this.#equip([id])),
+      created.then(() => this.#setEnvironment([id])),
     ]);
-    const permissions = this.#permissions(exits, configured);
+    const permissions = this.#permissions(escapingLinks, configured);
     if (permissions.length > this.#permissions().length) await service.send("PATCH", this.#path, { permissions });
     return isResumed;
   }
@@ -181,14 +185,14 @@ export class OpenCodeSoldier implements Soldier {
     return hasRun;
   }
 
-  #permissions(exits: string[] = [], configured: Configured = { servers: [], rules: [] }): PermissionRule[] {
+  #permissions(escapingLinks: string[] = [], configured: Configured = { servers: [], rules: [] }): PermissionRule[] {
     const { policy, readable, places } = this.#spec;
     const data = places.XDG_DATA_HOME || join(places.HOME ?? homedir(), ".local/share");
-    return toPermissions(policy, { ...configured, readable, exits, dataDirectory: join(data, "opencode") });
+    return toPermissions(policy, { ...configured, readable, escapingLinks, dataDirectory: join(data, "opencode") });
   }
 
   /** A subagent's session does not inherit its parent's environment, and a restart loses them all. */
-  async #equip(sessions: string[]): Promise<void> {
+  async #setEnvironment(sessions: string[]): Promise<void> {
     const variables = sessions.length > 0 && this.#spec.environment();
     if (!variables) return;
     const { service } = this.#shared;
@@ -197,30 +201,30 @@ export class OpenCodeSoldier implements Soldier {
     );
   }
 
-  #settle(hold: Hold): boolean {
-    const decision = "permission" in hold ? settle(this.#spec.policy, hold.permission) : "ask";
+  #settle(request: PendingRequest): boolean {
+    const decision = "permission" in request ? settle(this.#spec.policy, request.permission) : "ask";
     if (decision === "ask") return false;
     const reason = "Your role may not run this command.";
-    this.#reply(hold, decision === "allow" ? { kind: "allow" } : { kind: "deny", reason }).catch((error) => {
-      this.#note("Could not answer OpenCode's ask about a command")(error);
-      this.#tracker.unsettle(hold);
+    this.#reply(request, decision === "allow" ? { kind: "allow" } : { kind: "deny", reason }).catch((error) => {
+      this.#logFailure("Could not answer OpenCode's ask about a command")(error);
+      this.#tracker.retryRequest(request);
     });
     return true;
   }
 
-  /** False if the hold has gone. */
-  async #reply(hold: Hold, answer: Answer): Promise<boolean> {
-    const { holds } = this.#tracker.activity;
-    const next = applyAnswer(hold, answer);
+  /** Sends an answer. Returns false if the request no longer exists. */
+  async #reply(request: PendingRequest, answer: Answer): Promise<boolean> {
+    const { requests } = this.#tracker.activity;
+    const next = applyAnswer(request, answer);
     try {
       if ("method" in next) {
         await this.#shared.service.send(next.method, next.path, next.body);
-        holds.delete(sourceOf(hold).id);
-      } else holds.set(sourceOf(hold).id, next);
+        requests.delete(sourceOf(request).id);
+      } else requests.set(sourceOf(request).id, next);
       return true;
     } catch (error) {
-      if (!isRefusal(error, 404, 409)) throw error;
-      holds.delete(sourceOf(hold).id);
+      if (!isHttpError(error, 404, 409)) throw error;
+      requests.delete(sourceOf(request).id);
       return false;
     } finally {
       this.#tracker.showAsk();
@@ -231,8 +235,11 @@ export class OpenCodeSoldier implements Soldier {
     return this.#spec.environment() ?? this.#spec.places;
   }
 
-  /** For work that nobody waits for. A service that is away is no news: its return brings another try. */
-  #note(problem: string): (error: unknown) => void {
-    return (error) => isAway(error) || this.#shared.log.problem(problem, error);
+  /**
+   * An error handler for background work. An unavailable service is not logged, since the work is retried on its
+   * return.
+   */
+  #logFailure(problem: string): (error: unknown) => void {
+    return (error) => isUnavailable(error) || this.#shared.log.problem(problem, error);
   }
 }

@@ -1,21 +1,28 @@
 import type { Log } from "../../base/log.ts";
 import type { Ask, SoldierEvent } from "../events.ts";
 import { Activity, type Effect } from "./activity.ts";
-import { type Hold, sourceOf, toAsk } from "./asks.ts";
-import { isAway } from "./connection.ts";
+import { type PendingRequest, sourceOf, toAsk } from "./asks.ts";
+import { isUnavailable } from "./connection.ts";
 import type { Follower, Service } from "./service.ts";
-import { AFTERMATH, messagePrefix, readSnapshot, type SessionRef, type Snapshot, unlessGone } from "./session.ts";
+import {
+  BACKGROUND_NOTICE_DELAY,
+  messagePrefix,
+  readSnapshot,
+  type SessionRef,
+  type Snapshot,
+  unlessGone,
+} from "./session.ts";
 import { lastTurnEnd, modelName, type TurnEnd } from "./transcript.ts";
 import type { ServiceEvent } from "./wire.ts";
 
-export interface TrackerHost {
+export interface TrackerDeps {
   service: Service;
   log: Log;
   report(event: SoldierEvent): void;
-  /** These sessions are new, or the service may have forgotten their environment. */
-  equip(sessions: string[]): void;
-  /** Answers a hold that the policy decides by itself. False if it is for the commander. */
-  settle(hold: Hold): boolean;
+  /** Sets the environment of sessions that are new, or for which the service may have forgotten it. */
+  setEnvironment(sessions: string[]): void;
+  /** Answers a request that the policy decides by itself. Returns false if the commander must answer it. */
+  settle(request: PendingRequest): boolean;
 }
 
 /** A terminal UI restarts a stopped service within seconds, and the service then resumes its sessions. */
@@ -23,13 +30,13 @@ const SERVICE_GRACE = 30_000;
 /** How long a session that is cut off mid-turn gets to be resumed. */
 const RESUME_GRACE = 5000;
 const REREAD_DELAY = 1000;
-const SIGN_OF_LIFE = 1000;
+const HEARTBEAT = 1000;
 
 /** Follows one soldier's session and reports on it: from events while the stream is whole, from a snapshot after a gap. */
 export class Tracker implements Follower {
   readonly activity: Activity;
   readonly #ref: SessionRef;
-  readonly #host: TrackerHost;
+  readonly #deps: TrackerDeps;
   #unfollow: (() => void) | undefined;
   /** Until its first prompt there may be no session to read. */
   #exists = false;
@@ -42,22 +49,22 @@ export class Tracker implements Follower {
   #rereadTimer: NodeJS.Timeout | undefined;
   #outageTimer: NodeJS.Timeout | undefined;
   #shownAsk: Ask | undefined;
-  readonly #settled = new WeakSet<Hold>();
-  #lastSign = { at: 0, text: "" };
+  readonly #settled = new WeakSet<PendingRequest>();
+  #lastHeartbeat = { at: 0, text: "" };
 
-  constructor(ref: SessionRef, host: TrackerHost) {
+  constructor(ref: SessionRef, deps: TrackerDeps) {
     this.#ref = ref;
-    this.#host = host;
+    this.#deps = deps;
     this.activity = new Activity(ref.id);
   }
 
   /** Whether the session is sure to have nothing running or about to run. */
   get isIdle(): boolean {
-    return this.#isKnownIdle && this.#host.service.isConnected;
+    return this.#isKnownIdle && this.#deps.service.isConnected;
   }
 
   start(): void {
-    this.#unfollow ??= this.#host.service.follow(this);
+    this.#unfollow ??= this.#deps.service.follow(this);
   }
 
   stop(): void {
@@ -73,7 +80,7 @@ export class Tracker implements Follower {
     this.#exists = true;
     this.#isKnownIdle = false;
     this.#cutOffSince = undefined;
-    if (!this.#host.service.isConnected) this.disconnected();
+    if (!this.#deps.service.isConnected) this.disconnected();
   }
 
   /** Reads the session's state and reports it. If that fails it is tried again, so this never rejects. */
@@ -89,7 +96,7 @@ export class Tracker implements Follower {
     if (!this.#exists) return;
     this.#cutOffSince = undefined;
     // A restarted service is already resuming the turn, so this does not wait for the snapshot.
-    this.#host.equip([...this.activity.spending.keys()]);
+    this.#deps.setEnvironment([...this.activity.spending.keys()]);
     await this.reread();
   }
 
@@ -97,8 +104,8 @@ export class Tracker implements Follower {
     clearTimeout(this.#outageTimer);
     if (!this.#exists || this.#isKnownIdle) return;
     this.#outageTimer = setTimeout(() => {
-      if (this.#host.service.address()) this.disconnected();
-      else this.#lose("The OpenCode service has stopped.");
+      if (this.#deps.service.address()) this.disconnected();
+      else this.#reportVanished("The OpenCode service has stopped.");
     }, SERVICE_GRACE).unref();
   }
 
@@ -112,12 +119,12 @@ export class Tracker implements Follower {
     for (const effect of effects) this.#act(effect);
   }
 
-  /** Reports the oldest hold that needs the commander, if it has changed. */
+  /** Reports the oldest request that needs the commander, if it has changed. */
   showAsk(): void {
-    if (this.activity.holds.size === 0 && !this.#shownAsk) return;
-    const open = [...this.activity.holds.values()].filter((hold) => {
-      if (!this.#settled.has(hold) && this.#host.settle(hold)) this.#settled.add(hold);
-      return !this.#settled.has(hold);
+    if (this.activity.requests.size === 0 && !this.#shownAsk) return;
+    const open = [...this.activity.requests.values()].filter((request) => {
+      if (!this.#settled.has(request) && this.#deps.settle(request)) this.#settled.add(request);
+      return !this.#settled.has(request);
     });
     const before = this.#shownAsk;
     const ask = open[0] && toAsk(open[0]);
@@ -128,41 +135,41 @@ export class Tracker implements Follower {
     if (before) this.#report({ type: "ask_closed", id: before.id });
   }
 
-  /** An answer did not arrive, so the hold is looked at afresh. */
-  unsettle(hold: Hold): void {
-    this.activity.holds.delete(sourceOf(hold).id);
+  /** Forgets a request whose answer failed, so that it is read and decided again. */
+  retryRequest(request: PendingRequest): void {
+    this.activity.requests.delete(sourceOf(request).id);
     this.#rereadIn(REREAD_DELAY);
   }
 
   #act(effect: Effect): void {
-    if (effect.type === "child") this.#host.equip([effect.id]);
+    if (effect.type === "child") this.#deps.setEnvironment([effect.id]);
     else if (effect.type === "working") this.#showWork(effect);
     else if (effect.type !== "quiet") this.#report(effect);
     else if (effect.end && this.activity.delivered) this.#end(effect.end, this.activity.delivered);
-    else if (this.activity.hadBackground) this.#rereadIn(AFTERMATH);
+    else if (this.activity.hadBackground) this.#rereadIn(BACKGROUND_NOTICE_DELAY);
     else void this.reread();
   }
 
-  #showWork(sign: SoldierEvent): void {
+  #showWork(event: SoldierEvent): void {
     if (!this.activity.isBusy) return;
     this.#isKnownIdle = false;
     this.#cutOffSince = undefined;
-    const [at, text] = [performance.now(), JSON.stringify(sign)];
-    if (this.#shownAsk || (text === this.#lastSign.text && at - this.#lastSign.at < SIGN_OF_LIFE)) return;
-    this.#lastSign = { at, text };
-    this.#report(sign);
+    const [at, text] = [performance.now(), JSON.stringify(event)];
+    if (this.#shownAsk || (text === this.#lastHeartbeat.text && at - this.#lastHeartbeat.at < HEARTBEAT)) return;
+    this.#lastHeartbeat = { at, text };
+    this.#report(event);
   }
 
   async #keepReading(): Promise<void> {
     try {
       while (this.#mustReread && this.#unfollow) {
         this.#mustReread = false;
-        this.#restore(await unlessGone(readSnapshot(this.#host.service, this.#ref)));
+        this.#restore(await unlessGone(readSnapshot(this.#deps.service, this.#ref)));
       }
     } catch (error) {
-      if (!isAway(error)) this.#host.log.problem("Cannot read an OpenCode session", error);
+      if (!isUnavailable(error)) this.#deps.log.problem("Cannot read an OpenCode session", error);
       // With the stream closed, its next opening brings another read.
-      if (this.#host.service.isConnected) this.#rereadIn(REREAD_DELAY);
+      if (this.#deps.service.isConnected) this.#rereadIn(REREAD_DELAY);
     }
     // `reread` must have stored this promise before it is cleared.
     await undefined;
@@ -177,16 +184,16 @@ export class Tracker implements Follower {
       return;
     }
     const { activity } = this;
-    const strangers = snapshot.family.map(({ id }) => id).filter((id) => !activity.spending.has(id));
+    const newSessions = snapshot.family.map(({ id }) => id).filter((id) => !activity.spending.has(id));
     activity.restore(snapshot);
-    this.#host.equip(strangers);
+    this.#deps.setEnvironment(newSessions);
     const model = snapshot.newest.find(({ type }) => type === "assistant")?.model;
     this.#report({ type: "session", id: this.#ref.id, model: model && modelName(model) });
     this.#report(activity.usage());
     this.showAsk();
-    this.#lastSign.text = "";
+    this.#lastHeartbeat.text = "";
     if (!activity.isBusy) this.#judgeQuiet(snapshot);
-    // A turn that has taken no message yet may be an empty one. Its events will tell.
+    // A turn that has taken no message yet may be empty, so wait for its events before reporting work.
     else if (activity.hasBackground || !lastTurnEnd(snapshot.newest)) this.#showWork(activity.working());
   }
 
@@ -197,7 +204,8 @@ export class Tracker implements Follower {
     if (end && message && (inbox.length === 0 || end.outcome.kind !== "finished")) {
       // A message that was sent after that end is about to start a turn, and is not parked.
       if (message === delivered || this.#hasWaited(REREAD_DELAY)) this.#end(end, message);
-    } else if (this.#hasWaited(RESUME_GRACE)) this.#lose("Its turn was cut off, and OpenCode did not resume it.");
+    } else if (this.#hasWaited(RESUME_GRACE))
+      this.#reportVanished("Its turn was cut off, and OpenCode did not resume it.");
   }
 
   /** Whether the session has been quiet for this long. If not, it is read again by then. */
@@ -211,11 +219,11 @@ export class Tracker implements Follower {
   #end({ turn, outcome }: TurnEnd, message: string): void {
     this.#isKnownIdle = true;
     this.activity.hadBackground = false;
-    this.#lastSign.text = "";
+    this.#lastHeartbeat.text = "";
     this.#report({ type: "ended", turn, message: message.slice(messagePrefix(this.#ref.id).length), outcome });
   }
 
-  #lose(reason: string): void {
+  #reportVanished(reason: string): void {
     this.#report({ type: "vanished", reason, resumable: true });
   }
 
@@ -225,6 +233,6 @@ export class Tracker implements Follower {
   }
 
   #report(event: SoldierEvent): void {
-    if (this.#unfollow) this.#host.report(event);
+    if (this.#unfollow) this.#deps.report(event);
   }
 }

@@ -18,7 +18,7 @@ const CAUSES: Record<string, Failure["cause"]> = {
 };
 
 /** The input that says most about a tool call, in order of preference. */
-const TELLING_INPUTS = ["command", "pattern", "path", "url", "query", "description", "id"];
+const SUMMARY_FIELDS = ["command", "pattern", "path", "url", "query", "description", "id"];
 
 /** `at` is when the error came. */
 export function toFailure({ type, message, status, retryAfterMs }: WireError, at: number): Failure {
@@ -50,14 +50,14 @@ export function turnName(id: string): string {
 
 /** How the last turn ended, from a session's newest messages, newest first. Undefined if it has not ended. */
 export function lastTurnEnd(newest: WireMessage[]): TurnEnd | undefined {
-  const talk = newest.filter(({ type }) => ["idle", "assistant", "user", "synthetic"].includes(type));
-  const said = talk.findIndex(({ type }) => type !== "idle");
+  const messages = newest.filter(({ type }) => ["idle", "assistant", "user", "synthetic"].includes(type));
+  const lastMessage = messages.findIndex(({ type }) => type !== "idle");
   // A prompt that is sent twice adds an empty turn, which must not hide how the real one ended.
-  const idle = said < 0 ? talk.at(-1) : talk[said - 1];
+  const idle = lastMessage < 0 ? messages.at(-1) : messages[lastMessage - 1];
   if (!idle) return undefined;
   const turn = turnName(idle.id);
   if (idle.outcome === "interrupted") return { turn, outcome: { kind: "interrupted" } };
-  const parts = finalAnswer(said < 0 ? [] : talk.slice(said));
+  const parts = finalAnswer(lastMessage < 0 ? [] : messages.slice(lastMessage));
   const text = parts.map(textOf).join("");
   if (idle.outcome === "succeeded") return { turn, outcome: { kind: "finished", text } };
   const error = idle.error ?? { type: "unknown", message: "OpenCode gave no reason." };
@@ -83,8 +83,8 @@ function textOf({ content }: WireMessage): string {
 
 export function describeTool(name: string, input: unknown): string {
   const fields = new Map(Object.entries(input ?? {}));
-  const telling = TELLING_INPUTS.map((key) => fields.get(key)).find((value) => typeof value === "string");
-  return oneLine(`${name} ${telling ?? JSON.stringify(input ?? "")}`, 400);
+  const summary = SUMMARY_FIELDS.map((key) => fields.get(key)).find((value) => typeof value === "string");
+  return oneLine(`${name} ${summary ?? JSON.stringify(input ?? "")}`, 400);
 }
 
 export function toLogEntries(message: WireMessage): LogEntry[] {

@@ -3,7 +3,7 @@ import type { CommanderAdapter } from "../commander.ts";
 /** Nothing reaches Pi from outside: its extension runs `vx sentinel await`. */
 export function createCommander(): CommanderAdapter {
   return {
-    seat: async ({ session }) => ({
+    describeSession: async ({ session }) => ({
       session,
       isShared: false,
       noInbox: "Pi is mid-turn, or has not loaded vx's extension",

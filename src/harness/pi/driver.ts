@@ -3,9 +3,9 @@ import { join } from "node:path";
 import { packagePath } from "../../base/installation.ts";
 import type { LaunchPlan } from "../detached/dialect.ts";
 import { detachedDriver } from "../detached/driver.ts";
-import { inquire } from "../detached/program.ts";
+import { queryHarness } from "../detached/program.ts";
+import { GUARD_CONFIG_VARIABLE } from "../guard/config.ts";
 import { isUnrestrained } from "../guard/judge.ts";
-import { ORDERS_VARIABLE } from "../guard/orders.ts";
 import type { Policy } from "../policy.ts";
 import { deniesAll } from "../rules.ts";
 import type { DriverDeps, ModelCatalogue, Site, SoldierDriver } from "../soldier.ts";
@@ -26,7 +26,7 @@ export function createDriver(deps: DriverDeps): SoldierDriver {
     temperature: true,
     dialect,
     cannotEnforce: () => undefined,
-    command: (plan) => ({ argv: commandLine(plan), env: { [ORDERS_VARIABLE]: plan.ordersFile } }),
+    command: (plan) => ({ argv: commandLine(plan), env: { [GUARD_CONFIG_VARIABLE]: plan.guardConfigFile } }),
     attach: (session) => ["--session-id", session],
     settingsFiles: ({ env, directory }) => [
       ...SETTINGS_FILES.map((name) => join(env.PI_CODING_AGENT_DIR ?? `${env.HOME}/.pi/agent`, name)),
@@ -61,7 +61,7 @@ function offeredTools({ search, edit, shell }: Policy): string[] {
 async function models(program: string, site: Site): Promise<ModelCatalogue> {
   const replies = new Map<string, Line<"response">["data"]>();
   const requests = [{ type: "get_state" }, { type: "get_available_models" }];
-  await inquire([program, "--mode", "rpc", "--no-session", "--no-mcp"], site, requests, (raw) => {
+  await queryHarness([program, "--mode", "rpc", "--no-session", "--no-mcp"], site, requests, (raw) => {
     const line = lineSchema.safeParse(raw).data;
     if (line?.type === "response") replies.set(line.command, line.data);
     return replies.size === requests.length || undefined;

@@ -1,7 +1,8 @@
 // A Pi extension. Pi has no permissions and no way to ask of its own; this gives a soldier both.
+
+import { readGuardConfig } from "../guard/config.ts";
 import { field, globRoot } from "../guard/input.ts";
 import { type Action, enforce } from "../guard/judge.ts";
-import { readOrders } from "../guard/orders.ts";
 import { withDocuments } from "./documents.ts";
 
 const DISMISSED = "The question was dismissed. Use your own judgement, and say what you chose.";
@@ -23,19 +24,19 @@ interface Pi {
 }
 
 export default function guard(pi: Pi): void {
-  const orders = readOrders();
+  const config = readGuardConfig();
 
   pi.on("tool_call", async ({ toolName, input }, { signal }) => {
-    const reason = await enforce(orders, toAction(orders.camp, toolName, input), signal);
+    const reason = await enforce(config, toAction(config.camp, toolName, input), signal);
     return reason === undefined ? undefined : { block: true, reason };
   });
 
   pi.on("before_provider_request", ({ payload }, { model }) => {
     if (!model) return undefined;
-    const whole = model.input.includes("image") ? withDocuments(payload, model.api, orders) : payload;
+    const whole = model.input.includes("image") ? withDocuments(payload, model.api, config) : payload;
     // Reasoning models refuse a temperature, and other APIs keep it elsewhere in the request.
     const takesTemperature = !model.reasoning && /^(anthropic|openai)-/.test(model.api);
-    return orders.temperature !== null && takesTemperature ? { ...whole, temperature: orders.temperature } : whole;
+    return config.temperature !== null && takesTemperature ? { ...whole, temperature: config.temperature } : whole;
   });
 
   pi.registerTool({

@@ -21,18 +21,18 @@ const echo = {
   command: ({ program }) => ({ argv: [program] }),
   dialect: {
     notes: z.object({}),
-    greet: (talk) => talk.ready(),
-    prompt: (talk, message) => talk.send(message),
-    hear(talk, line) {
-      talk.heard(line.id);
-      talk.saved();
-      talk.begin();
-      talk.log("text", line.text);
-      talk.usage(addUsage(talk.memory.usage, { ...NO_USAGE, output: 1 }));
+    initialize: (conversation) => conversation.ready(),
+    prompt: (conversation, message) => conversation.send(message),
+    handleLine(conversation, line) {
+      conversation.markHeard(line.id);
+      conversation.markSaved();
+      conversation.beginTurn();
+      conversation.log("text", line.text);
+      conversation.usage(addUsage(conversation.record.usage, { ...NO_USAGE, output: 1 }));
       // A message that a killed process never heard comes again, joined to the next.
-      if (!line.text.startsWith("Keep going")) talk.finish({ kind: "finished", text: line.text });
+      if (!line.text.startsWith("Keep going")) conversation.finishTurn({ kind: "finished", text: line.text });
     },
-    interrupt: (talk) => talk.finish({ kind: "interrupted" }),
+    interrupt: (conversation) => conversation.finishTurn({ kind: "interrupted" }),
   },
 };
 
@@ -63,7 +63,7 @@ function enlist() {
     say: (id, text) => post.soldier.prompt({ id, text, attachments: [] }),
     reported: (shape) =>
       until(() => post.events.findLast((event) => expect.objectContaining(shape).asymmetricMatch(event))),
-    keeper: () => JSON.parse(readFileSync(join(directory, "soldier.json"), "utf8")).run.keeper.pid,
+    supervisor: () => JSON.parse(readFileSync(join(directory, "soldier.json"), "utf8")).run.keeper.pid,
   };
   post.restart();
   onTestFinished(() => post.soldier.end());
@@ -101,13 +101,13 @@ test("a prompt that was only half written when the sentinel died arrives whole",
   const post = enlist();
   await post.say("m1", "First");
   await post.reported({ type: "ended" });
-  const keeper = post.keeper();
+  const supervisor = post.supervisor();
   const text = "x".repeat(200_000);
-  process.kill(-keeper, "SIGSTOP");
+  process.kill(-supervisor, "SIGSTOP");
   await post.say("m2", text);
   truncateSync(join(post.directory, "run/input"), 70_000);
   post.restart();
-  process.kill(-keeper, "SIGCONT");
+  process.kill(-supervisor, "SIGCONT");
 
   await post.say("m2", text);
 
@@ -138,17 +138,17 @@ test("the same end is reported as the same turn, and a later one as another", as
   expect((await post.reported({ type: "ended", message: "m2" })).turn).not.toBe(first.turn);
 });
 
-test("a soldier killed with its keeper has crashed, unless nobody saw it happen, as in a reboot", async () => {
+test("a soldier killed with its supervisor has crashed, unless nobody saw it happen, as in a reboot", async () => {
   const post = enlist();
   await post.say("m1", "Keep going");
-  process.kill(-post.keeper(), "SIGKILL");
+  process.kill(-post.supervisor(), "SIGKILL");
   expect((await post.reported({ type: "ended" })).outcome.failure.cause).toBe("crash");
 
   await post.say("m2", "Keep going");
-  const keeper = post.keeper();
+  const supervisor = post.supervisor();
   post.restart();
-  process.kill(-keeper, "SIGKILL");
-  await until(() => !identifyProcess(keeper));
+  process.kill(-supervisor, "SIGKILL");
+  await until(() => !identifyProcess(supervisor));
   await post.soldier.watch();
   expect(post.events.at(-1)).toMatchObject({ type: "vanished", resumable: true });
 });

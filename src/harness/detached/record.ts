@@ -21,7 +21,7 @@ const requestSchema = z.object({
 });
 export type Request = z.infer<typeof requestSchema>;
 
-/** What is true only while one process of the harness lives. */
+/** State that is valid only while one process of the harness lives. `keeper` identifies its supervisor shell. */
 const runSchema = z.object({
   keeper: z.object({ pid: z.number(), started: z.string() }),
   /** How much of the output this record takes into account. */
@@ -36,13 +36,13 @@ const runSchema = z.object({
   requests: z.array(requestSchema),
   /** How the latest turn ended, while something else may still follow it. */
   outcome: outcomeSchema.nullable(),
-  /** The dialect's own notes. */
+  /** The dialect's own state. */
   notes: z.unknown(),
 });
 export type Run = z.infer<typeof runSchema>;
 
-/** All that vx remembers of a detached soldier. With the output after `run.offset`, it gives the present state. */
-export const memorySchema = z.object({
+/** The stored state of a detached soldier. Replaying the output after `run.offset` gives the current state. */
+export const soldierRecordSchema = z.object({
   session: z.string().nullable(),
   /** Whether the harness has stored the session. Until then, a new process starts a new one. */
   resumable: z.boolean(),
@@ -62,7 +62,7 @@ export const memorySchema = z.object({
   ),
   launches: z.number(),
   turns: z.number(),
-  /** How the soldier came to rest. Null while it works. */
+  /** How the soldier's last turn ended. Null while it works. */
   rest: z
     .union([outcomeSchema, z.object({ kind: z.literal("vanished"), reason: z.string(), resumable: z.boolean() })])
     .nullable(),
@@ -70,9 +70,9 @@ export const memorySchema = z.object({
   logSize: z.number(),
   run: runSchema.nullable(),
 });
-export type Memory = z.infer<typeof memorySchema>;
+export type SoldierRecord = z.infer<typeof soldierRecordSchema>;
 
-export function newMemory(): Memory {
+export function newRecord(): SoldierRecord {
   return {
     session: null,
     resumable: false,
@@ -88,9 +88,9 @@ export function newMemory(): Memory {
   };
 }
 
-export function newRun(keeper: Run["keeper"], notes: unknown): Run {
+export function newRun(supervisor: Run["keeper"], notes: unknown): Run {
   return {
-    keeper,
+    keeper: supervisor,
     offset: 0,
     outbox: { position: 0, text: "" },
     ready: false,

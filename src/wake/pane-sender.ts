@@ -10,30 +10,30 @@ import type { Outbox } from "./outbox.ts";
 import type { Hold, Wake } from "./wake.ts";
 
 /** A screen is painted a little after the keys that change it, and looks idle for a moment between two turns. */
-const SETTLING = 300;
+const REDRAW_DELAY = 300;
 /** How long a UI gets to show a paste, or to start a turn. */
-const REACTION = 3000;
+const UI_TIMEOUT = 3000;
 /** After this long, a paste that has not appeared never will. */
-const PASTE_LOST = 15_000;
+const PASTE_TIMEOUT = 15_000;
 
 const WORKING: Hold = { reason: "the commander is mid-turn", isAttended: true };
 const DIALOG: Hold = { reason: "a dialog is open in the commander's pane" };
 const DRAFT: Hold = { reason: "the commander's editor holds a draft" };
-const STRANDED: Hold = { reason: "it was typed, but is still unsent in the commander's editor" };
+const UNSENT: Hold = { reason: "it was typed, but is still unsent in the commander's editor" };
 
 type View = { state: ScreenState; text: string };
 
 /** Types wakes into one commander's pane. It sends a paste and Enter, and never a key that clears or dismisses. */
-export class Typist {
+export class PaneSender {
   readonly #outbox: Outbox;
   readonly #commander: CommanderRecord;
   readonly #pane: Pane;
   readonly #readScreen: NonNullable<CommanderAdapter["readScreen"]>;
 
-  /** Undefined for a commander that cannot be typed to. */
-  static of(outbox: Outbox, commander: CommanderRecord, { readScreen }: CommanderAdapter): Typist | undefined {
+  /** Returns undefined if vx cannot type into this commander's pane. */
+  static of(outbox: Outbox, commander: CommanderRecord, { readScreen }: CommanderAdapter): PaneSender | undefined {
     const { pane, inPane } = commander;
-    return pane && inPane && readScreen ? new Typist(outbox, commander, pane, readScreen) : undefined;
+    return pane && inPane && readScreen ? new PaneSender(outbox, commander, pane, readScreen) : undefined;
   }
 
   private constructor(
@@ -48,9 +48,9 @@ export class Typist {
     this.#readScreen = read;
   }
 
-  /** `waiting` is asked at the last moment, since wakes go stale while the screen is read. */
+  /** Types the wakes into the pane. `waiting` is called last, since wakes can be withdrawn while the screen is read. */
   async type(waiting: () => Wake[]): Promise<Hold | undefined> {
-    const obstacle = (await this.#obstacle()) ?? (await sleep(SETTLING).then(() => this.#obstacle()));
+    const obstacle = (await this.#obstacle()) ?? (await sleep(REDRAW_DELAY).then(() => this.#obstacle()));
     const wakes = waiting();
     if (obstacle || wakes.length === 0) return obstacle;
     const batch = this.#outbox.pack(this.#commander.id, wakes, { kind: "typed", isSubmitted: false });
@@ -58,39 +58,39 @@ export class Typist {
     return this.follow(batch);
   }
 
-  /** Takes a batch on from wherever it was left, also by a sentinel that was killed. */
+  /** Continues submitting a typed batch from whatever step it had reached, even if an earlier sentinel started it. */
   async follow(batch: Batch): Promise<Hold | undefined> {
     const mark = (isSubmitted: boolean): void => this.#outbox.reroute(batch, { kind: "typed", isSubmitted });
     const isMarked = (): boolean => batch.route.kind === "typed" && batch.route.isSubmitted;
     let maybeSent = isMarked();
     let hasPressed = false;
-    for (let deadline = Date.now() + REACTION; ; await sleep(25)) {
+    for (let deadline = Date.now() + UI_TIMEOUT; ; await sleep(25)) {
       const view = await this.#view();
       if ("reason" in view) {
         if (!maybeSent && isMarked()) mark(false);
         return view;
       }
       const { state, text } = view;
-      const share = state.kind === "dialog" ? "none" : editorHolds(state.editor, batch);
-      const isShown = squash(text).includes(squash(receiptLine(batch.id)));
+      const inEditor = state.kind === "dialog" ? "none" : editorHolds(state.editor, batch);
+      const isShown = withoutWhitespace(text).includes(withoutWhitespace(receiptLine(batch.id)));
       // Behind a dialog, the line may still be in the editor.
       const hasBegun =
         state.kind === "dialog" ? isShown && maybeSent : isShown || (maybeSent && state.kind === "working");
-      if (share === "none" && hasBegun) return void this.#outbox.complete(batch);
-      if (share === "all" && state.kind === "idle" && !hasPressed) {
-        // The write takes time, so the editor is read once more between it and the key.
+      if (inEditor === "none" && hasBegun) return void this.#outbox.complete(batch);
+      if (inEditor === "all" && state.kind === "idle" && !hasPressed) {
+        // Storing the flag takes time, so the editor is read once more before Enter is pressed.
         if (!isMarked()) mark(true);
         else {
           await multiplexer(this.#pane).pressEnter(this.#pane);
-          [hasPressed, maybeSent, deadline] = [true, true, Date.now() + REACTION];
+          [hasPressed, maybeSent, deadline] = [true, true, Date.now() + UI_TIMEOUT];
         }
-      } else if (Date.now() > deadline || share === "part") {
-        if (isMarked() && (share !== "none" || !maybeSent)) mark(false);
-        if (share !== "none") return STRANDED;
+      } else if (Date.now() > deadline || inEditor === "part") {
+        if (isMarked() && (inEditor !== "none" || !maybeSent)) mark(false);
+        if (inEditor !== "none") return UNSENT;
         if (state.kind === "dialog") return DIALOG;
         // Enter emptied the editor, and a quick answer has already pushed the message off the screen.
         if (maybeSent) return void this.#outbox.complete(batch);
-        if (Date.now() - batch.packedAt > PASTE_LOST) this.#outbox.dissolve(batch);
+        if (Date.now() - batch.packedAt > PASTE_TIMEOUT) this.#outbox.release(batch);
         return { reason: "it was typed, but did not appear in the commander's editor" };
       }
     }
@@ -112,7 +112,7 @@ export class Typist {
     if (found.agent && !found.agent.session && !this.#commander.session) {
       return { reason: "herdr reports no session for the commander's pane yet" };
     }
-    // The person can switch sessions at any moment, also after the commander was last looked at.
+    // The person can switch sessions at any moment, even after the last presence check.
     const [shown, own] = [found.agent?.session, this.#commander.session];
     if (shown && own && shown !== own) return { reason: OTHER_SESSION };
     const screen = await multiplexer(this.#pane).read(this.#pane);
@@ -122,17 +122,17 @@ export class Typist {
   }
 }
 
-/** Whether an editor holds a batch and nothing else, holds it beside other text, or does not hold it. */
+/** Whether the editor contains only the batch (`all`), the batch and other text (`part`), or not the batch (`none`). */
 export function editorHolds(editor: string, { id, text }: Pick<Batch, "id" | "text">): "all" | "part" | "none" {
-  const shown = squash(editor);
-  const collapsed = squash(`[pasted ${text.split("\n").length}]`);
-  const hasEnd = shown.includes(squash(receiptLine(id)));
+  const shown = withoutWhitespace(editor);
+  const collapsed = withoutWhitespace(`[pasted ${text.split("\n").length}]`);
+  const hasEnd = shown.includes(withoutWhitespace(receiptLine(id)));
   // A tall editor scrolls, and shows only its end.
-  if (shown === collapsed || (hasEnd && squash(text).endsWith(shown))) return "all";
+  if (shown === collapsed || (hasEnd && withoutWhitespace(text).endsWith(shown))) return "all";
   return hasEnd || shown.includes(collapsed) ? "part" : "none";
 }
 
-/** A UI wraps and pads text as it likes. */
-function squash(text: string): string {
+/** A UI wraps and pads text unpredictably, so comparisons ignore whitespace. */
+function withoutWhitespace(text: string): string {
   return text.replace(/\s+/g, "");
 }
