@@ -38,7 +38,7 @@ export const sendingSchema = z.object({
   notes: z.array(noteSchema).max(MAX_NOTES * 2),
   ends: z.boolean(),
 });
-export type Sending = z.infer<typeof sendingSchema>;
+export type Submission = z.infer<typeof sendingSchema>;
 
 const feedbackSchema = sendingSchema.extend({
   from: z.literal("person"),
@@ -46,7 +46,7 @@ const feedbackSchema = sendingSchema.extend({
   round: z.number(),
   /** `relaying`: on its way to a soldier or a campaign. The next two wait for a commander's acknowledgement. */
   state: z.enum(["relaying", "waiting", "delivered", "acknowledged", "relayed"]),
-  /** What vx has to say of it, such as why the soldier could not be given it. */
+  /** A note from vx, such as why the feedback could not be given to the soldier. */
   remark: z.string().nullable(),
 });
 export type Feedback = z.infer<typeof feedbackSchema>;
@@ -86,17 +86,17 @@ export function feedbackOf(forum: Forum): Feedback[] {
   return forum.messages.filter((message) => message.from === "person");
 }
 
-/** What a commander has yet to acknowledge. */
+/** The feedback that no commander has acknowledged yet. */
 export function unread(forum: Forum): Feedback[] {
   return feedbackOf(forum).filter(({ state }) => state === "waiting" || state === "delivered");
 }
 
-/** Whether it holds words of the person's that have reached nobody. */
+/** Whether the forum has queued notes, or feedback that is neither acknowledged nor relayed. */
 export function holdsFeedback(forum: Forum): boolean {
   return forum.queue.length > 0 || forum.messages.some(isOutstanding);
 }
 
-/** Adds a note to the queue, or replaces it. One that another tab has sent meanwhile stays out. */
+/** Adds a note to the queue, or replaces it. Ignores a note that another tab has already sent. */
 export function withNote(forum: Forum, note: Note): Forum {
   if (isSent(forum, note)) return forum;
   const index = forum.queue.findIndex(({ id }) => id === note.id);
@@ -111,18 +111,18 @@ export function withoutNote(forum: Forum, id: string): Forum {
   return { ...forum, queue: forum.queue.filter((note) => note.id !== id) };
 }
 
-export function withFeedback(forum: Forum, sending: Sending, state: "relaying" | "waiting", now: number): Forum {
-  if (forum.messages.some(({ id }) => id === sending.id)) return forum;
-  const notes = sending.notes.filter((note) => !isSent(forum, note));
+export function withFeedback(forum: Forum, submission: Submission, state: "relaying" | "waiting", now: number): Forum {
+  if (forum.messages.some(({ id }) => id === submission.id)) return forum;
+  const notes = submission.notes.filter((note) => !isSent(forum, note));
   // The same notes from two tabs are one round.
-  if (notes.length === 0 && (!sending.ends || forum.endedBy === "person")) return forum;
+  if (notes.length === 0 && (!submission.ends || forum.endedBy === "person")) return forum;
   const round = forum.rounds + 1;
   return {
-    ...withMessage(forum, { ...sending, notes, from: "person", at: now, round, state, remark: null }),
+    ...withMessage(forum, { ...submission, notes, from: "person", at: now, round, state, remark: null }),
     rounds: round,
-    // Feedback that crosses with the commander's `end` opens the forum again, and so is not lost.
-    endedBy: sending.ends ? "person" : null,
-    queue: forum.queue.filter(({ id }) => !sending.notes.some((note) => note.id === id)),
+    // Feedback sent just as the commander ends the forum reopens it, so that it is not lost.
+    endedBy: submission.ends ? "person" : null,
+    queue: forum.queue.filter(({ id }) => !submission.notes.some((note) => note.id === id)),
   };
 }
 
@@ -150,7 +150,7 @@ function isOutstanding(message: Message): boolean {
   return message.from === "person" && message.state !== "acknowledged" && message.state !== "relayed";
 }
 
-/** An edit that arrives after its note was sent is new feedback, so the words count too. */
+/** Compares the text too, since an edit that arrives after its note was sent is new feedback. */
 function isSent(forum: Forum, note: Note): boolean {
   return feedbackOf(forum).some(({ notes }) => notes.some(({ id, text }) => id === note.id && text === note.text));
 }

@@ -17,8 +17,8 @@ import {
   forumSchema,
   holdsFeedback,
   type Note,
-  type Sending,
   type Subject,
+  type Submission,
   unread,
   withFeedback,
   withMessage,
@@ -32,13 +32,13 @@ import { wakeOf, wakeSubject } from "./wording.ts";
 const DAY = 86_400_000;
 const PRUNE_AFTER = 14 * DAY;
 /** An open forum keeps the sentinel up for this long, since its page may be in a tab that the browser has put to sleep. */
-const AWAITED_FOR = DAY;
+const KEEP_ALIVE = DAY;
 
 const baselineSchema = z.object({ baseline: z.string() });
 
 type Deps = RelayDeps & { home: string; log: Log; wakes: Wakes };
 
-/** The forums' records, and the way of their feedback to whoever should act on it. */
+/** Stores the forums, and routes their feedback to the commander, soldier or campaign that should act on it. */
 export class Forums {
   readonly changed = new Listeners<[forum: Forum]>();
   readonly #deps: Deps;
@@ -50,21 +50,21 @@ export class Forums {
     this.#deps = deps;
     this.#records = new Records(join(deps.home, "forums"), forumSchema, deps.log, { spare: true });
     this.#known = new Map(this.#records.readAll().map((forum) => [forum.id, forum]));
-    deps.tasks.changed.add((task, before) => this.#hear(task, before));
+    deps.tasks.changed.add((task, before) => this.#onTaskChanged(task, before));
   }
 
-  /** Offers the wakes that are owed, and goes on with relays that were cut off. */
+  /** Offers the undelivered wakes again, and resumes relays that a restart interrupted. */
   start(): void {
     this.#prune();
     for (const forum of this.#known.values()) {
       this.#offer(forum);
-      // Tasks start after the forums.
+      // Deferred, because tasks start after the forums.
       for (const feedback of feedbackOf(forum)) setImmediate(() => this.#relay(forum, feedback));
     }
   }
 
   get busy(): boolean {
-    return this.all().some(({ endedBy, changedAt }) => !endedBy && Date.now() - changedAt < AWAITED_FOR);
+    return this.all().some(({ endedBy, changedAt }) => !endedBy && Date.now() - changedAt < KEEP_ALIVE);
   }
 
   all(): Forum[] {
@@ -88,7 +88,7 @@ export class Forums {
     });
   }
 
-  /** Opens a subject's forum, or opens it again. A commander takes it over; a plain terminal leaves it with its own. */
+  /** Opens or reopens a subject's forum. A commander becomes its owner; a plain terminal leaves the owner unchanged. */
   open(subject: Subject, projectId: string, origin: Origin): Forum {
     this.#prune();
     const id = forumId(subject.name);
@@ -111,10 +111,10 @@ export class Forums {
   }
 
   /** The feedback is on disk when this returns. False if it held nothing new. */
-  send(id: string, sending: Sending): boolean {
+  send(id: string, submission: Submission): boolean {
     const before = this.get(id);
     const state = before.subject.kind === "file" ? "waiting" : "relaying";
-    const forum = this.#update(id, () => withFeedback(before, sending, state, Date.now()));
+    const forum = this.#update(id, () => withFeedback(before, submission, state, Date.now()));
     const feedback = feedbackOf(forum).at(-1);
     if (forum !== before && feedback) void this.#relay(forum, feedback);
     return forum !== before;
@@ -155,7 +155,7 @@ export class Forums {
     return join(this.#records.directory, id, "images");
   }
 
-  /** What the person last sent feedback on: a text, or a mission's commit. */
+  /** The version that the person last sent feedback on: a text, or a mission's commit. */
   baseline(id: string): string | undefined {
     return this.#baselines(id).read("baseline")?.baseline;
   }
@@ -174,14 +174,14 @@ export class Forums {
     this.#update(forum.id, (now) => withState(now, ({ id }) => id === feedback.id, outcome));
   }
 
-  /** A soldier's answer to feedback joins the conversation. A scout's is its report, which the page shows anyway. */
-  #hear(task: Task, before: Task | undefined): void {
+  /** Adds a soldier's answer to feedback to the conversation. A scout's answer is its report, which the page shows. */
+  #onTaskChanged(task: Task, before: Task | undefined): void {
     if (task.state.status !== "done" || before?.state.status === "done") return;
     const forum = this.about(task.id);
     if (forum?.messages.at(-1)?.from !== "person") return;
     const text = forum.subject.kind === "scout" ? "The report has been revised." : task.result || "Done.";
     const reply = { from: "soldier" as const, id: `${task.id}-${task.changedAt}`, at: task.changedAt, text };
-    // The task's wake goes first.
+    // Deferred, so that this write does not delay the task's wake.
     void nextTurn().then(() => this.#update(forum.id, (now) => withMessage(now, reply)));
   }
 
@@ -207,10 +207,10 @@ export class Forums {
   #offer(forum: Forum): void {
     const wake = wakeOf(forum, this.imageFolder(forum.id));
     if (!wake) return;
-    const told = unread(forum).map(({ id }) => id);
-    const isTold = ({ id, state }: Feedback): boolean => state === "waiting" && told.includes(id);
+    const unreadIds = unread(forum).map(({ id }) => id);
+    const isInWake = ({ id, state }: Feedback): boolean => state === "waiting" && unreadIds.includes(id);
     this.#deps.wakes.offer(wake, () => {
-      if (this.find(forum.id)) this.#update(forum.id, (now) => withState(now, isTold, { state: "delivered" }));
+      if (this.find(forum.id)) this.#update(forum.id, (now) => withState(now, isInWake, { state: "delivered" }));
     });
   }
 

@@ -6,7 +6,9 @@ import { VxError } from "../base/error.ts";
 
 const MAX_FORUM_BYTES = 200 * 1024 * 1024;
 
-/** By their first bytes, whatever the browser calls them. SVG can hold scripts, so it is not among them. */
+/**
+ * Images are recognised by their first bytes, not by the browser's type. SVG is left out because it can hold scripts.
+ */
 const SIGNATURES = { png: /^89504e470d0a1a0a/, jpg: /^ffd8ff/, gif: /^47494638/, webp: /^52494646.{8}57454250/ };
 
 /** Stores a pasted image under a name made from its content, and returns that name. */

@@ -1,8 +1,8 @@
 import { type DefaultTreeAdapterTypes, parse } from "parse5";
 
 /**
- * A page as the frame gets it: `head` comes before all of its own content, and each element says in `data-vx-lines`
- * where it is in the source. Every other byte stays as it was.
+ * Prepares a page for the frame: inserts `head` before its content, and gives each element a `data-vx-lines` attribute
+ * with its source lines. Every other byte is unchanged.
  */
 export function prepareMarkup(html: string, head: string): string {
   const document = parse(html, { sourceCodeLocationInfo: true });

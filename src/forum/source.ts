@@ -48,7 +48,7 @@ export function readSource(path: string): string {
   return text;
 }
 
-/** The real path of a file inside a real folder, unless it is outside or behind a dot, by its name or through a link. */
+/** Resolves a file inside `folder`, a real path. Undefined if the name or a link leads outside it or to a dotfile. */
 export function resolveInside(folder: string, name: string): string | undefined {
   const isHidden = (path: string): boolean => path.split(sep).some((part) => part.startsWith("."));
   if (isHidden(name)) return undefined;

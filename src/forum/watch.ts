@@ -3,7 +3,7 @@ import { type FSWatcher, watch } from "chokidar";
 import type { Log } from "../base/log.ts";
 
 /** chokidar drops a file's further changes for 50 ms, and a writer may have only just emptied it. */
-const SETTLING_TIME = 80;
+const DEBOUNCE = 80;
 
 /** Calls back when any of a growing set of files is written, replaced, removed or made again. */
 export class FileWatch {
@@ -42,6 +42,6 @@ export class FileWatch {
   #changed(): void {
     if (this.#isClosed) return;
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(this.#onChange, SETTLING_TIME);
+    this.#timer = setTimeout(this.#onChange, DEBOUNCE);
   }
 }

@@ -3,7 +3,7 @@ import { clipBytes, count, oneLine, quote } from "../base/text.ts";
 import type { Wake } from "../wake/wakes.ts";
 import { type Anchor, type Feedback, type Forum, feedbackOf, type Note, unread } from "./forum.ts";
 
-/** A wake is about 1 KB. What does not fit is in the inbox. */
+/** A wake is about 1 KB. The rest is read with `vx forum inbox`. */
 const WAKE_BODY_BYTES = 760;
 
 const DOCUMENTS = { mission: undefined, scout: "report", campaign: "plan.md" };
@@ -61,14 +61,16 @@ export function describeFeedback(forum: Forum, feedback: Feedback, imageFolder: 
   ].join("\n");
 }
 
-/** The wake that a forum owes. It follows from the record alone, and repeats whatever is still unacknowledged. */
+/**
+ * The forum's undelivered wake, if any. It is derived from the record alone, and repeats all unacknowledged feedback.
+ */
 export function wakeOf(forum: Forum, imageFolder: string): Wake | undefined {
-  const news = feedbackOf(forum).findLast(({ state }) => state === "waiting");
-  if (!news) return undefined;
+  const latest = feedbackOf(forum).findLast(({ state }) => state === "waiting");
+  if (!latest) return undefined;
   const open = unread(forum);
   const notes = open.flatMap((feedback) => feedback.notes).length;
   const headline = `Forum feedback on ${describeSubject(forum)}: ${notes > 0 ? count(notes, "comment") : "go ahead"}.`;
-  // Newest first, so that the person's last word is never what is cut.
+  // Newest first, so that clipping never removes the latest feedback.
   const whole = open
     .toReversed()
     .map((feedback) => describeFeedback(forum, feedback, imageFolder))
@@ -77,13 +79,13 @@ export function wakeOf(forum: Forum, imageFolder: string): Wake | undefined {
   const read = body === whole ? "" : "read all of it with `vx forum inbox`; ";
   const act = open.at(-1)?.ends ? "go ahead" : `revise; \`vx forum reply ${forum.id} "<what changed>"\``;
   return {
-    id: `${wakeSubject(forum)}-${news.id}`,
+    id: `${wakeSubject(forum)}-${latest.id}`,
     subject: wakeSubject(forum),
     projectId: forum.projectId,
     commander: forum.origin.commander,
     headline,
     text: [headline, body, `Next: ${read}${act}; \`vx forum inbox --ack\`.`].join("\n"),
-    createdAt: news.at,
+    createdAt: latest.at,
   };
 }
 

@@ -2,7 +2,7 @@ import { signal } from "@preact/signals";
 import { VxError } from "../base/error.ts";
 import { GONE, type PageReply, type PageRequest } from "../protocol/pages.ts";
 
-export type Link = "connecting" | "open" | "lost" | "gone";
+export type ConnectionState = "connecting" | "open" | "lost" | "gone";
 
 interface Waiting {
   resolve(result: unknown): void;
@@ -12,9 +12,9 @@ interface Waiting {
 
 const LONGEST_PAUSE = 1500;
 
-/** The page's line to the sentinel. It finds its way back after a restart, and is then sent the whole state again. */
+/** The page's WebSocket to the sentinel. It reconnects after a restart, and then receives the whole state again. */
 export class Connection<Push> {
-  readonly link = signal<Link>("connecting");
+  readonly link = signal<ConnectionState>("connecting");
   readonly #onPush: (push: Push) => void;
   readonly #waiting = new Map<number, Waiting>();
   #socket: WebSocket | undefined;
@@ -26,7 +26,7 @@ export class Connection<Push> {
     this.#connect();
   }
 
-  /** Throws `offline` if the line is down, or goes down before the answer. */
+  /** Throws `offline` if the connection is down, or drops before the answer. */
   call<Result, Event = never>(
     method: string,
     params: unknown,

@@ -1,4 +1,4 @@
-/** Spells out the characters that would make code or a command read otherwise than it runs. */
+/** Shows control and bidirectional characters as code points, since they can disguise what code or a command does. */
 export function visible(text: string): string {
   return text.replace(
     /[^\P{Cc}\n\t]|[\u202a-\u202e\u2066-\u2069]/gu,

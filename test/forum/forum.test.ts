@@ -41,13 +41,13 @@ describe("a forum's record", () => {
     const property = fc.property(fc.array(step, { maxLength: 40 }), (steps) => {
       let forum = EMPTY;
       const written = new Set<string>();
-      const sendings: Note[][] = [];
+      const submissions: Note[][] = [];
       for (const [action, number] of steps) {
         if (action === "put") {
           forum = withNote(forum, note(`n${number}`));
           written.add(`n${number}`);
-        } else if (action === "send") forum = sent(forum, `s${sendings.push(forum.queue) - 1}`, forum.queue);
-        else if (action === "resend") forum = sent(forum, `other${number}`, sendings[number] ?? []);
+        } else if (action === "send") forum = sent(forum, `s${submissions.push(forum.queue) - 1}`, forum.queue);
+        else if (action === "resend") forum = sent(forum, `other${number}`, submissions[number] ?? []);
         else forum = withState(forum, ({ round }) => round === number, { state: "acknowledged" });
         expect(wakeOf(forum, "") !== undefined).toBe(unread(forum).length > 0);
       }

@@ -1,13 +1,13 @@
 import { useSignal } from "@preact/signals";
 import { useLayoutEffect, useRef } from "preact/hooks";
-import type { Feedback, Message, Note, Sending } from "../../forum/forum.ts";
+import type { Feedback, Message, Note, Submission } from "../../forum/forum.ts";
 import type { Audience, ForumView } from "../../protocol/pages.ts";
-import { Empty, Ticks } from "../ui/chrome.tsx";
+import { Empty, InlineCode } from "../ui/chrome.tsx";
 import { clockTime, MOD, plural } from "../ui/format.ts";
 import { Icon, IconButton } from "../ui/icon.tsx";
-import { Said } from "../ui/said.tsx";
-import { Editor, NoteBody, Writer } from "./note.tsx";
-import { edit, editing, isBlank, message, queue, remove, send, sendings } from "./state.ts";
+import { ModelText } from "../ui/model-text.tsx";
+import { Editor, NoteBody, NoteInput } from "./note.tsx";
+import { edit, editing, isBlank, message, queue, remove, send, submissions } from "./state.ts";
 
 const RECEIPTS: Record<Feedback["state"], string> = {
   relaying: "Saved",
@@ -22,7 +22,7 @@ export function Conversation({ forum }: { forum: ForumView }) {
   // In a narrow window it is a sheet under the page, which opens when there is something to read.
   const isOpen = useSignal(false);
   const last = forum.messages.at(-1);
-  const size = forum.messages.length + sendings.value.length + queue.value.length;
+  const size = forum.messages.length + submissions.value.length + queue.value.length;
   useLayoutEffect(() => {
     if (last && last.from !== "person") isOpen.value = true;
   }, [last?.id]);
@@ -61,8 +61,8 @@ export function Conversation({ forum }: { forum: ForumView }) {
         {forum.messages.map((each) => (
           <Entry key={each.id} message={each} />
         ))}
-        {sendings.value.map((sending) => (
-          <Round key={sending.id} sending={sending} title="You" receipt="Sending…" />
+        {submissions.value.map((submission) => (
+          <Round key={submission.id} submission={submission} title="You" receipt="Sending…" />
         ))}
         {queue.value.length > 0 && (
           <section class="queue" aria-label="Queue">
@@ -88,7 +88,7 @@ function Presence({ audience: { who, state, detail } }: { audience: Audience }) 
         <b>{state === "absent" ? "No commander is listening" : `${name} ${doing}`}</b>
         {detail && (
           <small title={detail}>
-            <Ticks text={detail} />
+            <InlineCode text={detail} />
           </small>
         )}
       </span>
@@ -99,7 +99,9 @@ function Presence({ audience: { who, state, detail } }: { audience: Audience }) 
 function Entry({ message }: { message: Message }) {
   if (message.from === "person") {
     const receipt = `${RECEIPTS[message.state]} · ${clockTime(message.at)}`;
-    return <Round sending={message} title={`You, round ${message.round}`} receipt={receipt} remark={message.remark} />;
+    return (
+      <Round submission={message} title={`You, round ${message.round}`} receipt={receipt} remark={message.remark} />
+    );
   }
   return (
     <article class="entry reply">
@@ -107,12 +109,12 @@ function Entry({ message }: { message: Message }) {
         <b>{message.from === "soldier" ? "Soldier" : "Commander"}</b>
         <span>{clockTime(message.at)}</span>
       </header>
-      <Said text={message.text} />
+      <ModelText text={message.text} />
     </article>
   );
 }
 
-function Round(props: { sending: Sending; title: string; receipt: string; remark?: string | null }) {
+function Round(props: { submission: Submission; title: string; receipt: string; remark?: string | null }) {
   return (
     <article class="entry">
       <header>
@@ -120,10 +122,10 @@ function Round(props: { sending: Sending; title: string; receipt: string; remark
         <span>{props.receipt}</span>
       </header>
       <div class="round">
-        {props.sending.notes.map((note) => (
+        {props.submission.notes.map((note) => (
           <NoteBody key={note.id} note={note} />
         ))}
-        {props.sending.ends && (
+        {props.submission.ends && (
           <p class="note go-ahead">
             <Icon name="check" /> Go ahead
           </p>
@@ -131,7 +133,7 @@ function Round(props: { sending: Sending; title: string; receipt: string; remark
       </div>
       {props.remark && (
         <p class="remark">
-          <Ticks text={props.remark} />
+          <InlineCode text={props.remark} />
         </p>
       )}
     </article>
@@ -175,7 +177,7 @@ function Composer({ forum }: { forum: ForumView }) {
   const press = (ends: boolean) => (event: Event) => event.isTrusted && send(ends);
   return (
     <footer>
-      <Writer
+      <NoteInput
         note={message.value}
         label={`Message the ${forum.audience.who}`}
         hint="or click the page"
@@ -196,7 +198,7 @@ function Composer({ forum }: { forum: ForumView }) {
         >
           Send
         </button>
-      </Writer>
+      </NoteInput>
     </footer>
   );
 }

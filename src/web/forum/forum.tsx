@@ -1,7 +1,7 @@
 import { useSignal } from "@preact/signals";
 import { useEffect, useMemo } from "preact/hooks";
 import type { Content, ForumView, GraphItem } from "../../protocol/pages.ts";
-import { Empty, LinkBanner, Stat, Status, Ticks, Toasts, TopBar } from "../ui/chrome.tsx";
+import { ConnectionBanner, Empty, InlineCode, Stat, Status, Toasts, TopBar } from "../ui/chrome.tsx";
 import { plural } from "../ui/format.ts";
 import { Graph } from "../ui/graph.tsx";
 import { Icon } from "../ui/icon.tsx";
@@ -27,7 +27,7 @@ export function Forum() {
           {kind === "file" ? name.split("/").slice(-3, -1).join("/") : kind && `${kind} ${name}`}
         </span>
       </TopBar>
-      <LinkBanner
+      <ConnectionBanner
         link={connection.link.value}
         command={`vx forum ${kind === "file" ? forum?.title : name || "<file>"}`}
       />
@@ -53,7 +53,7 @@ function Stage({ forum, content }: { forum: ForumView; content: Content }) {
       title={isAwaited ? "Nothing to read yet" : "This cannot be shown"}
       isBad={!isAwaited}
     >
-      {message} <Ticks text={hint} />
+      {message} <InlineCode text={hint} />
     </Empty>
   );
 }

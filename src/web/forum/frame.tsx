@@ -4,14 +4,14 @@ import { NOTE_LIMITS } from "../../base/note-limits.ts";
 import type { Anchor } from "../../forum/forum.ts";
 import type { FrameState, FromFrame, Marks, ToFrame } from "../frame/messages.ts";
 import { isShortcut } from "../keys.ts";
-import { tell } from "../ui/chrome.tsx";
-import { blankNote, edit, editing, frameFolder, kept, put, queue, revealed } from "./state.ts";
+import { showToast } from "../ui/chrome.tsx";
+import { blankNote, edit, editing, frameFolder, put, queue, revealed, sessionSignal } from "./state.ts";
 
-const remembered = kept<FrameState | undefined>("frame", undefined);
-/** Typing in a form updates its answer at each key, and the sentinel hears of it once the typing pauses. */
+const savedState = sessionSignal<FrameState | undefined>("frame", undefined);
+/** Typing in a form updates its answer at each key, but the answer is sent only once the typing pauses. */
 const ANSWER_DELAY = 300;
 /** A page whose own script never yields, or breaks vx's, is shown all the same after this long. */
-const PATIENCE = 8000;
+const LOAD_TIMEOUT = 8000;
 
 interface Props {
   name: string;
@@ -62,24 +62,24 @@ export function Frame({ name, version: latest, changedLines, isCommenting }: Pro
     if (hadFocus) setTimeout(() => frame?.focus());
   };
   useEffect(() => {
-    const timer = setTimeout(() => show(frames().at(-1)), PATIENCE);
+    const timer = setTimeout(() => show(frames().at(-1)), LOAD_TIMEOUT);
     return () => clearTimeout(timer);
   }, [version]);
 
   useLayoutEffect(() => {
-    const hear = ({ source, data }: MessageEvent<FromFrame | undefined>): void => {
+    const onMessage = ({ source, data }: MessageEvent<FromFrame | undefined>): void => {
       const frame = frames().find(({ contentWindow }) => contentWindow === source);
       if (!frame || !data) return;
       if (data.type === "ready") {
         path.value = String(data.path).slice(0, NOTE_LIMITS.quote);
-        post({ type: "restore", state: remembered.peek() }, [frame]);
+        post({ type: "restore", state: savedState.peek() }, [frame]);
         post({ type: "marks", marks }, [frame]);
       } else if (data.type === "restored") show(frame);
-      else if (data.type === "state") remembered.value = data.state;
+      else if (data.type === "state") savedState.value = data.state;
       else if (isPersonIn(frame)) act(data, frame, file);
     };
-    addEventListener("message", hear);
-    return () => removeEventListener("message", hear);
+    addEventListener("message", onMessage);
+    return () => removeEventListener("message", onMessage);
   });
 
   const versions = [...new Set([shown.value ?? version, version])];
@@ -114,8 +114,8 @@ for (const type of ["pointerdown", "pointerup", "pointercancel"] as const) {
 }
 
 /**
- * A page's script can post at any time, so only what follows the person's own click or key in it is heeded. It can
- * also take the focus during a press out here, which would add words that the person has no time to see.
+ * Whether a message follows the person's own click or key in the frame, since the page's script can post at any time.
+ * That script can also take the focus while Send is pressed, which would add words that the person has not seen.
  */
 function isPersonIn(frame: HTMLIFrameElement): boolean {
   return !isPressing && document.activeElement === frame && navigator.userActivation?.isActive !== false;
@@ -136,7 +136,7 @@ function act(message: FromFrame, frame: HTMLIFrameElement, file: string | undefi
     const note = queue.value.find((each) => isSame(each.anchor)) ?? blankNote(anchor);
     put({ ...note, anchor, text: String(message.text).slice(0, NOTE_LIMITS.length) }, ANSWER_DELAY);
   } else if (message.type === "link" && /^https?:\/\//.test(message.href)) {
-    tell({ text: "This link leaves the review.", href: String(message.href).slice(0, 2000) });
+    showToast({ text: "This link leaves the review.", href: String(message.href).slice(0, 2000) });
   }
 }
 

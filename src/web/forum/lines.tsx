@@ -207,7 +207,7 @@ function Rows({ listing, rows, start }: { listing: Listing; rows: Row[]; start: 
   });
 }
 
-/** With Shift, the open note's lines reach to this one. */
+/** Starts a note on a line. With Shift, extends the open note's range to that line. */
 function comment(listing: Listing, index: number, event: MouseEvent & { currentTarget: HTMLElement }): void {
   const isOnGutter = event.target instanceof Element && event.target.matches(".gutter");
   if (!isOnGutter && (event.detail > 1 || !getSelection()?.isCollapsed || hasSelected)) return;

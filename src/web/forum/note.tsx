@@ -4,12 +4,12 @@ import { useLayoutEffect, useRef } from "preact/hooks";
 import { VxError } from "../../base/error.ts";
 import { checkImageSize, NOTE_LIMITS } from "../../base/note-limits.ts";
 import type { Anchor, Note } from "../../forum/forum.ts";
-import { tellProblem } from "../ui/chrome.tsx";
+import { showError } from "../ui/chrome.tsx";
 import { MOD } from "../ui/format.ts";
 import { IconButton } from "../ui/icon.tsx";
 import { editing, finishEditing, isBlank, message, put, queue, revealed } from "./state.ts";
 
-export function Place({ anchor }: { anchor: Anchor }) {
+export function AnchorButton({ anchor }: { anchor: Anchor }) {
   const { kind, file, line, endLine, quote } = anchor;
   const lines = line && `${line}${endLine && endLine !== line ? `–${endLine}` : ""}`;
   const name = file?.split("/").at(-1);
@@ -25,7 +25,7 @@ export function Place({ anchor }: { anchor: Anchor }) {
 export function NoteBody({ note }: { note: Note }) {
   return (
     <div class="note">
-      {note.anchor && <Place anchor={note.anchor} />}
+      {note.anchor && <AnchorButton anchor={note.anchor} />}
       {note.text && <p class="plain">{note.text}</p>}
       <Images names={note.images} />
     </div>
@@ -48,7 +48,7 @@ function Images({ names, onRemove }: { names: string[]; onRemove?(name: string):
   );
 }
 
-interface WriterProps {
+interface NoteInputProps {
   note: Note;
   label: string;
   hint?: string;
@@ -59,7 +59,7 @@ interface WriterProps {
 }
 
 /** A text box that takes pasted, dropped or chosen images. Its children are its buttons. */
-export function Writer({ note, label, hint, hasFocus, onChange, onSubmit, children }: WriterProps) {
+export function NoteInput({ note, label, hint, hasFocus, onChange, onSubmit, children }: NoteInputProps) {
   const box = useRef<HTMLTextAreaElement>(null);
   const chooser = useRef<HTMLInputElement>(null);
   const uploads = useSignal(0);
@@ -73,7 +73,7 @@ export function Writer({ note, label, hint, hasFocus, onChange, onSubmit, childr
     for (const file of files) {
       uploads.value++;
       attach(note, file)
-        .catch(tellProblem)
+        .catch(showError)
         .finally(() => uploads.value--);
     }
   };
@@ -86,7 +86,7 @@ export function Writer({ note, label, hint, hasFocus, onChange, onSubmit, childr
     if (text.length <= room) return;
     // The browser would cut off its end, and say nothing.
     event.preventDefault();
-    tellProblem(
+    showError(
       new VxError("too_large", `A comment takes ${NOTE_LIMITS.length.toLocaleString("en-US")} characters at most.`, {
         hint: "Save the text in a file, and name that.",
       }),
@@ -173,8 +173,8 @@ export function Editor() {
       style={box ? { left, ...side } : undefined}
       onKeyDown={({ key }) => key === "Escape" && finishEditing()}
     >
-      {note.anchor && <Place anchor={note.anchor} />}
-      <Writer
+      {note.anchor && <AnchorButton anchor={note.anchor} />}
+      <NoteInput
         note={note}
         label="Write a comment"
         hasFocus
@@ -189,7 +189,7 @@ export function Editor() {
         <button type="button" class="primary" title={`${MOD}+Enter`} disabled={isBlank(note)} onClick={finishEditing}>
           {box ? "Add comment" : "Save"}
         </button>
-      </Writer>
+      </NoteInput>
     </div>
   );
 }

@@ -1,16 +1,16 @@
 import { batch, computed, effect, type Signal, signal } from "@preact/signals";
 import { isVxError } from "../../base/error.ts";
 import { Listeners } from "../../base/listeners.ts";
-import type { Anchor, Note, Sending } from "../../forum/forum.ts";
+import type { Anchor, Note, Submission } from "../../forum/forum.ts";
 import type { Content, ForumPush, ForumView } from "../../protocol/pages.ts";
 import { Connection } from "../connection.ts";
 import type { Box } from "../frame/messages.ts";
-import { tellProblem } from "../ui/chrome.tsx";
+import { showError } from "../ui/chrome.tsx";
 
 export const forum = signal<ForumView | undefined>(undefined);
 export const content = signal<Content | undefined>(undefined);
 export const frameFolder = signal("");
-/** The person wants to see the place of a note. */
+/** Emitted when the person asks to see where a note is anchored. */
 export const revealed = new Listeners<[Anchor]>();
 
 export const connection = new Connection<ForumPush>((push) =>
@@ -20,8 +20,8 @@ export const connection = new Connection<ForumPush>((push) =>
   }),
 );
 
-/** A value that outlasts a reload of this tab. */
-export function kept<Value>(name: string, first: Value): Signal<Value> {
+/** A signal that is kept in `sessionStorage`, so that it survives a reload of this tab. */
+export function sessionSignal<Value>(name: string, first: Value): Signal<Value> {
   const key = `vx-${location.pathname.split("/")[2]}-${name}`;
   const value = signal<Value>(JSON.parse(sessionStorage.getItem(key) ?? "null") ?? first);
   addEventListener("pagehide", () => sessionStorage.setItem(key, JSON.stringify(value.peek() ?? null)));
@@ -29,16 +29,18 @@ export function kept<Value>(name: string, first: Value): Signal<Value> {
 }
 
 type Change =
-  { method: "put"; params: Note } | { method: "remove"; params: { id: string } } | { method: "send"; params: Sending };
+  | { method: "put"; params: Note }
+  | { method: "remove"; params: { id: string } }
+  | { method: "send"; params: Submission };
 
-/** Changes that the sentinel has not confirmed. Each can be made twice without harm, so they go again after a gap. */
-const outbox = kept<Change[]>("outbox", []);
+/** Changes that the sentinel has not confirmed. They are idempotent, so they are resent after a reconnect. */
+const outbox = sessionSignal<Change[]>("outbox", []);
 const underWay = new Set<Change>();
 
 /** What is being written in the composer. */
-export const message = kept("message", blankNote(null));
+export const message = sessionSignal("message", blankNote(null));
 /** The note being written about a place or changed in the queue, and where on the screen. */
-export const editing = kept<{ note: Note; box: Box | null } | null>("editing", null);
+export const editing = sessionSignal<{ note: Note; box: Box | null } | null>("editing", null);
 
 export const queue = computed(() =>
   outbox.value.reduce((notes, { method, params }) => {
@@ -51,7 +53,7 @@ export const queue = computed(() =>
 );
 
 /** Sent, but not yet confirmed to be on disk. */
-export const sendings = computed(() =>
+export const submissions = computed(() =>
   outbox.value.flatMap(({ method, params }) =>
     method === "send" && !forum.value?.messages.some(({ id }) => id === params.id) ? params : [],
   ),
@@ -124,8 +126,8 @@ function flush(): void {
       .then(() => replace())
       .catch((error) => {
         if (isVxError(error, "offline")) return;
-        tellProblem(error);
-        // The words stay in this tab's queue, whatever the sentinel could not do with them.
+        showError(error);
+        // Put the notes of a failed send back in this tab's queue, so that they are not lost.
         if (change.method === "send")
           replace(...change.params.notes.map((params): Change => ({ method: "put", params })));
         else if (change.method === "remove") replace();

@@ -1,5 +1,5 @@
-import { tellPage } from "./messages.ts";
-import { anchorOf, squeeze } from "./places.ts";
+import { anchorOf, toQuote } from "./anchors.ts";
+import { postToParent } from "./messages.ts";
 
 export type Field = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
 
@@ -43,7 +43,7 @@ export function isField(target: unknown): target is Field {
   return target instanceof Element && target.matches(FIELDS);
 }
 
-export function isTick(field: Field): field is HTMLInputElement {
+export function isCheckable(field: Field): field is HTMLInputElement {
   return field.type === "radio" || field.type === "checkbox";
 }
 
@@ -63,11 +63,11 @@ function answer(source: Field | HTMLButtonElement | HTMLFormElement): void {
   const add = (key: string, more: string[]): unknown =>
     values.set(key, [...(values.get(key) ?? []), ...more.filter(Boolean)]);
   for (const field of fields) {
-    if (!isTick(field)) add(field.name, valuesOf(field));
+    if (!isCheckable(field)) add(field.name, valuesOf(field));
     else add(field.name, field.checked ? [field.getAttribute("value") ?? (labelOf(field) || "yes")] : []);
   }
   const button = pressed.get(form ?? name);
-  if (button) add(button.name, [button.value || squeeze(button.textContent ?? "")]);
+  if (button) add(button.name, [button.value || toQuote(button.textContent ?? "")]);
   if (values.size === 0) return;
 
   const legends = form
@@ -78,12 +78,16 @@ function answer(source: Field | HTMLButtonElement | HTMLFormElement): void {
     (form ?? source).closest("[data-question]")?.getAttribute("data-question") ??
     legend ??
     form?.getAttribute("aria-label");
-  const quote = squeeze(title ?? [...values.keys()].join(", "));
+  const quote = toQuote(title ?? [...values.keys()].join(", "));
   const anchor = anchorOf("answer", form ?? source.closest("fieldset") ?? fields[0] ?? source, quote);
   const text = [...values].map(([key, given]) => `${key}: ${given.join(", ") || "(none)"}`).join("\n");
-  tellPage({ type: "answer", anchor: form ? anchor : { ...anchor, selector: `[name="${CSS.escape(name)}"]` }, text });
+  postToParent({
+    type: "answer",
+    anchor: form ? anchor : { ...anchor, selector: `[name="${CSS.escape(name)}"]` },
+    text,
+  });
 }
 
 function labelOf(field: Field): string {
-  return squeeze(field.labels?.[0]?.textContent ?? "");
+  return toQuote(field.labels?.[0]?.textContent ?? "");
 }

@@ -1,9 +1,10 @@
 // Runs inside a reviewed page. It has no more rights than that page, and can only post messages to the one around it.
+
+import { locate } from "./anchors.ts";
 import { startAnswering } from "./forms.ts";
-import { remember } from "./memory.ts";
-import { type ToFrame, tellPage } from "./messages.ts";
-import { locate } from "./places.ts";
-import { startPointing } from "./pointing.ts";
+import { postToParent, type ToFrame } from "./messages.ts";
+import { startPicking } from "./picking.ts";
+import { restoreAndTrack } from "./view-state.ts";
 
 /** After `/frame/<id>/<key>/`. */
 const path = decodeURIComponent(location.pathname.split("/").slice(4).join("/"));
@@ -12,7 +13,7 @@ const loaded = new Promise((resolve) => addEventListener("load", resolve));
 startAnswering();
 addEventListener("DOMContentLoaded", async () => {
   let isCommenting = true;
-  const overlay = startPointing(() => isCommenting);
+  const overlay = startPicking(() => isCommenting);
   if (!document.querySelector("style, link[rel~=stylesheet]:not([data-vx])"))
     document.documentElement.classList.add("vx");
   if (document.querySelector("#vx-markdown, .mermaid")) await (await import("./render.ts")).render();
@@ -21,8 +22,8 @@ addEventListener("DOMContentLoaded", async () => {
   addEventListener("message", ({ source, data }: MessageEvent<ToFrame>) => {
     if (source !== parent) return;
     if (data.type === "restore") {
-      remember(path, data.state);
-      tellPage({ type: "restored" });
+      restoreAndTrack(path, data.state);
+      postToParent({ type: "restored" });
     } else if (data.type === "marks") {
       isCommenting = data.marks.isCommenting;
       overlay.show(data.marks);
@@ -34,7 +35,7 @@ addEventListener("DOMContentLoaded", async () => {
       overlay.hover(element);
     }
   });
-  tellPage({ type: "ready", path });
+  postToParent({ type: "ready", path });
 });
 
 // The frame may not leave its folder, so the page around it offers other addresses to the person.
@@ -43,5 +44,5 @@ addEventListener("click", (event) => {
   if (!(link instanceof HTMLAnchorElement) || link.host === location.host || event.defaultPrevented) return;
   if (link.protocol === "javascript:") return;
   event.preventDefault();
-  tellPage({ type: "link", href: link.href });
+  postToParent({ type: "link", href: link.href });
 });

@@ -6,7 +6,7 @@ export interface Box {
   bottom: number;
 }
 
-/** What a frame needs to be put back as it was. The page around it only keeps this. */
+/** What is needed to restore a frame after a reload. The parent page only stores it. */
 export interface FrameState {
   path: string;
   x: number;
@@ -22,7 +22,7 @@ export interface FrameState {
   focus?: string;
 }
 
-/** The reviewed page can forge any of these, so none of them sends anything. */
+/** The reviewed page can forge any of these, so none of them submits feedback. */
 export type FromFrame =
   | { type: "ready"; path: string }
   | { type: "restored" }
@@ -32,9 +32,9 @@ export type FromFrame =
   | { type: "link"; href: string };
 
 export interface Marks {
-  /** The places of the queued notes, without the person's words. */
+  /** The anchors of the queued notes, without their text. */
   pins: { number: number; anchor: Anchor }[];
-  /** The place of the note being written. */
+  /** The anchor of the note being written. */
   active: Anchor | null;
   changedLines: number[];
   isCommenting: boolean;
@@ -47,6 +47,6 @@ export type ToFrame =
   | { type: "key"; key: string }
   | { type: "reveal"; anchor: Anchor };
 
-export function tellPage(message: FromFrame): void {
+export function postToParent(message: FromFrame): void {
   parent.postMessage(message, location.origin);
 }

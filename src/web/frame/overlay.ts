@@ -1,5 +1,5 @@
+import { LINES, linesOf, locate } from "./anchors.ts";
 import type { Marks } from "./messages.ts";
-import { LINES, linesOf, locate } from "./places.ts";
 
 const STYLE = `
   :host { all: initial; position: fixed; inset: 0; z-index: 2147483647; pointer-events: none; font: 600 11px/1 Inter, system-ui, sans-serif; }

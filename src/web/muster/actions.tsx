@@ -10,7 +10,7 @@ export function Review({ id, label }: { id: string; label: string }) {
   );
 }
 
-/** What cannot be taken back needs a second press. */
+/** A button for irreversible actions, which needs a second press. */
 export function Confirm(props: { label: string; question: string; kind?: string; onConfirm(): unknown }) {
   const isArmed = useSignal(false);
   const arm = (value: boolean): void => {
@@ -21,7 +21,7 @@ export function Confirm(props: { label: string; question: string; kind?: string;
       type="button"
       class={isArmed.value ? "danger" : props.kind}
       onBlur={() => arm(false)}
-      // A finger leaves at the end of every tap, before its click.
+      // Only for a mouse: a touch pointer leaves at the end of every tap, before its click.
       onPointerLeave={({ pointerType }) => pointerType === "mouse" && arm(false)}
       onClick={() => {
         if (isArmed.value) props.onConfirm();
@@ -33,7 +33,7 @@ export function Confirm(props: { label: string; question: string; kind?: string;
   );
 }
 
-/** The ways onto the base for a mission or a campaign, in a state that has any. */
+/** The Land and Ship buttons of a mission or a campaign, if its status allows them. */
 export function Deliver({ id, status, isFull }: { id: string; status: string; isFull?: boolean }) {
   const onLand = () => land([id]);
   if (status === "shipped")

@@ -1,5 +1,5 @@
 import type { BoardCampaign } from "../../protocol/pages.ts";
-import { Status, Ticks } from "../ui/chrome.tsx";
+import { InlineCode, Status } from "../ui/chrome.tsx";
 import { Graph } from "../ui/graph.tsx";
 import { Confirm, Deliver, Review } from "./actions.tsx";
 import { act, acting, open } from "./state.ts";
@@ -21,7 +21,7 @@ function Campaign({ campaign: { id, title, status, progress, question, graph } }
             <Status status={status} />
           </span>
           <span class="row-detail" title={detail}>
-            <Ticks text={detail} />
+            <InlineCode text={detail} />
           </span>
         </p>
         <fieldset class="actions" disabled={acting.value.has(id)}>

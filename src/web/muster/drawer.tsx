@@ -1,10 +1,10 @@
 import { useSignal } from "@preact/signals";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
 import type { LogLine, TaskDetail, TaskView } from "../../protocol/tasks.ts";
-import { Stat, Status, Ticks, Toasts } from "../ui/chrome.tsx";
+import { InlineCode, Stat, Status, Toasts } from "../ui/chrome.tsx";
 import { clockTime, plural, spent } from "../ui/format.ts";
 import { IconButton } from "../ui/icon.tsx";
-import { Said } from "../ui/said.tsx";
+import { ModelText } from "../ui/model-text.tsx";
 import { Actions } from "./actions.tsx";
 import { TaskQuestion } from "./question.tsx";
 import { act, acting, connection, open, tasks } from "./state.ts";
@@ -49,7 +49,7 @@ export function Drawer({ id }: { id: string }) {
               <Facts task={task} />
               {task.reason && (
                 <p class="trouble plain">
-                  <Ticks text={task.reason} />
+                  <InlineCode text={task.reason} />
                 </p>
               )}
               <TaskQuestion task={task} isBare />
@@ -140,13 +140,13 @@ function Log({ id, turn, prompt }: { id: string; turn: string; prompt: string | 
     >
       {shown.length === SHOWN_LINES && (
         <p class="log-line note">
-          <Ticks text={`Earlier lines: \`vx logs ${id}\``} />
+          <InlineCode text={`Earlier lines: \`vx logs ${id}\``} />
         </p>
       )}
       {shown.map(({ at, kind, text }, index) => (
         <div class={`log-line ${kind}`} key={index}>
           <time>{at > 0 && clockTime(at)}</time>
-          {kind === "text" ? <Said text={text} /> : <div class="plain">{text}</div>}
+          {kind === "text" ? <ModelText text={text} /> : <div class="plain">{text}</div>}
         </div>
       ))}
     </div>

@@ -26,7 +26,7 @@ export function Section(props: {
 }
 
 /** The first few of a list, and a button for more. A thousand rows would help nobody, and the filter finds any. */
-export function Few<Item>({
+export function ShowMore<Item>({
   items,
   first,
   render,
@@ -59,7 +59,7 @@ export function TaskList({ tasks, first = 20 }: { tasks: TaskView[]; first?: num
   if (tasks.length === 0) return null;
   return (
     <div class="card rows">
-      <Few items={tasks} first={first} render={(task) => <Row key={task.id} task={task} />} />
+      <ShowMore items={tasks} first={first} render={(task) => <Row key={task.id} task={task} />} />
     </div>
   );
 }

@@ -1,12 +1,12 @@
 import { useEffect, useLayoutEffect } from "preact/hooks";
 import type { Board } from "../../protocol/pages.ts";
 import { isShortcut, neighbour } from "../keys.ts";
-import { Empty, LinkBanner, Toasts, TopBar } from "../ui/chrome.tsx";
+import { ConnectionBanner, Empty, Toasts, TopBar } from "../ui/chrome.tsx";
 import { Icon } from "../ui/icon.tsx";
 import { Confirm } from "./actions.tsx";
 import { Campaigns } from "./campaign.tsx";
 import { Drawer } from "./drawer.tsx";
-import { Few, Section, TaskList } from "./list.tsx";
+import { Section, ShowMore, TaskList } from "./list.tsx";
 import { CampaignQuestion, PendingQuestion, TaskQuestion } from "./question.tsx";
 import { Side } from "./side.tsx";
 import { board, connection, filter, filtered, land, matches, opened, sections } from "./state.ts";
@@ -41,7 +41,7 @@ export function Muster() {
           <kbd>/</kbd>
         </label>
       </TopBar>
-      <LinkBanner link={link} command="vx muster" />
+      <ConnectionBanner link={link} command="vx muster" />
       <div class={link === "open" ? "board" : "board stale"}>
         {board.value && (
           <div class="columns">
@@ -55,7 +55,7 @@ export function Muster() {
   );
 }
 
-/** An answered card makes way for the next, whose button the rest of a double click would press. */
+/** An answered card is replaced by the next, so the second click of a double click would answer that one too. */
 function ignoreSecondClick(event: MouseEvent): void {
   if (event.detail > 1) event.stopPropagation();
 }
@@ -69,7 +69,7 @@ function onKey(event: KeyboardEvent): void {
   event.preventDefault();
 }
 
-/** From a row, or from a button or a field that follows one, to the next or the last. */
+/** Moves the focus to the next or previous row, starting from the row that has or precedes the focus. */
 function moveFocus(step: number): void {
   const rows = [...document.querySelectorAll<HTMLElement>("[data-row]")];
   const active = document.activeElement;
@@ -124,7 +124,7 @@ function Work({ board }: { board: Board }) {
         </Section>
       )}
       <Section title="Needs you" count={needs}>
-        <Few
+        <ShowMore
           items={asking}
           first={10}
           render={(task) => <TaskQuestion key={`${task.id} ${task.question?.text}`} task={task} />}
@@ -132,7 +132,7 @@ function Work({ board }: { board: Board }) {
         {gates.map((campaign) => (
           <CampaignQuestion key={`${campaign.id} ${campaign.question?.text}`} campaign={campaign} />
         ))}
-        <Few items={pending} first={10} render={(item) => <PendingQuestion key={item.id} item={item} />} />
+        <ShowMore items={pending} first={10} render={(item) => <PendingQuestion key={item.id} item={item} />} />
         <TaskList tasks={troubled} first={8} />
         <Campaigns campaigns={failed} />
       </Section>

@@ -2,7 +2,7 @@ import { useSignal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import type { Board, BoardCampaign } from "../../protocol/pages.ts";
 import type { TaskView } from "../../protocol/tasks.ts";
-import { Ticks } from "../ui/chrome.tsx";
+import { InlineCode } from "../ui/chrome.tsx";
 import { age } from "../ui/format.ts";
 import { visible } from "../visible.ts";
 import { Review } from "./actions.tsx";
@@ -123,7 +123,7 @@ export function CampaignQuestion({ campaign: { id, title, question, graph } }: {
 function Words({ text }: { text: string }) {
   return (
     <p class="plain">
-      <Ticks text={text} />
+      <InlineCode text={text} />
     </p>
   );
 }

@@ -1,11 +1,11 @@
 import type { ComponentChildren } from "preact";
 import type { Board } from "../../protocol/pages.ts";
-import { Ticks } from "../ui/chrome.tsx";
+import { InlineCode } from "../ui/chrome.tsx";
 import { age, compact, dollars, spent } from "../ui/format.ts";
-import { Few, Section } from "./list.tsx";
+import { Section, ShowMore } from "./list.tsx";
 import { filtered, open, sections, tasks } from "./state.ts";
 
-/** What the person only keeps an eye on. */
+/** The side column: information that needs no action. */
 export function Side({ board }: { board: Board }) {
   const titleOf = (id: string): string =>
     tasks.value.get(id)?.title ?? board.campaigns.find((each) => each.id === id)?.title ?? id;
@@ -72,7 +72,7 @@ function Notices<Item>({
   return (
     <Section title={title} count={items.length}>
       <div class="card rows">
-        <Few items={items} first={6} render={render} />
+        <ShowMore items={items} first={6} render={render} />
       </div>
     </Section>
   );
@@ -103,7 +103,7 @@ function Notice(props: { status: string; title: ComponentChildren; detail: strin
               {" · "}
             </>
           )}
-          <Ticks text={detail} />
+          <InlineCode text={detail} />
         </small>
       </p>
     </div>

@@ -6,7 +6,7 @@ import type { Board, MusterPush } from "../../protocol/pages.ts";
 import type { ShipResult } from "../../protocol/shipping.ts";
 import type { TaskView } from "../../protocol/tasks.ts";
 import { Connection } from "../connection.ts";
-import { tell, tellProblem } from "../ui/chrome.tsx";
+import { showError, showToast } from "../ui/chrome.tsx";
 import { sortTasks } from "./sections.ts";
 
 export const board = signal<Board | undefined>(undefined);
@@ -14,7 +14,7 @@ export const tasks = signal(new Map<string, TaskView>());
 export const filter = signal("");
 /** The task whose details are open. */
 export const opened = signal<string | undefined>(undefined);
-/** What has an action under way, by id, and how far that has come. */
+/** The ids that have an action in progress, each with its latest progress text. */
 export const acting = signal(new Map<string, string | undefined>());
 
 export const connection = new Connection<MusterPush>((push) =>
@@ -51,7 +51,7 @@ export async function act<Result>(ids: string[], method: string, params: object)
   try {
     return await connection.call<Result, Progress>(method, params, { onEvent: ({ progress }) => note(progress) });
   } catch (error) {
-    tellProblem(error);
+    showError(error);
     return undefined;
   } finally {
     acting.value = new Map([...acting.value].filter(([id]) => !ids.includes(id)));
@@ -60,8 +60,8 @@ export async function act<Result>(ids: string[], method: string, params: object)
 
 export async function land(ids: string[]): Promise<void> {
   const result = await act<LandResult>(ids, "land", { ids, undo: false });
-  if (result?.error) tellProblem(new VxError(result.error.code, result.error.message, result.error));
-  else if (result) tell({ text: `Landed on ${result.landings[0]?.base}.`, hint: result.warnings[0] });
+  if (result?.error) showError(new VxError(result.error.code, result.error.message, result.error));
+  else if (result) showToast({ text: `Landed on ${result.landings[0]?.base}.`, hint: result.warnings[0] });
 }
 
 export async function ship(id: string): Promise<void> {
@@ -69,5 +69,5 @@ export async function ship(id: string): Promise<void> {
   if (!result) return;
   const { url, notes } = result;
   const text = url ? "Its pull request is open." : "Its branch is pushed, with no pull request.";
-  tell({ text, hint: notes.join(" "), href: url?.match(/^https?:\/\/.*/)?.[0] });
+  showToast({ text, hint: notes.join(" "), href: url?.match(/^https?:\/\/.*/)?.[0] });
 }

@@ -1,7 +1,7 @@
 import { signal } from "@preact/signals";
 import type { ComponentChildren } from "preact";
 import { toProblem } from "../../base/error.ts";
-import type { Link } from "../connection.ts";
+import type { ConnectionState } from "../connection.ts";
 import { Icon, IconButton, type IconName } from "./icon.tsx";
 import { toggleTheme } from "./theme.ts";
 
@@ -16,14 +16,14 @@ export function TopBar({ page, children }: { page: string; children: ComponentCh
   );
 }
 
-export function LinkBanner({ link, command }: { link: Link; command: string }) {
+export function ConnectionBanner({ link, command }: { link: ConnectionState; command: string }) {
   if (link !== "lost" && link !== "gone") return null;
   return (
     <p class="banner" role="status">
       <Icon name="alert" />
       <span>
         <b>{link === "lost" ? "Reconnecting." : "This page has been closed."}</b>{" "}
-        <Ticks
+        <InlineCode
           text={link === "lost" ? `The sentinel is away. If it stays so, run \`${command}\`.` : `Run \`${command}\`.`}
         />
       </span>
@@ -31,8 +31,8 @@ export function LinkBanner({ link, command }: { link: Link; command: string }) {
   );
 }
 
-/** vx's own sentences put commands in backticks. */
-export function Ticks({ text }: { text: string }) {
+/** Renders text with its backtick spans as code. */
+export function InlineCode({ text }: { text: string }) {
   return <>{text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? <code key={index}>{part}</code> : part))}</>;
 }
 
@@ -71,15 +71,15 @@ interface Toast {
 const toast = signal<Toast | undefined>(undefined);
 let toastTimer: ReturnType<typeof setTimeout> | undefined;
 
-export function tell(next: Toast | undefined): void {
+export function showToast(next: Toast | undefined): void {
   toast.value = next;
   clearTimeout(toastTimer);
-  if (next && !next.isBad) toastTimer = setTimeout(() => tell(undefined), 7000);
+  if (next && !next.isBad) toastTimer = setTimeout(() => showToast(undefined), 7000);
 }
 
-export function tellProblem(error: unknown): void {
+export function showError(error: unknown): void {
   const { message, hint } = toProblem(error);
-  tell({ text: message, hint, isBad: true });
+  showToast({ text: message, hint, isBad: true });
 }
 
 export function Toasts() {
@@ -90,16 +90,16 @@ export function Toasts() {
       <Icon name={isBad ? "alert" : href ? "outside" : "check"} />
       <p>
         <b>
-          <Ticks text={text} />
+          <InlineCode text={text} />
         </b>
-        {hint && <Ticks text={hint} />}
+        {hint && <InlineCode text={hint} />}
         {href && (
           <a href={href} target="_blank" rel="noreferrer">
             {href}
           </a>
         )}
       </p>
-      <IconButton name="close" label="Dismiss" onClick={() => tell(undefined)} />
+      <IconButton name="close" label="Dismiss" onClick={() => showToast(undefined)} />
     </div>
   );
 }

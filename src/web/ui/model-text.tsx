@@ -5,11 +5,11 @@ const renderer = signal<((text: string) => string) | undefined>(undefined);
 let isLoading = false;
 
 /** A model's words as Markdown, in which HTML stays text. They are plain text until the renderer has loaded. */
-export function Said({ text }: { text: string }) {
+export function ModelText({ text }: { text: string }) {
   if (!isLoading) {
     isLoading = true;
-    void import("./said-markdown.ts").then(({ renderSaid }) => {
-      renderer.value = renderSaid;
+    void import("./model-markdown.ts").then(({ renderModelText }) => {
+      renderer.value = renderModelText;
     });
   }
   const render = renderer.value;

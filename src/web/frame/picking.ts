@@ -1,8 +1,8 @@
 import type { Anchor } from "../../forum/forum.ts";
 import { isShortcut, neighbour } from "../keys.ts";
-import { tellPage } from "./messages.ts";
+import { anchorOf, anchorOfSelection } from "./anchors.ts";
+import { postToParent } from "./messages.ts";
 import { Overlay } from "./overlay.ts";
-import { anchorOf, anchorOfSelection } from "./places.ts";
 
 /** A click on these is the page's own, unless Alt is held. */
 const CONTROLS =
@@ -10,7 +10,7 @@ const CONTROLS =
 const BLOCKS = "h1, h2, h3, h4, h5, h6, p, li, tr, pre, figure, img, dt, dd, fieldset, button";
 
 /** Lets the person choose what to comment on: with a click, a selection, or `j`, `k` and `c`. */
-export function startPointing(isCommenting: () => boolean): Overlay {
+export function startPicking(isCommenting: () => boolean): Overlay {
   const overlay = new Overlay(pickSelection);
   /** `j` and `k` go on from here after a comment. */
   let lastPicked: Element | undefined;
@@ -18,7 +18,7 @@ export function startPointing(isCommenting: () => boolean): Overlay {
   function pick(anchor: Anchor, { left, top, bottom }: DOMRect): void {
     overlay.hover(undefined);
     overlay.offerComment(undefined);
-    tellPage({ type: "pick", anchor, box: { left, top, bottom } });
+    postToParent({ type: "pick", anchor, box: { left, top, bottom } });
   }
 
   function pickSelection(): boolean {

@@ -9,7 +9,7 @@ DOMPurify.addHook("afterSanitizeAttributes", (node) => {
   node.setAttribute("rel", "noreferrer");
 });
 
-export function renderSaid(text: string): string {
+export function renderModelText(text: string): string {
   // A relative link would lead into the page's own address, which holds its key.
   return DOMPurify.sanitize(markdown.render(text), {
     ALLOWED_ATTR: ["href", "start"],

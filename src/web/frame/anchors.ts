@@ -15,10 +15,10 @@ export function textOf(element: Element): string {
   const label = ["aria-label", "alt", "title", "placeholder", "name"]
     .map((name) => element.getAttribute(name))
     .find(Boolean);
-  return squeeze(shown ?? "") || squeeze(label ?? "");
+  return toQuote(shown ?? "") || toQuote(label ?? "");
 }
 
-export function squeeze(text: string): string {
+export function toQuote(text: string): string {
   return text
     .trim()
     .slice(0, QUOTE_LENGTH * 4)
@@ -46,7 +46,7 @@ export function anchorOfSelection(selection: Selection): Anchor | undefined {
   const [first, last] = [range?.startContainer, range?.endContainer].map((node) =>
     node instanceof Element ? node : node?.parentElement,
   );
-  const quote = squeeze(selection.toString());
+  const quote = toQuote(selection.toString());
   if (!range || !first || !last || !quote) return undefined;
   const anchor = anchorOf("selection", first, quote);
   const code = first.closest("pre[data-vx-code]");
@@ -67,7 +67,7 @@ export function find(selector: string | undefined): Element | undefined {
   }
 }
 
-/** Where an anchor is now. The page may have been rewritten since, so its words count for more than its selector. */
+/** Finds an anchor's element. The page may have been rewritten since, so the quote is trusted over the selector. */
 export function locate({ kind, selector, quote }: Anchor): Element | undefined {
   const named = find(selector);
   const words = quote.slice(0, 40);

@@ -1,12 +1,12 @@
-import { FIELDS, type Field, isField, isTick, markPressed, valuesOf } from "./forms.ts";
-import { type FrameState, tellPage } from "./messages.ts";
-import { find, LINES, selectorOf, textOf } from "./places.ts";
+import { find, LINES, selectorOf, textOf } from "./anchors.ts";
+import { FIELDS, type Field, isCheckable, isField, markPressed, valuesOf } from "./forms.ts";
+import { type FrameState, postToParent } from "./messages.ts";
 
-/** Puts the page back as the one before it was, and from then on reports each scroll and entry. */
-export function remember(path: string, earlier: FrameState | undefined): void {
+/** Restores the scroll position and fields of the previous version of the page, then reports each change to them. */
+export function restoreAndTrack(path: string, earlier: FrameState | undefined): void {
   const state: FrameState = earlier?.path === path ? earlier : { path, x: 0, y: 0, scrolled: {}, fields: {} };
   if (state === earlier) restore(state);
-  const report = (): void => tellPage({ type: "state", state });
+  const report = (): void => postToParent({ type: "state", state });
 
   addEventListener(
     "scroll",
@@ -22,7 +22,7 @@ export function remember(path: string, earlier: FrameState | undefined): void {
     ({ target }) => {
       if (!isField(target)) return;
       const group = target.type === "radio" ? fields().filter(({ name }) => name === target.name) : [target];
-      for (const field of group) state.fields[keyOf(field)] = isTick(field) ? field.checked : valuesOf(field);
+      for (const field of group) state.fields[keyOf(field)] = isCheckable(field) ? field.checked : valuesOf(field);
       report();
     },
     { capture: true },
@@ -88,6 +88,8 @@ function fields(): Field[] {
 
 function keyOf(field: Field): string {
   if (!field.name) return selectorOf(field);
-  const alike = fields().filter((each) => each.name === field.name && (!isTick(field) || each.value === field.value));
-  return JSON.stringify([field.name, isTick(field) && field.value, alike.indexOf(field)]);
+  const alike = fields().filter(
+    (each) => each.name === field.name && (!isCheckable(field) || each.value === field.value),
+  );
+  return JSON.stringify([field.name, isCheckable(field) && field.value, alike.indexOf(field)]);
 }
