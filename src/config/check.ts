@@ -7,11 +7,11 @@ import { closestName, suggest } from "./suggest.ts";
 
 type Refuse = (path: KeyPath, fault: string, hint: string) => never;
 
-const shipped = new Map<string, string[]>();
+const builtInNameCache = new Map<string, string[]>();
 
 export function builtInNames(what: "roles" | "profiles"): string[] {
-  const names = shipped.get(what) ?? markdownFiles(packagePath("templates", what)).map(nameOf);
-  shipped.set(what, names);
+  const names = builtInNameCache.get(what) ?? markdownFiles(packagePath("templates", what)).map(nameOf);
+  builtInNameCache.set(what, names);
   return names;
 }
 
@@ -32,7 +32,7 @@ export function checkSettings(settings: Settings, layers: Layer[]): void {
   }
   for (const [name, profile] of Object.entries(settings.profiles ?? {})) {
     if (profile.when || builtInNames("profiles").includes(name)) continue;
-    const hint = `${likely(name, builtInNames("profiles"))}A new profile needs a \`when\`: the work that it suits.`;
+    const hint = `${didYouMean(name, builtInNames("profiles"))}A new profile needs a \`when\`: the work that it suits.`;
     refuse(["profiles", name], `there is no profile "${name}".`, hint);
   }
 }
@@ -44,8 +44,9 @@ function checkHarnesses({ acp = {}, harness, commanders = [] }: Settings, refuse
   if (harness && !known.includes(harness)) {
     refuse(["harness"], `there is no harness "${harness}".`, suggest(harness, known));
   }
-  const stranger = commanders.find((name) => !isBuiltIn(name));
-  if (stranger) refuse(["commanders"], `"${stranger}" cannot be a commander.`, suggest(stranger, BUILT_IN_HARNESSES));
+  const unsupported = commanders.find((name) => !isBuiltIn(name));
+  if (unsupported)
+    refuse(["commanders"], `"${unsupported}" cannot be a commander.`, suggest(unsupported, BUILT_IN_HARNESSES));
 }
 
 function checkTuning(name: string, role: RoleSettings, refuse: Refuse): void {
@@ -62,7 +63,7 @@ function checkCustomRole(name: string, roles: Map<string, RoleSettings>, refuse:
   const known = [...builtInNames("roles"), ...roles.keys()].filter((other) => other !== name);
   const role = roles.get(name);
   if (!role?.prompt && !role?.extends) {
-    const hint = `${likely(name, known)}A custom role needs a prompt, in .vx/roles/${name}.md, or \`extends\`.`;
+    const hint = `${didYouMean(name, known)}A custom role needs a prompt, in .vx/roles/${name}.md, or \`extends\`.`;
     refuse(["roles", name], `there is no role "${name}".`, hint);
   }
   const path = ["roles", name, "extends"];
@@ -76,6 +77,6 @@ function checkCustomRole(name: string, roles: Map<string, RoleSettings>, refuse:
   }
 }
 
-function likely(name: string, known: string[]): string {
+function didYouMean(name: string, known: string[]): string {
   return closestName(name, known) ? `${suggest(name, known)} ` : "";
 }

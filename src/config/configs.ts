@@ -15,7 +15,7 @@ export interface Stack {
   config: Config;
 }
 
-/** Far more projects and environments than one person has at work. */
+/** Far more combinations of project and environment than one person uses. */
 const MAX_CACHED = 256;
 
 export class Configs {
@@ -46,7 +46,7 @@ export class Configs {
     const now = `${this.organisation.revision}\n${stamp(files.map((file) => file.path))}`;
     const cached = this.#cache.get(key);
     if (cached?.stamp === now) return cached.stack;
-    const stack = checked(this.#layers(files, env, (read) => read()));
+    const stack = validatedStack(this.#layers(files, env, (read) => read()));
     if (this.#cache.size >= MAX_CACHED) this.#cache.delete(this.#cache.keys().next().value ?? "");
     this.#cache.set(key, { stamp: now, stack });
     return stack;
@@ -79,7 +79,7 @@ export class Configs {
       if (!settings.organisation) return;
       // The copy serves every project, so it must be valid without this one's files.
       const shared = layers.filter(({ name }) => name === "managed");
-      await this.organisation.refresh(settings.organisation, env, (layer) => checked([layer, ...shared]), force);
+      await this.organisation.refresh(settings.organisation, env, (layer) => validatedStack([layer, ...shared]), force);
     } catch (error) {
       this.#log.problem("The organisation's defaults could not be stored", error);
     }
@@ -107,7 +107,7 @@ export function inOrder(layers: (Layer | undefined)[]): Layer[] {
 }
 
 /** Merges layers, and throws `invalid_config` unless they make sense together. */
-export function checked(layers: Layer[]): Stack {
+export function validatedStack(layers: Layer[]): Stack {
   const stack = stackOf(layers);
   checkSettings(stack.settings, layers);
   return stack;

@@ -26,7 +26,7 @@ export function decode(bytes: Buffer): string {
   return new TextDecoder(encodingOf(bytes)).decode(bytes).replace(/\r\n?/g, "\n");
 }
 
-/** A file's text with its own line ends, and the way back to its encoding and byte order mark. */
+/** A file's text with its original line ends, and a function that restores its encoding and byte order mark. */
 export function editable(bytes: Buffer): { text: string; encode(text: string): Buffer } {
   const encoding = encodingOf(bytes);
   const whole = new TextDecoder(encoding, { ignoreBOM: true }).decode(bytes);
@@ -40,7 +40,7 @@ export function editable(bytes: Buffer): { text: string; encode(text: string): B
   };
 }
 
-/** YAML knows neither a no-break space, as in text copied from a web page, nor a lone CR. Offsets stay the same. */
+/** Replaces no-break spaces (from pasted web text) and lone CRs, which YAML rejects. Offsets stay the same. */
 export function asYaml(text: string): string {
   return text.replaceAll("\u00a0", " ").replace(/\r(?!\n)/g, "\n");
 }

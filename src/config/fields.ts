@@ -1,4 +1,4 @@
-// The kinds of value in vx's files. Each takes the spellings that people use and says what it wants when it refuses.
+// Schemas for the values in vx's files. Each accepts common spellings, and its error says what it expects.
 import { z } from "zod";
 import { suggest } from "./suggest.ts";
 
@@ -14,9 +14,9 @@ function presentEntries(map: Record<string, unknown>): [string, unknown][] {
 /** Known keys, all optional, in any letter case. */
 export function section<Shape extends Record<string, z.ZodType>>(shape: Shape) {
   const keys = Object.keys(shape);
-  const spell = (key: string): string => keys.find((known) => known.toLowerCase() === key.toLowerCase()) ?? key;
+  const normalize = (key: string): string => keys.find((known) => known.toLowerCase() === key.toLowerCase()) ?? key;
   return z.preprocess(
-    (value) => (isMap(value) ? Object.fromEntries(presentEntries(value).map(([k, v]) => [spell(k), v])) : value),
+    (value) => (isMap(value) ? Object.fromEntries(presentEntries(value).map(([k, v]) => [normalize(k), v])) : value),
     z
       .strictObject(shape, {
         error: (issue) =>
@@ -29,9 +29,9 @@ export function section<Shape extends Record<string, z.ZodType>>(shape: Shape) {
 }
 
 /** Values under keys that the person chooses. */
-export function table<Value extends z.ZodType>(value: Value, spell: (key: string) => string = String) {
+export function table<Value extends z.ZodType>(value: Value, normalize: (key: string) => string = String) {
   return z.preprocess(
-    (map) => (isMap(map) ? Object.fromEntries(presentEntries(map).map(([k, v]) => [spell(k), v])) : map),
+    (map) => (isMap(map) ? Object.fromEntries(presentEntries(map).map(([k, v]) => [normalize(k), v])) : map),
     z.record(z.string(), value, "must hold `name: value` pairs"),
   );
 }

@@ -6,17 +6,17 @@ import { type Layer, mergeSettings, valueAt } from "./layer.ts";
 import { publicAddress } from "./organisation.ts";
 import { suggest } from "./suggest.ts";
 
-/** A value, and the layer that gave it. `source` is `file:line` where there is a file. */
-export interface Sighting {
+/** A value, and the layer that set it. `source` is `file:line` if the layer is a file. */
+export interface LayerValue {
   value: unknown;
   layer: string;
   source: string;
 }
 
-export interface Explained extends Sighting {
+export interface Explained extends LayerValue {
   key: string;
   /** What earlier layers said, the latest first. */
-  overridden: Sighting[];
+  overridden: LayerValue[];
 }
 
 /** The path that a dotted key names. The last part may hold dots itself: `permissions.edit.*.md`. */
@@ -48,7 +48,7 @@ export function parseKey(key: string): string[] {
 export function explain(layers: Layer[], path: string[]): Explained[] {
   const merged = valueAt(mergeSettings(layers.map((layer) => layer.settings)), path);
   return leaves(merged, path).flatMap((leaf) => {
-    const [winner, ...overridden] = layers.flatMap((layer) => sighting(layer, leaf) ?? []).reverse();
+    const [winner, ...overridden] = layers.flatMap((layer) => layerValue(layer, leaf) ?? []).reverse();
     return winner ? [{ key: leaf.join("."), ...winner, overridden }] : [];
   });
 }
@@ -62,7 +62,7 @@ function leaves(value: unknown, path: string[]): string[][] {
   return isMap(value) ? Object.entries(value).flatMap(([key, inner]) => leaves(inner, [...path, key])) : [path];
 }
 
-function sighting(layer: Layer, path: string[]): Sighting | undefined {
+function layerValue(layer: Layer, path: string[]): LayerValue | undefined {
   const value = valueAt(shown(layer), path);
   return value === undefined ? undefined : { value, layer: layer.name, source: layer.locate(path) };
 }

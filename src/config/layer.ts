@@ -41,7 +41,7 @@ export function parseLayer(name: LayerName, source: string, text: string): Layer
   return { name, source, settings, locate };
 }
 
-/** Agent files for other programs carry a `name`, so people write one here too. The file's own name is the role's. */
+/** Ignores `name`, which people copy from other programs' agent files. A role is named after its file. */
 const roleFileSchema = z.preprocess(
   (value) => (isMap(value) ? Object.fromEntries(Object.entries(value).filter(([key]) => !/^name$/i.test(key))) : value),
   roleSchema,

@@ -7,8 +7,8 @@ const name = z.preprocess((value) => (typeof value === "string" ? lowerCase(valu
 const decision = oneOf(["allow", "ask", "deny"]);
 
 /** A bare decision stands for the rule `"*"`. */
-function rules(spell: (pattern: string) => string) {
-  const pattern = (written: string): string => spell(written.trim()).replace(/\*+/g, "*");
+function rules(normalize: (pattern: string) => string) {
+  const pattern = (written: string): string => normalize(written.trim()).replace(/\*+/g, "*");
   return z.preprocess((value) => (typeof value === "string" ? { "*": value } : value), table(decision, pattern));
 }
 

@@ -4,7 +4,7 @@ import writeFileAtomic from "write-file-atomic";
 import { parseDocument } from "yaml";
 import { z } from "zod";
 import { isVxError, VxError } from "../base/error.ts";
-import { checked, inOrder } from "./configs.ts";
+import { inOrder, validatedStack } from "./configs.ts";
 import { decode, editable, invalidConfig, MAX_FILE_BYTES, parseYaml, readBytes } from "./document.ts";
 import { type Layer, parseLayer, valueAt } from "./layer.ts";
 import type { SourceFile } from "./sources.ts";
@@ -13,7 +13,7 @@ import { spliceValue } from "./splice.ts";
 /** Sets one key in a file, unless the configuration would then be invalid. `others` are the layers now in force. */
 export function setValue(file: SourceFile, path: string[], written: string, others: Layer[]): void {
   const bytes = readBytes(file.path) ?? Buffer.alloc(0);
-  // Its keys may be wrong, since this may be their repair, but its YAML must parse.
+  // Only the syntax is checked here, since this call may be fixing an invalid key.
   parseYaml(decode(bytes), file.path, z.record(z.string(), z.unknown(), "must hold `key: value` lines"));
   const { text, encode } = editable(bytes);
   if (text.includes("\ufffd")) throw invalidConfig(file.path, "it is not UTF-8.", "Save it in that encoding.");
@@ -22,13 +22,13 @@ export function setValue(file: SourceFile, path: string[], written: string, othe
     const changed = encode(spliceValue(text, path, value));
     if (changed.length > MAX_FILE_BYTES) throw invalidConfig(file.path, "it would pass 256 KB.", "Shorten it.");
     const layer = parseLayer(file.layer, file.path, decode(changed));
-    checked(inOrder([layer, ...rest]));
+    validatedStack(inOrder([layer, ...rest]));
     const understood = valueAt(layer.settings, path);
     return Array.isArray(understood) && !Array.isArray(value) ? withValue(understood) : changed;
   };
 
   const faults: VxError[] = [];
-  for (const value of readings(written)) {
+  for (const value of interpretations(written)) {
     try {
       const changed = withValue(value);
       mkdirSync(dirname(file.path), { recursive: true });
@@ -44,8 +44,10 @@ export function setValue(file: SourceFile, path: string[], written: string, othe
   });
 }
 
-/** As YAML where it looks like a number, flag, list or map; then as text, since a command may start with `[` too. */
-function readings(written: string): unknown[] {
+/**
+ * The values to try: YAML if it looks like a number, flag, list or map, then text, since a command may start with `[`.
+ */
+function interpretations(written: string): unknown[] {
   if (!/^([[{].*[\]}]|\d+(\.\d*[1-9])?|true|false|null)$/s.test(written.trim())) return [written];
   const document = parseDocument(written);
   try {

@@ -46,12 +46,12 @@ function roleFiles(folder: string): string[] {
   try {
     return markdownFiles(folder);
   } catch {
-    // Reading this path is what reports the fault, as one layer's and not as the whole configuration's.
+    // Return a path that fails when it is read, so that the error affects one layer and not the whole configuration.
     return [join(folder, "*.md")];
   }
 }
 
-/** File times move in steps, so a second write within one step would look like the first. */
+/** File timestamps are this coarse, so two writes within this many milliseconds can look like one. */
 const CLOCK_STEP = 20;
 
 /** Differs whenever one of the files may have changed. */
@@ -65,7 +65,7 @@ function stampFile(path: string): string | undefined {
     if (stats && Math.abs(Date.now() - stats.ctimeMs) < CLOCK_STEP) return String(Math.random());
     return stats && `${stats.ino}:${stats.size}:${stats.ctimeMs}`;
   } catch (error) {
-    // Reading the file is what reports the fault.
+    // The error is reported later, when the file is read.
     return errorCode(error);
   }
 }

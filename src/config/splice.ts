@@ -35,7 +35,7 @@ export function spliceValue(original: string, path: string[], value: unknown): s
     const isEmpty = !isNode(old) || (isScalar(old) && old.source === "" && old.value === null);
     if (isEmpty && rest.length > 0 && !isFlow) return addLines(afterColon, columnOf(entry.key) + 2, rest);
     const kept = rest.length > 0 && isNode(old) ? old.toJS(document) : null;
-    // A bare decision stands for the rule "*", which must outlive the adding of another.
+    // A bare decision stands for the rule "*", which must be kept when another rule is added.
     const fresh =
       rest.length === 0 ? value : { ...(typeof kept === "string" ? { "*": kept } : kept), ...nest(rest, value) };
     const written = inline(fresh, isFlow);

@@ -13,7 +13,7 @@ export function closestName(name: string, known: readonly string[]): string | un
   return best?.candidate;
 }
 
-/** The next step after an unknown name: the likely one, or else all of them. */
+/** A hint for an unknown name: the closest known name, or else all of them. */
 export function suggest(name: string, known: readonly string[]): string {
   const closest = closestName(name, known);
   return closest ? `Did you mean "${closest}"?` : `Use one of: ${known.join(", ")}.`;

@@ -13,7 +13,7 @@ export interface NamedSpending extends Spending {
 
 export interface CostBreakdown {
   total: Spending;
-  /** Oldest first. The others are dearest first. */
+  /** Oldest first. The other lists are most expensive first. */
   days: NamedSpending[];
   roles: NamedSpending[];
   models: NamedSpending[];
@@ -26,13 +26,13 @@ export function breakDown(entries: Entry[]): CostBreakdown {
     for (const entry of entries) groups.get(entry[key])?.push(entry) ?? groups.set(entry[key], [entry]);
     return [...groups].map(([name, group]) => ({ name, ...sum(group) }));
   };
-  const dearestFirst = (a: Spending, b: Spending): number => (b.cost ?? 0) - (a.cost ?? 0) || b.tokens - a.tokens;
+  const costliestFirst = (a: Spending, b: Spending): number => (b.cost ?? 0) - (a.cost ?? 0) || b.tokens - a.tokens;
   return {
     total: sum(entries),
     days: by("day"),
-    roles: by("role").sort(dearestFirst),
-    models: by("model").sort(dearestFirst),
-    tasks: by("taskId").sort(dearestFirst),
+    roles: by("role").sort(costliestFirst),
+    models: by("model").sort(costliestFirst),
+    tasks: by("taskId").sort(costliestFirst),
   };
 }
 

@@ -27,18 +27,18 @@ export type Spender = z.infer<typeof spenderSchema>;
 const entrySchema = spenderSchema.extend({ usage: usageSchema, total: usageSchema });
 export type Entry = z.infer<typeof entrySchema> & { day: string };
 
-const pageSchema = z.object({
+const dayRecordSchema = z.object({
   /** By soldier. */
   entries: z.record(z.string(), entrySchema),
-  /** Caps that were lifted for this day, by budget key and project. */
+  /** Caps that were raised for this day, by budget key and project. */
   raised: z.record(z.string(), z.number()),
 });
-type Page = z.infer<typeof pageSchema>;
+type DayRecord = z.infer<typeof dayRecordSchema>;
 
 /** The days on which a soldier has an entry, so that one resumed weeks later is not counted twice. */
-const bookmarkSchema = z.object({ days: z.array(z.string()) });
+const soldierIndexSchema = z.object({ days: z.array(z.string()) });
 
-/** Long enough for the wake to go first. A running soldier reports its totals again after a crash. */
+/** Delays the write so that it does not hold up a wake. After a crash, a running soldier reports its totals again. */
 const WRITE_DELAY = 100;
 const WRITE_INTERVAL = 1000;
 
@@ -46,28 +46,30 @@ const WRITE_INTERVAL = 1000;
 export class Ledger {
   readonly changed = new Listeners();
   readonly #deps: { log: Log; configs: Configs };
-  readonly #pages: Records<Page>;
-  readonly #bookmarks: Records<z.infer<typeof bookmarkSchema>>;
-  readonly #unmarked = new Set<string>();
-  #open: { day: string; page: Page } | undefined;
+  readonly #dayRecords: Records<DayRecord>;
+  readonly #soldierIndex: Records<z.infer<typeof soldierIndexSchema>>;
+  readonly #unindexed = new Set<string>();
+  #open: { day: string; dayRecord: DayRecord } | undefined;
   #timer: NodeJS.Timeout | undefined;
   #isDirty = false;
   #writtenAt = 0;
 
   constructor(deps: { home: string; log: Log; configs: Configs }) {
     this.#deps = deps;
-    this.#pages = new Records(join(deps.home, "ledger", "days"), pageSchema, deps.log);
-    this.#bookmarks = new Records(join(deps.home, "ledger", "soldiers"), bookmarkSchema, deps.log);
+    this.#dayRecords = new Records(join(deps.home, "ledger", "days"), dayRecordSchema, deps.log);
+    this.#soldierIndex = new Records(join(deps.home, "ledger", "soldiers"), soldierIndexSchema, deps.log);
   }
 
-  /** `total` is cumulative for that soldier, so recording it again adds nothing. It is on the way to a wake: be quick. */
+  /**
+   * `total` is cumulative for that soldier, so recording it again adds nothing. It runs before a wake, so keep it fast.
+   */
   record(spender: Spender, total: Usage): void {
     const { entries } = this.#today();
     const entry = entries[spender.soldier];
     const before = entry?.total ?? this.#earlierTotal(spender.soldier);
     const growth = usageSince(before, total);
     if (totalTokens(growth) === 0 && !growth.cost) return;
-    if (!entry) this.#unmarked.add(spender.soldier);
+    if (!entry) this.#unindexed.add(spender.soldier);
     const usage = addUsage(entry?.usage ?? NO_USAGE, growth);
     entries[spender.soldier] = { ...spender, usage, total: addUsage(before, growth) };
     this.#isDirty = true;
@@ -76,7 +78,7 @@ export class Ledger {
     this.changed.emit();
   }
 
-  /** The cap that a task with this usage has reached, if any. With its id, unpriced work after a switch is seen too. */
+  /** The cap that a task has reached, if any. With `taskId`, unpriced usage after a model switch is detected too. */
   overrun(usage: Usage, allowance: Allowance, context: ProjectContext, taskId?: string): Overrun | undefined {
     const stack = this.#deps.configs.lastGoodStack(context.project, context.env);
     const { budget } = stack.config;
@@ -107,7 +109,9 @@ export class Ledger {
     });
   }
 
-  /** Lifts a cap to `limit`, or by as much again without one. A day's is kept here; a task's comes back as its new allowance. */
+  /**
+   * Raises a cap to `limit`, or by its own size. A day's cap is stored here; a task's is returned as its new allowance.
+   */
   raise(overrun: Overrun, allowance: Allowance, context: ProjectContext, limit?: number): Allowance {
     const { scope, unit, spent } = overrun;
     // Counted from what was spent, since one reply can overshoot a cap by more than its size.
@@ -152,41 +156,41 @@ export class Ledger {
 
   #write(): void {
     if (!this.#open) return;
-    const { day, page } = this.#open;
+    const { day, dayRecord } = this.#open;
     this.#writtenAt = Date.now();
-    // Bookmarks go first: one without its entry is harmless, an entry without one would be counted again.
-    for (const soldier of this.#unmarked) {
-      this.#bookmarks.write(soldier, { days: [...(this.#bookmarks.read(soldier)?.days ?? []), day] });
-      this.#unmarked.delete(soldier);
+    // Write the index first: an index without its entry is harmless, but an unindexed entry would be counted twice.
+    for (const soldier of this.#unindexed) {
+      this.#soldierIndex.write(soldier, { days: [...(this.#soldierIndex.read(soldier)?.days ?? []), day] });
+      this.#unindexed.delete(soldier);
     }
-    this.#pages.write(day, page);
+    this.#dayRecords.write(day, dayRecord);
     this.#isDirty = false;
   }
 
-  #today(): Page {
+  #today(): DayRecord {
     const day = localDay(new Date());
     if (this.#open?.day !== day) {
       this.flush();
-      this.#open = { day, page: this.#pages.read(day) ?? { entries: {}, raised: {} } };
+      this.#open = { day, dayRecord: this.#dayRecords.read(day) ?? { entries: {}, raised: {} } };
     }
-    return this.#open.page;
+    return this.#open.dayRecord;
   }
 
   #earlierTotal(soldier: string): Usage {
-    for (const day of this.#bookmarks.read(soldier)?.days.toReversed() ?? []) {
-      const entry = this.#pages.read(day)?.entries[soldier];
+    for (const day of this.#soldierIndex.read(soldier)?.days.toReversed() ?? []) {
+      const entry = this.#dayRecords.read(day)?.entries[soldier];
       if (entry) return entry.total;
     }
     return NO_USAGE;
   }
 
   #knownDays(): string[] {
-    return [...new Set([...this.#pages.ids(), localDay(new Date())])].sort();
+    return [...new Set([...this.#dayRecords.ids(), localDay(new Date())])].sort();
   }
 
   #entriesOn(day: string): Entry[] {
-    const page = day === this.#open?.day ? this.#open.page : this.#pages.read(day);
-    return Object.values(page?.entries ?? {}).map((entry) => ({ ...entry, day }));
+    const dayRecord = day === this.#open?.day ? this.#open.dayRecord : this.#dayRecords.read(day);
+    return Object.values(dayRecord?.entries ?? {}).map((entry) => ({ ...entry, day }));
   }
 }
 

@@ -14,13 +14,17 @@ export const modelChoiceSchema = z.object({
 });
 export type ModelChoice = z.infer<typeof modelChoiceSchema>;
 
-/** Who does a task and within what limits. It is fixed at dispatch and stored with the task; only `choice` moves. */
+/**
+ * Who does a task and within what limits. It is set at dispatch and stored with the task; only `choice` changes later.
+ */
 export const assignmentSchema = z.object({
   role: z.string(),
   profile: z.string().nullable(),
   kind: kindSchema,
   policy: policySchema,
-  /** A scout with a shell: what it leaves in its camp is not work, and is no fault. */
+  /**
+   * True for a scout with a shell. Files that it leaves in its camp are neither kept as work nor reported as a fault.
+   */
   throwaway: z.boolean(),
   temperature: z.number().nullable(),
   /** `path` is the skill's folder. */

@@ -3,26 +3,28 @@ import type { ModelCatalogue } from "../harness/soldier.ts";
 import type { Assignment, ModelChoice } from "./assignment.ts";
 import { describeLimit, earliestReset, firstUsable, isOn, type Limit, limitFor } from "./limits.ts";
 import { type Candidate, expand, nearestEffort } from "./models.ts";
-import { type ModelSources, survey } from "./resolve.ts";
+import { expandChain, type ModelSources } from "./resolve.ts";
 
 export type Fallback =
   /** The harness's own retry comes soon enough, or nothing better exists. Only for a failure with `retry`. */
   | { action: "stay" }
   | { action: "switch"; choice: ModelChoice }
-  /** The chain is spent; `choice` is the first to be usable again. */
+  /** Every model in the chain is limited; `choice` is the first to become usable again. */
   | { action: "wait"; until: number; choice: ModelChoice }
   /** `reason` says why no other model takes over; empty where there is nothing to add to the failure. */
   | { action: "fail"; reason: string };
 
 export interface ProviderFailure {
   assignment: Pick<Assignment, "choice" | "chain">;
-  /** The limit that the failure put on the task's model. It is among the market's limits. */
+  /** The limit that the failure put on the task's model. `ModelSources.limits` includes it. */
   limit: Limit;
   isRetrying: boolean;
   now: number;
 }
 
-/** Where a task goes when its model has failed: down its chain, then round to entries that have recovered. */
+/**
+ * Picks what to do when a task's model fails: try later entries of its chain, then earlier ones that have recovered.
+ */
 export async function planFallback(
   { assignment, limit, isRetrying, now }: ProviderFailure,
   sources: Pick<ModelSources, "catalogue" | "limits">,
@@ -30,7 +32,7 @@ export async function planFallback(
 ): Promise<Fallback> {
   const { limits } = sources;
   const following = (found: Candidate[]): Candidate[] => found.slice(found.findIndex((c) => isOn(limit, c)) + 1);
-  const { candidates, faults } = await survey(
+  const { candidates, faults } = await expandChain(
     assignment.chain,
     sources,
     (found) => found.some((c) => isOn(limit, c)) && following(found).some((c) => !limitFor(c, limits)),

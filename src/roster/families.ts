@@ -2,7 +2,9 @@ import { distance } from "fastest-levenshtein";
 
 const NOT_FOR_CODE = /image|audio|tts|realtime|live|transcribe|search|embed|guard/;
 
-/** Each family is the words that a model's name has, and those that it has not. No version appears, so none goes stale. */
+/**
+ * A family is a pattern that a model's name must match and one that it must not. No versions, so nothing goes stale.
+ */
 const FAMILIES = new Map<string, [has: RegExp, lacks?: RegExp]>([
   ["claude-opus", [/\bopus\b/, /fast/]],
   ["claude-sonnet", [/\bsonnet\b/]],
@@ -27,27 +29,27 @@ export function inFamily(family: string, model: string): boolean {
   return Boolean(has?.test(name)) && !lacks?.test(name) && !NOT_FOR_CODE.test(name);
 }
 
-/** How a vendor names its models. A harness lists only the newest, but the vendor's own API has no others. */
+/** The naming pattern of each vendor. A harness lists only recent models, but every model of the vendor fits this. */
 const VENDOR_NAMES = new Map([
   ["anthropic", /^(claude-.+|opus|sonnet|haiku|fable|opusplan|best)(\[1m\])?$/],
   ["openai", /^(gpt-|chatgpt-|codex-|o\d|ft:)/],
 ]);
 
-/** Whether a provider may have a model that its harness does not list. A gateway has names of its own, but no typos. */
+/** Whether a provider may have a model that its harness does not list. Rejects names that look like a typo of one. */
 export function mayExist(name: string, provider: string, listed: string[]): boolean {
   if (VENDOR_NAMES.get(provider)?.test(name) === false) return false;
   const own = wordsOf(name);
   const known = listed.filter(wordingFor).map(wordsOf);
-  return known.includes(own) || !known.some((other) => isSlip(own, other));
+  return known.includes(own) || !known.some((other) => isTypo(own, other));
 }
 
-/** A name without what varies from one version to the next. */
+/** The name without its version numbers. */
 function wordsOf(model: string): string {
   return (model.toLowerCase().match(/[a-z]{2,}/g) ?? []).join("-");
 }
 
-/** One letter too many, too few or wrong, or two that have changed places. */
-function isSlip(a: string, b: string): boolean {
+/** Whether the names differ by one added, missing or wrong letter, or by two swapped letters. */
+function isTypo(a: string, b: string): boolean {
   const letters = (word: string): string => [...word].sort().join("");
   return distance(a, b) <= (letters(a) === letters(b) ? 2 : 1);
 }

@@ -11,7 +11,7 @@ import { buildPolicy, roleLimits } from "./permissions.ts";
 import { COMMANDER_ROLE, DEFAULT_ROLE, findProfile, findRole, namesOf } from "./roles.ts";
 
 /** The model that a dispatch would get now, or why it would be refused. */
-export interface Staffing {
+export interface ModelPreview {
   name: string;
   harness: string | null;
   /** `harness:name[#variant]` */
@@ -21,7 +21,7 @@ export interface Staffing {
   problem: Problem | null;
 }
 
-export interface RoleEntry extends Staffing {
+export interface RoleEntry extends ModelPreview {
   kind: Kind;
   mode: string;
   custom: boolean;
@@ -34,7 +34,7 @@ export interface RoleEntry extends Staffing {
   skills: string[];
 }
 
-export interface ProfileEntry extends Staffing {
+export interface ProfileEntry extends ModelPreview {
   when: string;
   custom: boolean;
   skills: string[];
@@ -45,9 +45,9 @@ export interface Lineup {
   profiles: ProfileEntry[];
 }
 
-/** Every role that can be dispatched and every profile, as things stand here. */
+/** Lists every role that can be dispatched and every profile, each with the model that it would get now. */
 export async function lineUp(stack: Stack, preview: (wishes: Wishes) => Promise<Assignment>): Promise<Lineup> {
-  const staff = async (name: string, wishes: Wishes): Promise<Staffing> => {
+  const previewModel = async (name: string, wishes: Wishes): Promise<ModelPreview> => {
     try {
       const { choice, chain } = await preview(wishes);
       const model = formatModel(choice);
@@ -61,12 +61,12 @@ export async function lineUp(stack: Stack, preview: (wishes: Wishes) => Promise<
     const role = findRole(name, stack);
     const { kind, mode, custom, description, use = null, avoid = null, temperature = null, skills } = role;
     const may = describePolicy(buildPolicy(stack.layers, roleLimits(role, kind), role.search));
-    const staffing = await staff(name, { role: name });
-    return { ...staffing, kind, mode, custom, description, use, avoid, may, temperature, skills };
+    const modelPreview = await previewModel(name, { role: name });
+    return { ...modelPreview, kind, mode, custom, description, use, avoid, may, temperature, skills };
   };
   const profileEntry = async (name: string): Promise<ProfileEntry> => {
     const { when, custom, skills } = findProfile(name, stack);
-    return { ...(await staff(name, { profile: name })), when, custom, skills };
+    return { ...(await previewModel(name, { profile: name })), when, custom, skills };
   };
   const names = namesOf("roles", stack).filter((name) => name !== COMMANDER_ROLE);
   const [roles, profiles] = await Promise.all([
@@ -88,7 +88,7 @@ export interface GuideFacts extends Lineup {
 export function renderGuide({ roles, profiles, skills, withoutTemperature }: GuideFacts, stack: Stack): string {
   const cell = (text: string | null): string => oneLine(text ?? "", 200).replaceAll("|", "\\|");
   const problems = roles.flatMap(({ problem }) => problem ?? []);
-  // When nothing can run, the roles are not at fault, and the table is still worth reading.
+  // If no role can run, the cause is not the roles, so the table still lists them all.
   const isStalled = problems.length === roles.length;
   return renderTemplate("roster/guide", {
     intro: findRole(COMMANDER_ROLE, stack).prompt,

@@ -2,26 +2,29 @@ import { z } from "zod";
 import { type Failure, failureSchema } from "../harness/events.ts";
 import type { Candidate } from "./models.ts";
 
-/** A model that refused work, and until when to pass it over. */
+/** A model that refused work, and until when to skip it. */
 export const limitSchema = z.object({
   harness: z.string(),
   provider: z.string(),
   model: z.string().nullable(),
   cause: failureSchema.shape.cause,
   until: z.number(),
-  /** The provider named the time. Only such a reset is worth waiting for. */
+  /** True if the provider gave the reset time. Only such a reset is worth waiting for. */
   stated: z.boolean(),
 });
 export type Limit = z.infer<typeof limitSchema>;
 
-/** Longer than any harness keeps retrying, so that two failing models cannot pass a task back and forth. */
-const UNSTATED_REST = 600_000;
+/**
+ * How long to skip a model with no stated reset. It outlasts any harness's retries, so that two failing models cannot
+ * pass a task back and forth.
+ */
+const DEFAULT_COOLDOWN = 600_000;
 
-/** A harness's own back-off never grows this long: a longer wait is the provider's wish. */
+/** A harness's own back-off never grows this long, so a longer wait must have been requested by the provider. */
 const LONGEST_BACK_OFF = 120_000;
 
-/** Short retries that have failed this often are a long wait too. */
-const PATIENCE = 5;
+/** After this many attempts, even short retries are no longer worth waiting for. */
+const MAX_RETRY_ATTEMPTS = 5;
 
 const CAUSES: Partial<Record<Failure["cause"], string>> = {
   auth: "refused the login",
@@ -41,10 +44,12 @@ export function isProviderFailure(failure: Failure): boolean {
   return failure.cause in CAUSES;
 }
 
-/** Whether the harness's own retry is the quickest way on. */
+/** Whether waiting for the harness's own retry is quicker than switching models. */
 export function isWorthRetrying(failure: Failure, retry: Retry, switchAfter: number, now: number): boolean {
-  const mayPass = failure.cause === "rate_limit" || failure.cause === "outage";
-  return mayPass && retry.attempt < PATIENCE && Math.max(failure.resetAt ?? 0, retry.at) - now <= switchAfter;
+  const isTemporary = failure.cause === "rate_limit" || failure.cause === "outage";
+  return (
+    isTemporary && retry.attempt < MAX_RETRY_ATTEMPTS && Math.max(failure.resetAt ?? 0, retry.at) - now <= switchAfter
+  );
 }
 
 export function toLimit(
@@ -54,7 +59,7 @@ export function toLimit(
 ): Limit {
   const reset = resetAt ?? (retry && retry.at - now > LONGEST_BACK_OFF ? retry.at : 0);
   const stated = cause !== "auth" && cause !== "model" && reset - now > switchAfter;
-  return { harness, provider, model, cause, stated, until: stated ? reset : now + UNSTATED_REST };
+  return { harness, provider, model, cause, stated, until: stated ? reset : now + DEFAULT_COOLDOWN };
 }
 
 export function isOn(limit: Limit, candidate: Pick<Candidate, "harness" | "model">): boolean {

@@ -35,7 +35,9 @@ export function formatModel({ harness, model, effort }: Omit<ModelChoice, "why">
   return `${harness}:${model ?? "default"}${effort ? `#${effort}` : ""}`;
 }
 
-/** A router offers hundreds of models, and an adapter hands out the same list until it changes. */
+/**
+ * Caches searches by list: a router offers hundreds of models, and an adapter returns the same array until it changes.
+ */
 const searches = new WeakMap<ModelOffer[], Map<string, ModelOffer[]>>();
 
 /** What a name, pattern or family stands for: each provider's newest match, the default model's provider first. */
@@ -62,7 +64,9 @@ function search(name: string, offers: ModelOffer[]): ModelOffer[] {
   return found.filter((offer, index) => found.findIndex(({ provider }) => provider === offer.provider) === index);
 }
 
-/** A model of a provider that the person has not connected, or a free one, often paid for with what is sent to it. */
+/**
+ * Whether vx uses this model only when asked to: its provider is not connected, or it is free and may keep the prompts.
+ */
 export function mustBeNamed(offer: ModelOffer): boolean {
   return !offer.connected || /[:-]free$/i.test(offer.name);
 }

@@ -8,12 +8,12 @@ import type { Role } from "./roles.ts";
 const NO_EDITS: Permissions = { edit: { "*": "deny" }, delegate: "deny" };
 const READ_ONLY: Permissions = { ...NO_EDITS, shell: { "*": "deny" } };
 
-/** These layers come after the roles' files, so no role is freer than they say. */
+/** These layers take precedence over role files, so no role can be more permissive than they are. */
 const ABOVE_ROLES: LayerName[] = ["VX_CONFIG_CONTENT", "managed"];
 
 /**
- * What a role says, to lay over the configured permissions. A scout's role starts from read-only, and a mission's role
- * that is sent scouting ends there.
+ * The role's permissions, to apply on top of the configured ones. A scout role starts from read-only and may widen
+ * that. A mission role that is used for a scout is forced to read-only.
  */
 export function roleLimits(role: Role, kind: Kind, editOnly?: string[]): Permissions[] {
   if (role.kind === "mission" && kind === "scout") return [...role.permissions, READ_ONLY];

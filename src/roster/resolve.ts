@@ -15,20 +15,20 @@ import {
 } from "./models.ts";
 import type { Profile, Role } from "./roles.ts";
 
-/** What there is to choose from. A harness is asked only once a chain gets to it. */
+/** The models to choose from. A harness is queried only once a chain reaches it. */
 export interface ModelSources {
   harnesses: readonly string[];
   /** The soldiers' harness. Throws if there is none. */
   usualHarness(): string;
   /** Throws a VxError if that harness cannot take the task. */
   catalogue(harness: string): Promise<ModelCatalogue>;
-  /** The commander's `name[#variant]`, if it runs on that harness and tells. */
+  /** The commander's `name[#variant]`, if it runs on that harness and reports its model. */
   commanderModel(harness: string): Promise<string | undefined>;
-  /** Those in force. */
+  /** The limits now in force. */
   limits: Limit[];
 }
 
-export interface Request {
+export interface ModelRequest {
   wishes: Pick<Wishes, "harness" | "model" | "effort">;
   role: Pick<Role, "name" | "mode" | "own" | "models" | "requires">;
   profile?: Pick<Profile, "name" | "own" | "models">;
@@ -36,16 +36,16 @@ export interface Request {
 
 /** Picks a model: by the flags, the person's chain, the commander's model, the built-in chain, the harness's default. */
 export async function resolveModel(
-  request: Request,
+  request: ModelRequest,
   sources: ModelSources,
 ): Promise<{ choice: ModelChoice; chain: ModelChoice[] }> {
   const chain = ownChain(request, sources) ?? (await builtInChain(request, sources));
-  const { candidates, faults } = await survey(chain, sources, (found) =>
+  const { candidates, faults } = await expandChain(chain, sources, (found) =>
     found.some((candidate) => !limitFor(candidate, sources.limits)),
   );
   const [first] = candidates;
   if (!first) throw faults[0]?.error;
-  // With every model limited, trying one is how a task learns whether to wait.
+  // If every model is limited, pick one anyway: its failure tells the task whether to wait.
   const picked = firstUsable(candidates, sources.limits) ?? earliestReset(candidates, sources.limits)?.choice ?? first;
   const wanted = { ...picked, effort: request.wishes.effort ?? picked.effort };
   const { harness, model, effort } = exactEffort(wanted, await sources.catalogue(picked.harness));
@@ -55,8 +55,8 @@ export async function resolveModel(
   return { choice: { harness, model, effort, why }, chain };
 }
 
-/** The models that a chain's entries stand for, in order, until there are enough. */
-export async function survey(
+/** Expands a chain's entries into real models, in order, until `isEnough` returns true. */
+export async function expandChain(
   chain: ModelChoice[],
   sources: Pick<ModelSources, "catalogue">,
   isEnough: (candidates: Candidate[]) => boolean,
@@ -78,28 +78,28 @@ export async function survey(
   return { candidates, faults };
 }
 
-/** What the person asked for, still as patterns. It is the whole chain: nothing of vx's own is added to it. */
-function ownChain({ wishes, role, profile }: Request, sources: ModelSources): ModelChoice[] | undefined {
+/** The chain from the flags or the configuration, still as patterns. vx adds no built-in entries to it. */
+function ownChain({ wishes, role, profile }: ModelRequest, sources: ModelSources): ModelChoice[] | undefined {
   const entry = (text: string, why: string): ModelChoice => {
     const { harness, name, effort } = parseModel(text, sources.harnesses);
     return { harness: harness ?? sources.usualHarness(), model: name, effort: wishes.effort ?? effort, why };
   };
-  const isOnWishedHarness = ({ harness }: ModelChoice): boolean => !wishes.harness || harness === wishes.harness;
+  const isOnRequestedHarness = ({ harness }: ModelChoice): boolean => !wishes.harness || harness === wishes.harness;
   if (wishes.model !== undefined) {
     if (wishes.model.trim() === "") throw new VxError("usage", "--model is empty.", { hint: "See `vx models --all`." });
     const flag = entry(wishes.model, "--model");
-    if (isOnWishedHarness(flag)) return [flag];
+    if (isOnRequestedHarness(flag)) return [flag];
     throw new VxError("conflicting_flags", `--model names ${flag.harness}, but --harness names ${wishes.harness}.`, {
       hint: "Leave out one of the two.",
     });
   }
   return [profile?.own, role.own]
-    .map((own) => own?.models.map((text) => entry(text, own.why)).filter(isOnWishedHarness))
+    .map((own) => own?.models.map((text) => entry(text, own.why)).filter(isOnRequestedHarness))
     .find((chain) => chain?.length);
 }
 
-/** On one harness, and only with providers that the person connected or is talking to. */
-async function builtInChain({ wishes, role, profile }: Request, sources: ModelSources): Promise<ModelChoice[]> {
+/** The built-in chain. It uses one harness, and only providers that the person connected or the commander uses. */
+async function builtInChain({ wishes, role, profile }: ModelRequest, sources: ModelSources): Promise<ModelChoice[]> {
   const harness = sources.usualHarness();
   const catalogue = await sources.catalogue(harness);
   const offered = (text: string, why: string): ModelChoice[] => {

@@ -22,11 +22,11 @@ export const DEFAULT_ROLE = "engineer";
 /** The person's own session. Its prompt opens the guide, and no task is dispatched to it. */
 export const COMMANDER_ROLE = "commander";
 
-/** What roles and profiles both say about a soldier. */
+/** The settings that roles and profiles have in common. */
 export interface Preferences {
   name: string;
   custom: boolean;
-  /** The chain that the person wrote, and whose it is, in a few words. */
+  /** The configured chain, and a few words on where it is configured. */
   own?: { models: string[]; why: string };
   /** The built-in chain. */
   models: string[];
@@ -49,33 +49,33 @@ export interface Profile extends Preferences {
   when: string;
 }
 
-type Shelf = "roles" | "profiles";
+type ConfigSection = "roles" | "profiles";
 
-export function namesOf(shelf: Shelf, stack: Stack): string[] {
-  return [...new Set([...builtInNames(shelf), ...Object.keys(stack.config[shelf])])];
+export function namesOf(section: ConfigSection, stack: Stack): string[] {
+  return [...new Set([...builtInNames(section), ...Object.keys(stack.config[section])])];
 }
 
 export function findRole(wanted: string, stack: Stack): Role {
   const name = knownName("roles", wanted, stack);
-  const line = lineage(name, stack);
-  const builtIn = shipped("roles", line[0] ?? name, roleSchema);
-  const own = line.flatMap((each) => stack.config.roles[each] ?? []);
+  const chain = inheritanceChain(name, stack);
+  const builtIn = readBuiltIn("roles", chain[0] ?? name, roleSchema);
+  const own = chain.flatMap((each) => stack.config.roles[each] ?? []);
   const all = [builtIn ?? {}, ...own];
   const merged: RoleSettings = Object.assign({}, ...all);
   const permissions = all.flatMap((role) => role.permissions ?? []);
   const custom = !builtInNames("roles").includes(name);
-  // When to pick a role is not inherited: the commander could not tell the two apart.
+  // A custom role does not inherit these, or the commander could not tell it from its parent.
   const { description, use, avoid } = custom ? (own.at(-1) ?? {}) : merged;
   return {
     name,
     custom,
-    description: description ?? (line.length > 1 ? `Extends ${line.at(-2)}` : oneLine(merged.prompt ?? "", 100)),
+    description: description ?? (chain.length > 1 ? `Extends ${chain.at(-2)}` : oneLine(merged.prompt ?? "", 100)),
     use,
     avoid,
     kind: merged.kind ?? (merged.throwaway || permissions.some(forbidsEditing) ? "scout" : "mission"),
     mode: merged.mode ?? "subagent",
     requires: merged.requires,
-    own: line.map((each) => ownChain("roles", each, stack)).findLast(Boolean),
+    own: chain.map((each) => ownChain("roles", each, stack)).findLast(Boolean),
     models: builtIn?.models ?? [],
     temperature: merged.temperature,
     skills: merged.skills ?? [],
@@ -89,47 +89,47 @@ export function findRole(wanted: string, stack: Stack): Role {
 
 export function findProfile(wanted: string, stack: Stack): Profile {
   const name = knownName("profiles", wanted, stack);
-  const builtIn = shipped("profiles", name, profileSchema);
+  const builtIn = readBuiltIn("profiles", name, profileSchema);
   const { when = "", temperature, skills = [], prompt = "" } = { ...builtIn, ...stack.config.profiles[name] };
   const own = ownChain("profiles", name, stack);
   return { name, custom: !builtIn, when, own, models: builtIn?.models ?? [], temperature, skills, prompt };
 }
 
-function knownName(shelf: Shelf, wanted: string, stack: Stack): string {
-  const names = namesOf(shelf, stack);
+function knownName(section: ConfigSection, wanted: string, stack: Stack): string {
+  const names = namesOf(section, stack);
   const name = wanted.trim().toLowerCase();
   if (names.includes(name)) return name;
-  const noun = shelf === "roles" ? "role" : "profile";
+  const noun = section === "roles" ? "role" : "profile";
   throw new VxError(`unknown_${noun}`, `There is no ${noun} "${oneLine(wanted, 60)}".`, {
     hint: `${suggest(name, names)} \`vx roles\` describes them all.`,
   });
 }
 
-/** The role and those that it extends, the furthest first. */
-function lineage(name: string, stack: Stack): string[] {
-  const line = [name];
+/** The role and those that it extends, base role first. */
+function inheritanceChain(name: string, stack: Stack): string[] {
+  const chain = [name];
   const parentOf = (role: string): string | undefined => stack.config.roles[role]?.extends;
-  for (let parent = parentOf(name); parent && !line.includes(parent); parent = parentOf(parent)) line.unshift(parent);
-  return line;
+  for (let parent = parentOf(name); parent && !chain.includes(parent); parent = parentOf(parent)) chain.unshift(parent);
+  return chain;
 }
 
-/** An empty list gives the built-in chain back. */
-function ownChain(shelf: Shelf, name: string, stack: Stack): Preferences["own"] {
-  const models = stack.config[shelf][name]?.models;
+/** The configured chain. An empty list counts as unset, which restores the built-in chain. */
+function ownChain(section: ConfigSection, name: string, stack: Stack): Preferences["own"] {
+  const models = stack.config[section][name]?.models;
   if (!models?.length) return undefined;
-  return { models, why: `${shelf}.${name}.models, ${originOf(stack.layers, [shelf, name, "models"])?.name} layer` };
+  return { models, why: `${section}.${name}.models, ${originOf(stack.layers, [section, name, "models"])?.name} layer` };
 }
 
 function forbidsEditing({ edit = {} }: Permissions): boolean {
   return edit["*"] === "deny" && Object.values(edit).every((decision) => decision === "deny");
 }
 
-/** What the built-in roles and profiles say of the keys that the person can change. */
+/** The built-in roles' and profiles' values for the keys that the person can change. */
 export function builtInTuning(): Settings {
-  const tuning = (shelf: Shelf, schema: z.ZodType<object>): Settings[Shelf] =>
+  const tuning = (section: ConfigSection, schema: z.ZodType<object>): Settings[ConfigSection] =>
     Object.fromEntries(
-      builtInNames(shelf).map((name) => {
-        const entries = Object.entries(shipped(shelf, name, schema) ?? {});
+      builtInNames(section).map((name) => {
+        const entries = Object.entries(readBuiltIn(section, name, schema) ?? {});
         return [name, Object.fromEntries(entries.filter(([key]) => key === "when" || TUNABLE_KEYS.includes(key)))];
       }),
     );
@@ -138,9 +138,13 @@ export function builtInTuning(): Settings {
 
 const parsed = new Map<string, object>();
 
-function shipped<Value extends object>(shelf: Shelf, name: string, schema: z.ZodType<Value>): Value | undefined {
-  if (!builtInNames(shelf).includes(name)) return undefined;
-  const path = packagePath("templates", shelf, `${name}.md`);
+function readBuiltIn<Value extends object>(
+  section: ConfigSection,
+  name: string,
+  schema: z.ZodType<Value>,
+): Value | undefined {
+  if (!builtInNames(section).includes(name)) return undefined;
+  const path = packagePath("templates", section, `${name}.md`);
   if (!parsed.has(path)) {
     const { matter, body } = splitFrontMatter(decode(readFileSync(path)), path);
     parsed.set(path, { ...parseYaml(matter, path, schema).value, prompt: body });

@@ -53,7 +53,7 @@ export function readSkill({ path }: Skill): { body: string; hasFiles: boolean } 
   return { body: splitFrontMatter(text, join(path, SKILL_FILE)).body, hasFiles: entries(path).length > 1 };
 }
 
-/** Skills are written for other programs, so a front matter that vx cannot read only costs the description. */
+/** Skills are written for other programs, so unreadable front matter gives an empty description, not an error. */
 export function describeSkill({ path }: Skill): string {
   try {
     const { matter } = splitFrontMatter(readText(join(path, SKILL_FILE)) ?? "", path);
