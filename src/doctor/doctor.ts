@@ -5,7 +5,7 @@ import { checkGit, checkHarnesses, checkInstallation, checkOptional } from "./ma
 import { checkConfiguration, checkProject } from "./project.ts";
 import { checkSentinel, checkState, checkWork } from "./state.ts";
 
-const EXAMINATIONS: Record<string, (input: DoctorInput) => Check[] | Promise<Check[]>> = {
+const CHECKS: Record<string, (input: DoctorInput) => Check[] | Promise<Check[]>> = {
   vx: checkInstallation,
   git: checkGit,
   Harnesses: checkHarnesses,
@@ -17,9 +17,9 @@ const EXAMINATIONS: Record<string, (input: DoctorInput) => Check[] | Promise<Che
   Work: checkWork,
 };
 
-/** Runs all checks side by side. One that cannot be made is a failure of its own, and hides no other. */
-export async function examine(input: DoctorInput): Promise<Check[]> {
-  const results = Object.entries(EXAMINATIONS).map(async ([name, check]) => {
+/** Runs all checks concurrently. A check that throws is reported as a failure, and the others still run. */
+export async function runChecks(input: DoctorInput): Promise<Check[]> {
+  const results = Object.entries(CHECKS).map(async ([name, check]) => {
     try {
       return await check(input);
     } catch (error) {

@@ -3,7 +3,7 @@ import type { Problem } from "../base/error.ts";
 import type { Checkout } from "../git/repository.ts";
 import type { Programs } from "./versions.ts";
 
-/** What a running sentinel says of itself and of the project. */
+/** What a running sentinel reports about itself and the project. */
 export interface SentinelReport {
   pid: number;
   version: string;
@@ -12,7 +12,7 @@ export interface SentinelReport {
   held: { subject: string; reason: string; isAttended?: boolean }[];
 }
 
-/** All that the doctor is given to look at. */
+/** Everything that the checks need. */
 export interface DoctorInput {
   env: Environment;
   /** `VX_HOME`. */

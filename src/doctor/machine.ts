@@ -6,7 +6,7 @@ import { type Check, fail, ok, warn } from "../harness/setup.ts";
 import { SETUPS } from "../harness/setups.ts";
 import { findPrograms } from "../process/probe.ts";
 import { findProgram } from "../process/which.ts";
-import { readConfigs } from "../scaffold/survey.ts";
+import { readConfigs } from "../scaffold/plan-setup.ts";
 import { launcherPath } from "../wake/launcher.ts";
 import type { DoctorInput } from "./input.ts";
 import { scopeOf } from "./stored.ts";
@@ -21,7 +21,7 @@ export function checkInstallation({ env, home }: DoctorInput): Check[] {
   const [first] = copies;
   if (!first)
     return [warn("vx", "It is not on PATH, so a commander cannot run it.", "Add npm's global bin folder to PATH.")];
-  // Version managers put a script of their own on PATH, so only a link elsewhere or a second copy is proof of a stranger.
+  // Version managers put their own script on PATH, so warn only about a second copy or a link to another installation.
   if (!isOwn(first) && (copies.some(isOwn) || realpathSync(first).endsWith("/bin/vx"))) {
     return [warn("vx", `A commander would run ${first}, not this one, ${own}.`, "Remove one, or reorder PATH.")];
   }

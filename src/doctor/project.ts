@@ -7,7 +7,7 @@ import { findProgram } from "../process/which.ts";
 import { Draft } from "../scaffold/draft.ts";
 import type { Finding, PartKind } from "../scaffold/part.ts";
 import { Plan } from "../scaffold/plan.ts";
-import { readConfigs } from "../scaffold/survey.ts";
+import { readConfigs } from "../scaffold/plan-setup.ts";
 import { launcherPath, launchesThisVx } from "../wake/launcher.ts";
 import { type DoctorInput, reportOf, type SentinelReport } from "./input.ts";
 import { scopeOf } from "./stored.ts";

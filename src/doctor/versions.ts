@@ -5,14 +5,14 @@ import { findProgram } from "../process/which.ts";
 
 export interface Installed {
   program: string;
-  /** Undefined if the program would not tell. */
+  /** Undefined if the program did not report one. */
   version: Promise<string | undefined>;
 }
 
 /** The programs on `PATH` that vx works with, by name. */
 export type Programs = ReadonlyMap<string, Installed>;
 
-/** Starts every program at once. These are the doctor's slowest questions, so this file imports little. */
+/** Asks every program for its version at once. This is the doctor's slowest step, so this file imports little. */
 export function askVersions(env: Environment): Programs {
   return new Map(
     [...BUILT_IN_HARNESSES.toReversed(), "git", "herdr"].flatMap((name) => {

@@ -24,7 +24,7 @@ interface Reply {
   body: string;
 }
 
-/** When each host's allowance comes back. The person's own use of GitHub draws on the same one. */
+/** When each host's rate limit resets. The person's own use of GitHub counts against the same limit. */
 const limitedUntil = new Map<string, number>();
 
 /** GitHub's API on one host, through the person's own `gh`, so that vx never handles a token. */
@@ -70,7 +70,7 @@ export class GitHub {
     return items;
   }
 
-  /** Undefined where it cannot be had. */
+  /** The response body, or undefined unless the status is 200. */
   async text(path: string): Promise<string | undefined> {
     const reply = await this.#send("GET", path);
     return reply.status === 200 ? reply.body : undefined;
@@ -82,7 +82,7 @@ export class GitHub {
   }
 
   async #send(method: string, path: string, body?: object): Promise<Reply> {
-    this.#assertAllowance();
+    this.#assertNotRateLimited();
     const words = [
       "api",
       "--hostname",
@@ -101,11 +101,11 @@ export class GitHub {
     if (!reply) throw this.#failure("github_unreachable", `Could not reach ${this.#host}: ${stderr || shortMessage}`);
     const until = limitEnd(reply);
     if (until !== undefined) limitedUntil.set(this.#host, until);
-    if (reply.status >= 400 || reply.body.includes('"RATE_LIMIT')) this.#assertAllowance();
+    if (reply.status >= 400 || reply.body.includes('"RATE_LIMIT')) this.#assertNotRateLimited();
     return reply;
   }
 
-  #assertAllowance(): void {
+  #assertNotRateLimited(): void {
     const until = limitedUntil.get(this.#host) ?? 0;
     if (until <= Date.now()) return;
     throw new VxError(
@@ -122,12 +122,12 @@ export class GitHub {
     const parsed = schema.safeParse(json);
     if (status < 300 && parsed.success) return parsed.data;
     const { message, errors = [] } = errorSchema.safeParse(json).data ?? {};
-    const said = [message, ...errors.map((error) => (typeof error === "string" ? error : error.message))]
+    const reason = [message, ...errors.map((error) => (typeof error === "string" ? error : error.message))]
       .filter(Boolean)
       .join(": ");
     throw this.#failure(
       "github_refused",
-      `GitHub answered ${status}: ${said || "a reply that vx does not understand"}`,
+      `GitHub answered ${status}: ${reason || "a reply that vx does not understand"}`,
     );
   }
 

@@ -32,12 +32,13 @@ const LOG_TAIL = 4000;
 export async function readComments(github: GitHub, { repository, number }: PullRequest): Promise<Comment[]> {
   const read = (path: string) => github.list(`${repositoryPath(repository)}/${path}`, commentSchema);
   // One after another, as GitHub asks, to stay clear of its secondary limits.
-  const talk = await read(`issues/${number}/comments`);
+  const conversation = await read(`issues/${number}/comments`);
   const reviews = await read(`pulls/${number}/reviews`);
   const onDiff = await read(`pulls/${number}/comments`);
   const drafts = new Set(reviews.filter((review) => review.state === "PENDING").map((review) => review.id));
   const kinds = {
-    talk,
+    // These keys are part of stored comment ids.
+    talk: conversation,
     review: reviews.filter((review) => review.state === "CHANGES_REQUESTED" || review.state === "COMMENTED"),
     diff: onDiff.filter((comment) => !drafts.has(comment.pull_request_review_id ?? -1)),
   };

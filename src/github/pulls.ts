@@ -20,7 +20,7 @@ export interface Proposal extends Description {
   base: string;
 }
 
-/** Opens the branch's pull request. Of one that is open, it rewrites only what still reads as vx left it, `before`. */
+/** Opens the branch's pull request. If one is open, updates its title and body only where they still equal `before`. */
 export async function propose(
   github: GitHub,
   repository: Repository,

@@ -53,7 +53,7 @@ export function withoutBlock(text: string, body: string): string | undefined {
   if (after === "") return dropEnd(dropEnd(before, eol), eol);
   const rest = after.replace(LINE_END, "");
   const isSetOff = /(^|[\r\n])$/.test(dropEnd(before, eol));
-  // Where the person wrote on below the block, the blank line may be all that keeps two paragraphs apart.
+  // If the person wrote text below the block, the blank line may be all that separates two paragraphs.
   return (isSetOff && /^([\r\n]|$)/.test(rest) ? dropEnd(before, eol) : before) + rest;
 }
 

@@ -13,7 +13,7 @@ export type FileChange =
 
 interface DraftFile {
   bytes: Buffer | undefined;
-  /** Whichever turns these bytes into text and back without loss. */
+  /** An encoding that converts these bytes to text and back without loss. */
   encoding: BufferEncoding;
   text: string | undefined;
 }
@@ -30,7 +30,7 @@ export class Draft {
     this.root = root;
   }
 
-  /** The file that a path leads to through links. Throws `malformed_file` if that is not the project's to change. */
+  /** Resolves a path through links. Throws `malformed_file` if it leads outside the project or into `.git`. */
   locate(path: string): string {
     const real = relative(this.root, follow(join(this.root, this.#links.get(path) ?? path), this.root));
     const parts = real.split(sep);

@@ -15,7 +15,7 @@ const manifestSchema = z.object({
   /** The links and folders that vx made. */
   links: z.record(z.string().regex(/^\w+\.md$/), z.string()),
   folders: z.array(z.string()),
-  /** For each settings file, the empty objects and lists that vx filled. */
+  /** For each settings file, the original text of the empty objects and lists that vx filled. */
   empties: z.record(z.string(), z.record(z.string(), z.string().regex(/^(\{\s*\}|\[\s*\])?$/))),
 });
 

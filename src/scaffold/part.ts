@@ -2,8 +2,8 @@ import { createHash } from "node:crypto";
 import { structuredPatch } from "diff";
 
 /**
- * How one of vx's parts stands in a file. `stale`: as another vx wrote it, so it can be replaced. `edited`: changed by
- * the person, so it is kept. `malformed`: vx cannot tell its own part from theirs, so the file is left alone.
+ * The state of one of vx's parts in a file. `stale`: written by another version of vx, so it can be replaced. `edited`:
+ * changed by the person, so it is kept. `malformed`: vx cannot find its own part, so the file is left alone.
  */
 export type PartState = "absent" | "current" | "stale" | "edited" | "malformed";
 
@@ -25,7 +25,7 @@ export function lineEnd(text: string): string {
   return LINE_END.exec(text)?.[0] ?? "\n";
 }
 
-/** The same for texts that differ only in what editors, formatters and git change unasked. */
+/** A hash that ignores what editors, formatters and git change by themselves, such as line ends and blank lines. */
 export function fingerprint(text: string): string {
   return createHash("sha256").update(meaningfulLines(text)).digest("hex").slice(0, 8);
 }

@@ -10,7 +10,7 @@ export function blockBody(): string {
   return renderTemplate("scaffold/block");
 }
 
-/** All that vx keeps in a checkout for these commanders, but for the block and the configuration. */
+/** Every part that vx installs for these commanders, except the block and the configuration. */
 export function partsFor(setups: HarnessSetup[]): Part[] {
   const skillFolders = new Set([".claude/skills", ...setups.map((setup) => setup.skills)]);
   return [

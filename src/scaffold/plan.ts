@@ -12,7 +12,7 @@ import { addEntry, findEntry, removeEntry } from "./settings.ts";
 
 type PartResult = Pick<Finding, "state" | "detail">;
 
-/** What `init`, `upgrade` or `uninstall` would do to a checkout, and how vx's parts stand there. It writes nothing. */
+/** What `init`, `upgrade` or `uninstall` would do to a checkout, and the state of each part. Only `apply` writes. */
 export class Plan {
   readonly draft: Draft;
   readonly findings: Finding[] = [];
@@ -35,12 +35,15 @@ export class Plan {
     const setups = this.commanders.map((name) => SETUPS[name]);
     this.#installBlock(setups);
     for (const part of partsFor(setups)) {
-      this.#examine(part, (path) => ("text" in part ? this.#installFile(path, part) : this.#installEntry(path, part)));
+      this.#processPart(part, (path) =>
+        "text" in part ? this.#installFile(path, part) : this.#installEntry(path, part),
+      );
     }
     for (const path of this.#writtenFiles()) {
-      if (path !== CONFIG && !this.findings.some((finding) => finding.path === path)) this.#retire(path);
+      if (path !== CONFIG && !this.findings.some((finding) => finding.path === path)) this.#removeObsolete(path);
     }
-    if (config !== undefined) this.#examine({ kind: "config", path: CONFIG }, (path) => this.#seed(path, config));
+    if (config !== undefined)
+      this.#processPart({ kind: "config", path: CONFIG }, (path) => this.#proposeConfig(path, config));
     manifest.folders = [...new Set([...manifest.folders, ...this.draft.newFolders()])].sort();
     writeManifest(this.draft, manifest);
     return this;
@@ -50,7 +53,7 @@ export class Plan {
   uninstall(): this {
     const body = blockBody();
     for (const file of this.#filesWithBlock()) {
-      this.#examine({ kind: "block", path: file }, (path) => {
+      this.#processPart({ kind: "block", path: file }, (path) => {
         const text = this.draft.read(path) ?? "";
         this.draft.write(path, withoutBlock(text, body));
         return findBlock(text, body);
@@ -58,25 +61,27 @@ export class Plan {
     }
     for (const [path, target] of Object.entries(this.#manifest.links)) this.draft.unlink(path, target);
     for (const part of partsFor(this.commanders.map((name) => SETUPS[name]))) {
-      const place = this.#tolerate(() => this.draft.locate(part.path)) ?? part.path;
+      const place = this.#ignoringMalformed(() => this.draft.locate(part.path)) ?? part.path;
       if (!Object.hasOwn(this.#manifest.written, "text" in part ? place : entryName(place, part))) continue;
-      this.#examine(part, (path) => ("text" in part ? this.#removeFile(path, part) : this.#removeEntry(path, part)));
+      this.#processPart(part, (path) =>
+        "text" in part ? this.#removeFile(path, part) : this.#removeEntry(path, part),
+      );
     }
-    for (const path of this.#writtenFiles()) this.#retire(path);
-    for (const folder of this.#manifest.folders) this.#tolerate(() => this.draft.prune(folder));
-    // The manifest stays while there is a file to come back to.
+    for (const path of this.#writtenFiles()) this.#removeObsolete(path);
+    for (const folder of this.#manifest.folders) this.#ignoringMalformed(() => this.draft.prune(folder));
+    // Keep the manifest while a malformed file still holds a part, so that a later run can remove it.
     if (!this.findings.some(({ state }) => state === "malformed")) this.draft.write(MANIFEST, undefined);
     return this;
   }
 
-  /** How the block stood in the file that a commander of this harness reads. */
+  /** The state of the block in the file that a commander of this harness reads. */
   blockOf(name: BuiltInHarness): Finding | undefined {
     const path = this.#rulesFile(SETUPS[name]);
-    // A link that is yet to be made leads to no block so far.
+    // The link does not exist yet, so the harness sees no block.
     if (this.draft.changes().some((change) => change.action === "link" && change.path === path)) {
       return { path, kind: "block", state: "absent" };
     }
-    const place = this.#tolerate(() => this.draft.locate(path)) ?? path;
+    const place = this.#ignoringMalformed(() => this.draft.locate(path)) ?? path;
     return this.findings.find((finding) => finding.path === place);
   }
 
@@ -89,21 +94,21 @@ export class Plan {
     for (const setup of setups) {
       const path = this.#rulesFile(setup);
       this.#linkRules(path);
-      this.#examine({ kind: "block", path }, (real) => this.#putBlock(real, body));
+      this.#processPart({ kind: "block", path }, (real) => this.#putBlock(real, body));
     }
     for (const path of this.#filesWithBlock())
-      this.#examine({ kind: "block", path }, (real) => this.#putBlock(real, body));
+      this.#processPart({ kind: "block", path }, (real) => this.#putBlock(real, body));
   }
 
   #rulesFile(setup: HarnessSetup): string {
     // Only CLAUDE.md is read in order to decide, so any fault is that file's.
-    return this.#tolerate(() => setup.rulesFile(this.draft)) ?? "CLAUDE.md";
+    return this.#ignoringMalformed(() => setup.rulesFile(this.draft)) ?? "CLAUDE.md";
   }
 
   /** Harnesses read only one of the two names, so a second file would hide the person's rules. A link hides nothing. */
   #linkRules(path: string): void {
     const other = { "AGENTS.md": "CLAUDE.md", "CLAUDE.md": "AGENTS.md" }[path];
-    if (!other || this.draft.has(path) || this.#tolerate(() => this.draft.read(other)) === undefined) return;
+    if (!other || this.draft.has(path) || this.#ignoringMalformed(() => this.draft.read(other)) === undefined) return;
     this.draft.link(path, other);
     this.#manifest.links[path] = other;
   }
@@ -116,7 +121,7 @@ export class Plan {
 
   #filesWithBlock(): string[] {
     return RULES_FILES.filter(
-      (path) => findBlock(this.#tolerate(() => this.draft.read(path)) ?? "", "").state !== "absent",
+      (path) => findBlock(this.#ignoringMalformed(() => this.draft.read(path)) ?? "", "").state !== "absent",
     );
   }
 
@@ -130,7 +135,7 @@ export class Plan {
   }
 
   /** The configuration is there to be edited: vx proposes one only where the person has written none. */
-  #seed(path: string, text: string): PartResult {
+  #proposeConfig(path: string, text: string): PartResult {
     const found = this.draft.read(path);
     const isOwn = found !== undefined && fingerprint(found) !== this.#manifest.written[path];
     return isOwn ? { state: "current" } : this.#installFile(path, { text });
@@ -143,8 +148,8 @@ export class Plan {
   }
 
   /** Removes a file that an earlier vx wrote, unless it was edited since. */
-  #retire(file: string): void {
-    this.#examine({ kind: file === CONFIG ? "config" : "skill", path: file }, (path) => {
+  #removeObsolete(file: string): void {
+    this.#processPart({ kind: file === CONFIG ? "config" : "skill", path: file }, (path) => {
       const found = this.draft.read(path);
       const written = this.#manifest.written[file];
       delete this.#manifest.written[file];
@@ -195,8 +200,11 @@ export class Plan {
     return Object.keys(this.#manifest.written).filter((name) => !name.includes("#"));
   }
 
-  /** Deals with one part, once even if links lead to it by several paths, and notes how it stood. */
-  #examine(part: { kind: PartKind; path: string; keys?: readonly string[] }, act: (path: string) => PartResult): void {
+  /** Runs `act` on one part and records its state. A file that several links lead to is processed once. */
+  #processPart(
+    part: { kind: PartKind; path: string; keys?: readonly string[] },
+    act: (path: string) => PartResult,
+  ): void {
     let { path } = part;
     let outcome: PartResult;
     const seen = (state?: string) =>
@@ -213,8 +221,8 @@ export class Plan {
       this.findings.push({ path, kind: part.kind, state: outcome.state, detail: outcome.detail });
   }
 
-  /** For a look at a file whose fault, if it matters, is reported where the file is changed. */
-  #tolerate<Result>(look: () => Result): Result | undefined {
+  /** Returns undefined for a malformed file. If the fault matters, it is reported where the file is changed. */
+  #ignoringMalformed<Result>(look: () => Result): Result | undefined {
     try {
       return look();
     } catch (error) {

@@ -20,7 +20,7 @@ const LOCKFILES = {
 };
 const MAKEFILES = ["GNUmakefile", "makefile", "Makefile"];
 
-/** The files whose text a proposal depends on, and those of which it only matters that they exist. */
+/** A proposal depends on the contents of `READ_FILES`, and only on the existence of `NOTED_FILES`. */
 export const READ_FILES = ["package.json", "pyproject.toml", ...MAKEFILES];
 export const NOTED_FILES = [
   ...Object.values(LOCKFILES).flat(),

@@ -12,7 +12,7 @@ export type Empties = Record<string, string>;
 
 /** The item of a list whose text matches `mark`. Throws `malformed_file` with the place of a fault. */
 export function findEntry(text: string, keys: Keys, mark: RegExp): unknown {
-  const node = isBlank(text) ? undefined : entryNode(trail(text, keys), keys, mark);
+  const node = isBlank(text) ? undefined : entryNode(nodesAlong(text, keys), keys, mark);
   return node && getNodeValue(node);
 }
 
@@ -25,7 +25,7 @@ export function addEntry(text: string | undefined, keys: Keys, value: unknown, e
     empties[""] = "";
     return text + document;
   }
-  const nodes = trail(text, keys);
+  const nodes = nodesAlong(text, keys);
   const parent = nodes.at(-1) as Node;
   const depth = nodes.length - 1;
   const [key, ...deeper] = keys.slice(depth);
@@ -45,7 +45,7 @@ export function addEntry(text: string | undefined, keys: Keys, value: unknown, e
 
 /** The file as it was before `addEntry`, or undefined if vx made it. */
 export function removeEntry(text: string, keys: Keys, mark: RegExp, empties: Empties): string | undefined {
-  const nodes = trail(text, keys);
+  const nodes = nodesAlong(text, keys);
   let member = entryNode(nodes, keys, mark);
   if (!member) return text;
   for (const [depth, parent] of [...nodes.entries()].reverse()) {
@@ -64,7 +64,7 @@ export function removeEntry(text: string, keys: Keys, mark: RegExp, empties: Emp
 }
 
 /** The root, and as many of the values that the keys lead to as exist. */
-function trail(text: string, keys: Keys): Node[] {
+function nodesAlong(text: string, keys: Keys): Node[] {
   const nodes = [parse(text)];
   for (let node = nodes[0]; node; ) {
     const depth = nodes.length - 1;
@@ -85,7 +85,7 @@ function entryNode(nodes: Node[], keys: Keys, mark: RegExp): Node | undefined {
   return nodes[keys.length]?.children?.find((item) => mark.test(JSON.stringify(getNodeValue(item))));
 }
 
-/** Strictly, as harnesses do: one that meets a comment ignores the whole file, vx's hooks included. */
+/** Parses strictly, as harnesses do: they ignore a file that has a comment, vx's hooks included. */
 function parse(text: string): Node {
   const errors: ParseError[] = [];
   const root = parseTree(text.replace(/^\ufeff/, " "), errors, { disallowComments: true });

@@ -72,7 +72,7 @@ async function describe(pane: Pane): Promise<PaneState | undefined> {
       pane: { ...pane, identity: info.terminal_id },
       pid,
       title: info.terminal_title ?? "",
-      // `blocked` also stands for a failed run, so dialogs are told from the screen.
+      // `blocked` also stands for a failed run, so dialogs are detected from the screen instead.
       agent: harness ? { harness, session, isIdle: status !== "working" } : null,
     };
   } catch (error) {
@@ -86,7 +86,7 @@ async function paneInfo(pane: Pane): Promise<z.infer<typeof paneInfoSchema>["pan
   return paneInfoSchema.parse(await ask(pane, "pane.get", { pane_id: pane.id })).pane;
 }
 
-/** herdr cannot tell on every system. */
+/** Undefined on systems where herdr does not report it. */
 function shellPid(pane: Pane): Promise<number | undefined> {
   return ask(pane, "pane.process_info", { pane_id: pane.id })
     .then((result) => processInfoSchema.parse(result).process_info.shell_pid ?? undefined)

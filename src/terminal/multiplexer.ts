@@ -25,7 +25,7 @@ export interface PaneState {
 
 export interface Screen {
   lines: string[];
-  /** The line that holds the cursor, where the multiplexer tells. */
+  /** The line that holds the cursor, if the multiplexer reports it. */
   cursorLine?: number;
 }
 
@@ -33,7 +33,7 @@ export interface Screen {
 export interface Multiplexer {
   /** The pane that an environment names, if it exists. The variables may have leaked from another pane. */
   find(env: Environment): Promise<PaneState | undefined>;
-  /** Undefined if the pane has ended. Throws if that cannot be told. */
+  /** Undefined if the pane has ended. Throws if its state cannot be determined. */
   inspect(pane: Pane): Promise<PaneState | undefined>;
   read(pane: Pane): Promise<Screen>;
   /** As one paste, so that no line end submits it and no character opens a menu. */

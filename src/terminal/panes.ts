@@ -25,7 +25,7 @@ export function enclosingPane(panes: PaneState[], chain: Relative[]): PaneState 
 
 /**
  * The herdr or tmux pane in which a caller runs, checked against the multiplexer. A command that a harness's shared
- * service runs descends from no pane, so there the variables are believed.
+ * service runs has no pane among its ancestors, so its variables are trusted.
  */
 export async function findPane(caller: { pid: number; env: Environment }): Promise<Pane | undefined> {
   const panes = await namedPanes(caller.env);

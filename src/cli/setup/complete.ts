@@ -5,8 +5,8 @@ import { call } from "../client.ts";
 type Candidate = [word: string, description: string];
 
 /**
- * What may stand for the last of the words typed after `vx`, one a line, with its description after a tab. It is read
- * from the command tree at each key press, so the shells' scripts never go stale. With no lines, they offer files.
+ * Completions for the last word typed after `vx`, one a line, each with its description after a tab. They are read from
+ * the command tree each time, so the shells' scripts never go stale. With no lines, the shell offers files.
  */
 export async function complete(program: Command, words: string[]): Promise<string> {
   const typed = words.at(-1) ?? "";
@@ -48,7 +48,7 @@ function choices(of: { argChoices?: string[] } | undefined): Candidate[] {
   return (of?.argChoices ?? []).map((choice) => [choice, ""]);
 }
 
-/** A key press starts no sentinel and shows no error. */
+/** Completion must not start a sentinel or show an error. */
 async function openTasks(): Promise<Candidate[]> {
   const open = await call("taskTitles", {}, { start: false }).catch(() => []);
   return open.map(({ id, title }) => [id, title]);

@@ -1,7 +1,7 @@
 import { currentEnvironment } from "../../base/environment.ts";
 import { type Problem, toProblem } from "../../base/error.ts";
 import { count, oneLine } from "../../base/text.ts";
-import { examine } from "../../doctor/doctor.ts";
+import { runChecks } from "../../doctor/doctor.ts";
 import type { DoctorInput } from "../../doctor/input.ts";
 import type { Programs } from "../../doctor/versions.ts";
 import { findCheckout } from "../../git/repository.ts";
@@ -11,7 +11,7 @@ import { call } from "../client.ts";
 import { paint, print, type Style, table } from "../output.ts";
 
 const COLOURS: Record<Check["status"], Style> = { ok: "green", warn: "yellow", fail: "red" };
-const PATIENCE = 10_000;
+const SENTINEL_TIMEOUT = 10_000;
 const SILENT: Problem = {
   code: "sentinel_silent",
   message: "It runs, but has not answered for 10 seconds.",
@@ -21,7 +21,7 @@ const SILENT: Problem = {
 export async function doctor(programs: Programs): Promise<void> {
   const env = currentEnvironment();
   const sentinel = await askSentinel();
-  const checks = await examine({ env, home: homeOf(env), checkout: findCheckout(process.cwd()), programs, sentinel });
+  const checks = await runChecks({ env, home: homeOf(env), checkout: findCheckout(process.cwd()), programs, sentinel });
   print({ checks }, () => render(checks));
   // A sentinel that never answered would keep this process waiting.
   process.exit(checks.some(({ status }) => status === "fail") ? 1 : 0);
@@ -29,7 +29,9 @@ export async function doctor(programs: Programs): Promise<void> {
 
 async function askSentinel(): Promise<DoctorInput["sentinel"]> {
   const options = { start: false, repeatable: true };
-  const silence = new Promise<{ problem: Problem }>((resolve) => setTimeout(resolve, PATIENCE, { problem: SILENT }));
+  const silence = new Promise<{ problem: Problem }>((resolve) =>
+    setTimeout(resolve, SENTINEL_TIMEOUT, { problem: SILENT }),
+  );
   const answers = Promise.all([call("sentinelFacts", {}, options), call("wakes.overview", {}, options)]);
   try {
     return await Promise.race([answers.then(([facts, wakes]) => ({ ...facts, ...wakes })), silence]);

@@ -9,7 +9,7 @@ export interface SetupReport {
   root: string;
   commanders: string[];
   changes: FileChange[];
-  /** How each of vx's parts stood before. */
+  /** The state of each part before the command. */
   parts: Finding[];
   /** The commands that vx may run once the checkout is trusted, by configuration key. */
   commands?: Record<string, string>;

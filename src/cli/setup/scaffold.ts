@@ -8,35 +8,41 @@ import { SETUPS } from "../../harness/setups.ts";
 import { findProgram } from "../../process/which.ts";
 import { homeOf } from "../../protocol/address.ts";
 import { Plan } from "../../scaffold/plan.ts";
-import { checkoutToSetUp, type Place, planInit, planUpgrade, trustedCommands } from "../../scaffold/survey.ts";
+import {
+  checkoutToSetUp,
+  planInit,
+  planUpgrade,
+  type SetupContext,
+  trustedCommands,
+} from "../../scaffold/plan-setup.ts";
 import { call } from "../client.ts";
 import { isJson, isTerminal, paint, print, write } from "../output.ts";
 import { faults, paragraphs, renderPlan, type SetupReport } from "./report.ts";
 
-export interface Consent {
+export interface ConfirmOptions {
   yes?: boolean;
   dryRun?: boolean;
 }
 
-/** One command's plan, and how to speak of it. */
-interface Undertaking {
+/** One command's plan, and the messages to show for it. */
+interface SetupOperation {
   command: string;
   plan: Plan;
   report: SetupReport;
-  /** Whether there is something to agree to. */
+  /** Whether the command would change anything, and so needs confirmation. */
   isNeeded: boolean;
   heading: string;
-  /** The sentinel's share, which comes before any file is written. */
+  /** The sentinel's part of the work. It runs before any file is written. */
   begin(): Promise<unknown>;
   done: string;
   unneeded: string;
 }
 
-export async function init({ commander = [], ...consent }: Consent & { commander?: string[] }): Promise<void> {
-  const place = here();
-  const plan = await planInit(place, commander);
+export async function init({ commander = [], ...options }: ConfirmOptions & { commander?: string[] }): Promise<void> {
+  const context = currentContext();
+  const plan = await planInit(context, commander);
   const report = reportOf(plan);
-  const isTrusted = storedProject(place.home, place.checkout)?.trusted === true;
+  const isTrusted = storedProject(context.home, context.checkout)?.trusted === true;
   const titles = new Intl.ListFormat("en-GB").format(plan.commanders.map((name) => SETUPS[name].title));
   try {
     if (!isTrusted || report.changes.length > 0) report.commands = trustedCommands(plan);
@@ -46,11 +52,11 @@ export async function init({ commander = [], ...consent }: Consent & { commander
   }
   for (const name of plan.commanders) {
     const { title, install, advice } = SETUPS[name];
-    if (!findProgram(name, place.env)) report.notes.push(`${title} is not on your PATH: ${install}`);
+    if (!findProgram(name, context.env)) report.notes.push(`${title} is not on your PATH: ${install}`);
     if (advice) report.notes.push(advice);
   }
   const start = `${plan.commanders.map((name) => `\`${name}\``).join(" or ")} here and ask for a change`;
-  await carryOut(consent, {
+  await confirmAndApply(options, {
     command: "init",
     plan,
     report,
@@ -62,10 +68,10 @@ export async function init({ commander = [], ...consent }: Consent & { commander
   });
 }
 
-export async function upgrade(consent: Consent): Promise<void> {
-  const plan = planUpgrade(here());
+export async function upgrade(options: ConfirmOptions): Promise<void> {
+  const plan = planUpgrade(currentContext());
   const report = reportOf(plan);
-  await carryOut(consent, {
+  await confirmAndApply(options, {
     command: "upgrade",
     plan,
     report,
@@ -77,12 +83,12 @@ export async function upgrade(consent: Consent): Promise<void> {
   });
 }
 
-export async function uninstall(consent: Consent): Promise<void> {
-  const { home, checkout } = here();
+export async function uninstall(options: ConfirmOptions): Promise<void> {
+  const { home, checkout } = currentContext();
   const plan = new Plan(checkout.root).uninstall();
   const isKnown = storedProject(home, checkout) !== undefined;
   const report = { ...reportOf(plan), ...(isKnown && (await call("leave", { dryRun: true }, { repeatable: true }))) };
-  await carryOut(consent, {
+  await confirmAndApply(options, {
     command: "uninstall",
     plan,
     report,
@@ -94,7 +100,7 @@ export async function uninstall(consent: Consent): Promise<void> {
   });
 }
 
-function here(): Place {
+function currentContext(): SetupContext {
   const env = currentEnvironment();
   return { checkout: checkoutToSetUp(process.cwd(), env), home: homeOf(env), env };
 }
@@ -103,14 +109,13 @@ function reportOf({ draft, commanders, findings }: Plan): SetupReport {
   return { root: draft.root, commanders, changes: draft.changes(), parts: findings, notes: [], applied: false };
 }
 
-async function carryOut({ yes, dryRun }: Consent, undertaking: Undertaking): Promise<void> {
-  const { command, plan, report, isNeeded } = undertaking;
-  const shown = paragraphs([isNeeded && paint("bold", undertaking.heading), renderPlan(report)]);
+async function confirmAndApply({ yes, dryRun }: ConfirmOptions, operation: SetupOperation): Promise<void> {
+  const { command, plan, report, isNeeded } = operation;
+  const shown = paragraphs([isNeeded && paint("bold", operation.heading), renderPlan(report)]);
   if (shown && !isJson()) write(`${shown}\n\n`);
-  if (dryRun)
-    return print(report, () => (isNeeded ? "This was a dry run: nothing was changed." : undertaking.unneeded));
+  if (dryRun) return print(report, () => (isNeeded ? "This was a dry run: nothing was changed." : operation.unneeded));
   if (isNeeded && !yes) await confirm(command);
-  await undertaking.begin();
+  await operation.begin();
   plan.apply();
   const left = faults(report.parts);
   if (left.length > 0) {
@@ -119,11 +124,13 @@ async function carryOut({ yes, dryRun }: Consent, undertaking: Undertaking): Pro
     });
   }
   print({ ...report, applied: true }, ({ notes }) =>
-    isNeeded ? [undertaking.done, ...notes.map(plain)].join("\n") : undertaking.unneeded,
+    isNeeded ? [operation.done, ...notes.map(plain)].join("\n") : operation.unneeded,
   );
 }
 
-/** Without a terminal the caller may be a model or a script, and silence is no consent to trust or to remove. */
+/**
+ * Asks for confirmation. Without a terminal it throws, since a model or a script must pass --yes to trust or remove.
+ */
 async function confirm(command: string): Promise<void> {
   if (isJson() || !isatty(0) || !isTerminal(2)) {
     throw new VxError("confirmation_needed", "Nothing was changed, because vx cannot ask you here.", {

@@ -14,7 +14,7 @@ import { CONFIG } from "./parts.ts";
 import { Plan } from "./plan.ts";
 import { NOTED_FILES, propose, READ_FILES, type RootFiles, renderConfig } from "./proposal.ts";
 
-export interface Place {
+export interface SetupContext {
   checkout: Checkout;
   /** `VX_HOME`. */
   home: string;
@@ -35,10 +35,10 @@ export function checkoutToSetUp(directory: string, env: Environment): Checkout {
 }
 
 /** `named` are the commanders given on the command line. */
-export async function planInit(place: Place, named: string[]): Promise<Plan> {
-  const { checkout, env } = place;
+export async function planInit(context: SetupContext, named: string[]): Promise<Plan> {
+  const { checkout, env } = context;
   const plan = new Plan(checkout.root);
-  const wanted = [...plan.commanders, ...(named.length > 0 ? named.map(toCommander) : configuredCommanders(place))];
+  const wanted = [...plan.commanders, ...(named.length > 0 ? named.map(toCommander) : configuredCommanders(context))];
   const commanders =
     wanted.length > 0 ? BUILT_IN_HARNESSES.filter((name) => wanted.includes(name)) : installedHarnesses(env);
   if (commanders.length === 0) {
@@ -46,15 +46,18 @@ export async function planInit(place: Place, named: string[]): Promise<Plan> {
       hint: "Install one, or name the one that you will use: `vx init --commander opencode`.",
     });
   }
-  // A configuration under its other name is the person's, and a new one would hide it.
+  // If the person has a `config.yml`, a new `config.yaml` would hide it.
   const isOtherName = configFile(join(checkout.root, ".vx")) !== join(checkout.root, CONFIG);
-  return plan.install(commanders, isOtherName ? undefined : renderConfig(commanders, propose(await rootFiles(place))));
+  return plan.install(
+    commanders,
+    isOtherName ? undefined : renderConfig(commanders, propose(await rootFiles(context))),
+  );
 }
 
-export function planUpgrade(place: Place): Plan {
-  const plan = new Plan(place.checkout.root);
-  if (plan.commanders.length > 0) return plan.install(configuredCommanders(place));
-  throw new VxError("not_set_up", `vx is not set up in ${place.checkout.root}.`, { hint: "Run `vx init`." });
+export function planUpgrade(context: SetupContext): Plan {
+  const plan = new Plan(context.checkout.root);
+  if (plan.commanders.length > 0) return plan.install(configuredCommanders(context));
+  throw new VxError("not_set_up", `vx is not set up in ${context.checkout.root}.`, { hint: "Run `vx init`." });
 }
 
 /** What trusting the checkout lets vx run, by configuration key. Throws `invalid_config`. */
@@ -73,7 +76,7 @@ export function trustedCommands({ draft }: Plan): Record<string, string> {
   return Object.fromEntries(commands.filter(([, command]) => command));
 }
 
-function configuredCommanders({ checkout, home, env }: Place): BuiltInHarness[] {
+function configuredCommanders({ checkout, home, env }: SetupContext): BuiltInHarness[] {
   const layers = readConfigs(home).readableLayers({ root: checkout.root, trusted: true }, env);
   return (mergeSettings(layers.map(({ settings }) => settings)).commanders ?? []).map(toCommander);
 }
@@ -86,8 +89,8 @@ function toCommander(name: string): BuiltInHarness {
   });
 }
 
-/** An ignored file, as a lockfile may be, is not in a camp. */
-async function rootFiles({ checkout: { root }, env }: Place): Promise<RootFiles> {
+/** Reads the root files that a proposal depends on. Skips ignored ones, since a camp will not have them. */
+async function rootFiles({ checkout: { root }, env }: SetupContext): Promise<RootFiles> {
   const present = [...READ_FILES, ...NOTED_FILES].filter(
     (name) => existsSync(join(root, name)) && statSync(join(root, name)).isFile(),
   );
