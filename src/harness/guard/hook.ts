@@ -1,4 +1,5 @@
 import { readFileSync } from "node:fs";
+import { quote } from "shell-quote";
 import { errorMessage } from "../../base/error.ts";
 import { packagePath } from "../../base/installation.ts";
 import { type GuardConfig, readGuardConfig } from "./config.ts";
@@ -17,7 +18,7 @@ export interface ToolUse {
 /** The command line of a hook. Any exit code but 2 would let the tool run, so a guard that cannot start gives that too. */
 export function hookCommand(program: string, guardConfigFile: string): string {
   const words = [process.execPath, packagePath("dist", `${program}.mjs`), guardConfigFile];
-  return `${words.map((word) => `'${word.replaceAll("'", "'\\''")}'`).join(" ")} || exit 2`;
+  return `${quote(words)} || exit 2`;
 }
 
 /** Runs a hook. `decide` refuses with a reason, allows outright, or leaves the call to the harness's own checks. */
