@@ -61,6 +61,7 @@ export class World {
     PATH: this.bin,
     VX_HOME: this.vxHome,
     TMPDIR: join(this.root, "tmp"),
+    TMUX_TMPDIR: join(this.root, "tmp"),
     USER: "tester",
     SHELL: "/bin/bash",
     TERM: "xterm-256color",

@@ -202,7 +202,7 @@ describe("the service", () => {
   test("sees a pooled camp as it is now, even if the folder was made again", async () => {
     const first = await world.project({ folder: "pooled", files: { "AGENTS.md": "OLD RULE" } });
     await driver.warm?.({ env: world.env, directory: first.path });
-    const place = { camp: { path: first.path, gitDir: "", commonDir: "" } };
+    const place = { camp: { path: first.path } };
     await (await start([], place)).next("ended");
     rmSync(first.path, { recursive: true });
     await world.project({ folder: "pooled", files: { "AGENTS.md": "NEW RULE" } });

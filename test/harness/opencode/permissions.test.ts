@@ -33,7 +33,7 @@ describe("the policy", () => {
     ];
 
     const run = await start([...refused, ...allowed], {
-      camp: { path: own.path, gitDir: "", commonDir: "" },
+      camp: { path: own.path },
       readable: [shared.path],
     });
     await run.next("ended");
@@ -68,7 +68,7 @@ describe("the policy", () => {
     onTestFinished(() => void server.stop());
     const config = { mcp: { servers: { "my.docs": { type: "remote", url } } } };
     const own = await world.project({ files: { "opencode.json": JSON.stringify(config) } });
-    const place = { camp: { path: own.path, gitDir: "", commonDir: "" } };
+    const place = { camp: { path: own.path } };
     // OpenCode connects to the server in the background, and offers its tools from some later step on.
     const lookUp: Step = ({ tools }) => {
       if (tools.includes("my_docs_lookup")) return tool("my_docs_lookup", {});
@@ -90,7 +90,7 @@ describe("the policy", () => {
     const own = await world.project({ files: { "opencode.json": JSON.stringify({ permissions }) } });
 
     const run = await start([shell("touch banned"), shell("touch fine")], {
-      camp: { path: own.path, gitDir: "", commonDir: "" },
+      camp: { path: own.path },
     });
     await run.next("ended");
 
