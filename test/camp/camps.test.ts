@@ -1,13 +1,14 @@
-import { existsSync, renameSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { hasChanges } from "../../src/camp/start-point.ts";
 import { fileWorld } from "../support/index.ts";
 import { newField, openField } from "./services.ts";
 
 const world = await fileWorld();
 const code = (code: string) => ({ code });
 
-describe("pitching", () => {
+describe("making a camp", () => {
   test("starts at the tip of the base, whatever the names and the script", async () => {
     const field = await newField(world, { folder: "мой app's", branch: "trunk" });
     const tip = await field.checkout.commit({ "日本 語.txt": "a\n" });
@@ -15,7 +16,7 @@ describe("pitching", () => {
 
     expect(camp).toMatchObject({ base: "trunk", baseCommit: tip, branch: `vx/${taskId}-reparer-x-y` });
     expect(await folder.git("branch", "--show-current")).toBe(camp.branch);
-    expect(await folder.git("rev-parse", "--absolute-git-dir")).toBe(camp.gitDir);
+    expect(await folder.git("rev-parse", "--absolute-git-dir")).toBe(join(camp.path, ".git"));
     expect(folder.read("日本 語.txt")).toBe("a\n");
   });
 
@@ -27,9 +28,9 @@ describe("pitching", () => {
     expect(new Set(tasks.map(({ camp }) => Math.floor(camp.port / 10))).size).toBe(10);
     await Promise.all(tasks.map((task) => task.strike()));
     expect(await field.checkout.git("branch", "--list", "vx/*")).toBe("");
-    expect(await field.camps.pool(field.context.project)).toMatchObject({ inUse: 0, spares: 3 });
+    expect(await field.summarize()).toMatchObject({ inUse: 0, spares: 0 });
     await field.camps.clear(field.context);
-    expect((await field.checkout.git("worktree", "list")).split("\n")).toHaveLength(1);
+    expect(["camps/trash", "mirrors"].flatMap((name) => readdirSync(join(field.home, name)))).toEqual([]);
   });
 
   test("refuses a detached HEAD, an unknown base and an empty repository precisely", async () => {
@@ -55,12 +56,15 @@ describe("pitching", () => {
     expect(camp).toMatchObject({ base: "main", baseCommit: tip, branch: `vx-${taskId}-do-it` });
   });
 
-  test("a second pitch for one task leaves one camp and one branch", async () => {
+  test("a second camp for one task leaves one camp and one branch", async () => {
     const field = await newField(world);
-    const { taskId } = await field.pitch();
-    const again = await openField(world, field.checkout).pitch({ taskId });
+    const first = await field.pitch();
+    await first.sync();
+    const restarted = openField(world, field.checkout);
+    const again = await restarted.pitch({ taskId: first.taskId });
+    await again.sync();
     expect(await field.checkout.git("branch", "--list", "vx/*", "--format=%(refname:short)")).toBe(again.camp.branch);
-    expect((await field.checkout.git("worktree", "list")).split("\n")).toHaveLength(2);
+    expect(await restarted.summarize()).toMatchObject({ inUse: 1 });
   });
 
   test("takes the person's edits along only when asked, and not as the task's work", async () => {
@@ -70,7 +74,7 @@ describe("pitching", () => {
     const before = await field.checkout.git("status", "--porcelain");
     const [plain, task] = [await field.pitch(), await field.pitch({ withChanges: true })];
 
-    expect(await field.camps.hasChanges(field.context)).toBe(true);
+    expect(await hasChanges(field.context)).toBe(true);
     expect(plain.folder.read("a")).toBe("a\n");
     expect([task.folder.read("a"), task.folder.read("new")]).toEqual(["edited\n", "new\n"]);
     expect(await task.inspect()).toMatchObject({ dirtyPaths: [], stat: { commits: 0 } });
@@ -82,7 +86,9 @@ describe("pitching", () => {
     const field = await newField(world);
     const heads = [];
     for (const files of [{ a: "a" }, { b: "b" }, { a: "other" }]) {
-      heads.push(await (await field.pitch()).folder.commit(files));
+      const earlier = await field.pitch();
+      heads.push(await earlier.folder.commit(files));
+      await earlier.sync();
     }
     await field.checkout.commit({ c: "c" });
     const task = await field.pitch({ onTopOf: heads.slice(0, 2) });
@@ -102,6 +108,7 @@ describe("inspecting", () => {
       exists: true,
       head,
       dirtyPaths: [],
+      ignoredFiles: [],
       unfinished: null,
       changedPaths: [":odd\tname", "a"],
       stat: { commits: 1, files: 2, insertions: 3, deletions: 1 },
@@ -109,6 +116,7 @@ describe("inspecting", () => {
 
     await task.folder.commit({ a: "1\n2\n" });
     await field.checkout.commit({ theirs: "x\n" });
+    await task.prepareTurn();
     await task.folder.git("merge", "-q", "--no-edit", "main");
     expect(await task.inspect()).toMatchObject({ changedPaths: [":odd\tname"], stat: { commits: 3 } });
     await task.folder.git("rebase", "-q", "main");
@@ -117,7 +125,7 @@ describe("inspecting", () => {
     task.folder.write({ "new dir/b": "draft\n" });
     await task.folder.git("config", "status.showUntrackedFiles", "no");
     expect(await task.inspect()).toMatchObject({ dirtyPaths: ["new dir/b"] });
-    const diff = await field.camps.diff(field.context, task.camp);
+    const diff = await task.opened.diff();
     expect(diff).toContain("+draft");
     expect(diff).not.toContain("theirs");
   });
@@ -127,12 +135,13 @@ describe("inspecting", () => {
     const task = await field.pitch();
     await task.folder.commit({ a: "ours\n" });
     await field.checkout.commit({ a: "theirs\n" });
+    await task.prepareTurn();
     await task.folder.run("git", ["rebase", "main"]);
     expect(await task.inspect()).toMatchObject({ unfinished: "a rebase is under way", dirtyPaths: ["a"] });
 
     await task.folder.git("rebase", "--abort");
     await task.folder.git("switch", "-qc", "elsewhere");
-    world.folder(task.camp.gitDir).write({ "index.lock": "" });
+    task.folder.write({ ".git/index.lock": "" });
     expect(await task.inspect()).toMatchObject({ unfinished: expect.stringContaining("not on the task's branch") });
   });
 });
@@ -148,16 +157,20 @@ describe("striking", () => {
     "a commit that was reverted": "echo precious > a && git commit -qam x && git revert --no-edit HEAD",
     "a commit off the branch": "git switch -q --detach && echo precious > a && git commit -qam x",
     "a commit that HEAD has left": "echo precious > a && git commit -qam x && git switch -q --detach HEAD^",
+    "a commit on a side branch": "git switch -qc side && echo precious > a && git commit -qam x && git switch -q -",
+    "a commit under a tag": "echo precious > a && git commit -qam x && git tag kept && git reset -q --hard HEAD^",
+    "an older stash": "echo precious > a && git stash -q && echo other > a && git stash -q",
+    "a stashed new file": "echo precious > new && git stash -qu",
     "a repository with no commit": "git init -q inner && echo precious > inner/x",
     "a repository's history": "git init -q in && cd in && echo precious > x && git add x && git commit -qm x && rm x",
     "a repository in the camp's place":
-      "rm .git && git init -q && echo precious > x && git add x && git commit -qm x && rm x",
+      "rm -rf .git && git init -q && echo precious > x && git add x && git commit -qm x && rm x",
     "an edit in a worktree in an ignored folder":
       "echo /sub/ >> $(git rev-parse --git-path info/exclude) && git worktree add -q sub/x && echo precious > sub/x/a",
     "an edit set aside by a rebase":
       "echo b > b && git add b && git commit -qm b && echo precious > a && GIT_SEQUENCE_EDITOR='echo break >' git rebase -q --autostash -i HEAD^",
   };
-  test.each(Object.entries(forms))("%s counts as work, is rescued, and is gone from the next task", async (_, work) => {
+  test.each(Object.entries(forms))("%s counts as work and is rescued", async (_, work) => {
     const field = await newField(world, { files: { a: "a\n" } });
     const task = await field.pitch();
     expect((await task.folder.run("sh", ["-c", work])).code).toBe(0);
@@ -166,14 +179,8 @@ describe("striking", () => {
     const ref = await task.strike();
     expect(ref).toBe(`refs/vx/rescue/${task.taskId}`);
     expect(await field.checkout.git("log", "-p", "-m", ref)).toContain("+precious");
-
-    const next = await field.pitch();
-    expect(next.camp.path).toBe(task.camp.path);
-    expect((await next.folder.run("grep", ["-r", "precious", "."])).stdout).toBe("");
-    expect(await next.inspect()).toMatchObject({ dirtyPaths: [], unfinished: null, stat: { commits: 0 } });
-    next.folder.write({ mine: "mine" });
-    await task.strike();
-    expect(next.folder.read("mine")).toBe("mine");
+    expect(existsSync(task.camp.path)).toBe(false);
+    expect(await task.strike()).toBe(ref);
   });
 
   test.each([
@@ -187,6 +194,7 @@ describe("striking", () => {
     await task.folder.commit({ a: "1\n" });
     await task.folder.commit({ a: "2\n" });
     await field.checkout.commit({ other: "x" });
+    await task.sync();
     expect((await field.checkout.run("sh", ["-c", landing, task.camp.branch])).code).toBe(0);
 
     await task.assertLanded();
@@ -205,13 +213,15 @@ describe("striking", () => {
     expect(await Promise.all(refs.map((ref) => field.checkout.git("show", `${ref}:a`)))).toEqual(["first", "second"]);
   });
 
-  test("work done in a camp after it was struck is rescued before the next task", async () => {
+  test("work done in a spare is rescued, and no task gets that spare", async () => {
     const field = await newField(world);
-    const task = await field.pitch();
-    await task.strike();
-    task.folder.write({ late: "late" });
+    await field.pitch({ spares: true });
+    const [spare] = await field.makeSpares();
+    spare.write({ late: "late" });
 
     expect((await field.pitch()).folder.has("late")).toBe(false);
+    await field.camps.strikeStrays(field.context);
+    expect([existsSync(spare.path), field.problems]).toEqual([false, []]);
     const ref = await field.checkout.git("for-each-ref", "--format=%(refname)", "refs/vx/rescue");
     expect(await field.checkout.git("show", `${ref}:late`)).toBe("late");
   });
@@ -222,11 +232,12 @@ describe("damage", () => {
     const field = await newField(world);
     const task = await field.pitch();
     const head = await task.folder.commit({ a: "a" });
+    await task.sync();
     rmSync(task.camp.path, { recursive: true });
 
     expect(await task.inspect()).toEqual({ exists: false });
     await expect(task.assertLanded()).rejects.toMatchObject(code("unlanded"));
-    expect(await field.camps.restore(field.context, task.taskId, task.camp)).toEqual(task.camp);
+    expect(await task.prepareTurn()).toEqual({ wasRepaired: true });
     expect(await task.inspect()).toMatchObject({ head, dirtyPaths: [], unfinished: null });
 
     rmSync(task.camp.path, { recursive: true });
@@ -234,17 +245,18 @@ describe("damage", () => {
     expect(await field.checkout.git("branch", "--list", "vx/*")).toBe("");
   });
 
-  test("files outlast the loss of git's record of the camp, and of vx's", async () => {
+  test("files outlast the loss of the camp's git folder, and of vx's record of it", async () => {
     const field = await newField(world);
     const task = await field.pitch();
     task.folder.write({ draft: "draft" });
-    rmSync(task.camp.gitDir, { recursive: true });
+    rmSync(join(task.camp.path, ".git"), { recursive: true });
     rmSync(join(field.home, "pool"), { recursive: true });
 
-    const { camps, context } = openField(world, field.checkout);
-    expect(camps.orphans(context.project.id, [])).toEqual([task.camp.path]);
-    expect(await camps.inspect(context, task.camp)).toMatchObject({ dirtyPaths: ["draft"], unfinished: null });
-    const { rescueRef } = await camps.strike(context, task.taskId, task.camp);
+    const restarted = openField(world, field.checkout);
+    expect(await restarted.camps.orphans(field.context.project.id, [])).toEqual([task.camp.path]);
+    const again = restarted.open(task.taskId, task.camp);
+    expect(await again.inspect()).toMatchObject({ dirtyPaths: ["draft"], unfinished: null });
+    const rescueRef = await again.strike();
     expect(await field.checkout.git("show", `${rescueRef}:draft`)).toBe("draft");
   });
 
@@ -253,12 +265,14 @@ describe("damage", () => {
     const task = await field.pitch();
     const moved = `${field.checkout.path} moved`;
     renameSync(field.checkout.path, moved);
-    await expect(task.inspect()).rejects.toMatchObject(code("checkout_missing"));
+    await task.folder.commit({ a: "a" });
+    expect(await task.inspect()).toMatchObject({ stat: { commits: 1 } });
+    await expect(task.sync()).rejects.toMatchObject(code("checkout_missing"));
     expect(existsSync(field.checkout.path)).toBe(false);
 
     field.projects.at(moved);
-    await task.folder.commit({ a: "a" });
-    expect(await task.inspect()).toMatchObject({ stat: { commits: 1 } });
+    await task.prepareTurn();
+    expect((await field.pitch()).folder.has("README.md")).toBe(true);
     expect(await world.folder(moved).git("show", `${await task.strike()}:a`)).toBe("a");
   });
 });

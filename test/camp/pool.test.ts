@@ -1,9 +1,10 @@
-import { chmodSync, existsSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
+import { chmodSync, readFileSync, rmSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Git } from "../../src/git/git.ts";
+import { Drivers } from "../../src/worker/drivers.ts";
 import { fileWorld, until } from "../support/index.ts";
-import { newField } from "./services.ts";
+import { newField, sh } from "./services.ts";
 
 const world = await fileWorld();
 const IGNORE = { ".gitignore": "deps/\n.env*\n*.log\n*.local\nsecrets/\n" };
@@ -17,81 +18,49 @@ function countingSetup(more = {}) {
 }
 
 describe("set-up", () => {
-  test("a struck camp is reused with its dependencies and caches, and nothing else of its last task", async () => {
+  test("a task finds nothing of the last one, not even in its dependencies", async () => {
     const { runs, ...options } = countingSetup();
     const field = await newField(world, options);
     const first = await field.pitch();
     expect(first.folder.read("port.local")).toBe(`${first.camp.port}\n`);
-    await first.folder.commit({ work: "work", "deps/built": "", "notes.log": "", ".env": "the soldier's" });
+    await first.folder.commit({ work: "work", "deps/built": "", "deps/lock": "edited", ".env": "the soldier's" });
+    await first.folder.git("config", "user.name", "Soldier");
     await first.strike();
     const tip = await field.checkout.commit({ newer: "" });
 
     const { camp, folder } = await field.pitch();
-    expect(camp).toMatchObject({ path: first.camp.path, baseCommit: tip });
-    expect(["deps/built", "port.local", "newer"].filter((name) => !folder.has(name))).toEqual([]);
-    expect(["work", "notes.log", ".env"].filter((name) => folder.has(name))).toEqual([]);
-    expect(await folder.git("reflog")).not.toContain("Change files");
-    expect(runs()).toBe(1);
+    expect(camp).toMatchObject({ baseCommit: tip });
+    expect(["work", "deps/built", ".env"].filter((name) => folder.has(name))).toEqual([]);
+    expect([folder.read("deps/lock"), await folder.git("config", "user.name"), runs()]).toEqual(["1", "Tester", 2]);
   });
 
-  test("of ignored folders only dependencies and caches stay, also those that ignore themselves", async () => {
-    const field = await newField(world, { files: { ".gitignore": "node_modules/\ndist/\nnotes/\n*.tsbuildinfo\n" } });
-    const first = await field.pitch();
-    const stay = ["node_modules/a/index.js", ".venv/pyvenv.cfg", ".venv/lib/a.py", ".pytest_cache/v/a"];
-    const go = ["dist/old.js", "notes/plan.md", "a.tsbuildinfo", "scratch/a"];
-    first.folder.write(Object.fromEntries([...stay, ...go].map((name) => [name, name])));
-    for (const folder of [".venv", ".pytest_cache", "scratch"]) first.folder.write({ [`${folder}/.gitignore`]: "*\n" });
-    first.folder.write({ "new/.gitignore": "out\n", "new/out": "" });
-    await first.strike();
-
-    const next = await field.pitch();
-    expect([...stay, ...go, "new"].filter((name) => next.folder.has(name))).toEqual(stay);
-    expect(await next.folder.git("status", "--porcelain")).toBe("");
-    expect(await field.checkout.git("for-each-ref", "refs/vx/rescue/camp-*")).toBe("");
-  });
-
-  test("it runs again when the last task has changed or removed what it made", async () => {
-    const setup = "mkdir -p deps dist; echo fresh | tee db.local dist/a > deps/a";
-    const field = await newField(world, {
-      files: { ".gitignore": "deps/\ndist/\n*.local\n" },
-      config: { camp: { setup } },
-    });
-    let task = await field.pitch();
-    for (const spoil of ["echo used > db.local", "echo used | tee dist/a > dist/b", "rm -r deps"]) {
-      await task.folder.run("sh", ["-c", spoil]);
-      await task.strike();
-      task = await field.pitch();
-      expect((await task.folder.run("sh", ["-c", "cat db.local dist/* deps/a"])).stdout).toBe("fresh\n".repeat(3));
-    }
-  });
-
-  test("it runs again when the base or the last task has changed an input", async () => {
+  test("a spare is set up again only when the base has changed an input", async () => {
     const { runs, ...options } = countingSetup();
     const field = await newField(world, options);
-    await (await field.pitch()).strike();
-    await field.checkout.commit({ lock: "2" });
-    const second = await field.pitch();
-    expect(second.folder.read("deps/lock")).toBe("2");
+    await field.pitch({ spares: true });
+    await field.makeSpares();
+    await field.checkout.commit({ other: "" });
+    expect((await field.pitch({ spares: true })).folder.has("other")).toBe(true);
+    expect(runs()).toBe(2);
 
-    second.folder.write({ lock: "3", "deps/lock": "3" });
-    await second.strike();
+    await field.makeSpares();
+    await field.checkout.commit({ lock: "2" });
     expect((await field.pitch()).folder.read("deps/lock")).toBe("2");
-    expect(runs()).toBe(3);
+    expect(runs()).toBe(4);
   });
 
-  test("inputs may be patterns at any depth, and where none are named every file is one", async () => {
-    for (const [setupInputs, expected] of [
-      [["./**/*.lock"], 2],
-      [[], 3],
-    ] as const) {
-      const { runs, ...options } = countingSetup({ setupInputs });
-      const field = await newField(world, options);
-      for (const files of [{}, {}, { "a/b/c.lock": "" }, { "a/other": "" }]) {
-        await field.checkout.commit(files);
-        await (await field.pitch()).strike();
-      }
-      expect(runs()).toBe(expected);
+  test.each([
+    ["may be patterns at any depth", ["./**/*.lock"], 3],
+    ["are all files where none are named", [], 4],
+  ])("inputs %s", async (_, setupInputs, expected) => {
+    const { runs, ...options } = countingSetup({ setupInputs });
+    const field = await newField(world, options);
+    await field.pitch({ spares: true });
+    for (const files of [{}, {}, { "a/b/c.lock": "" }, { "a/other": "" }]) {
+      await field.checkout.commit(files);
+      await field.makeSpares();
     }
+    expect(runs()).toBe(expected);
   });
 
   test("a failure carries its output, and leaves no camp or branch", async () => {
@@ -101,10 +70,9 @@ describe("set-up", () => {
       code: "setup_failed",
       message: expect.stringMatching(/exited with code 7\.\nno such package$/),
     });
-    expect(progress.join("\n")).toContain("ProjectContext up the camp");
-    expect((await field.checkout.git("worktree", "list")).split("\n")).toHaveLength(1);
+    expect(progress.join("\n")).toContain("Setting up the camp");
     expect(await field.checkout.git("branch", "--list", "vx/*")).toBe("");
-    expect(await field.camps.pool(field.context.project)).toEqual({ spares: 0, inUse: 0, bytes: 0 });
+    expect(await field.summarize()).toEqual({ spares: 0, inUse: 0, bytes: 0 });
   });
 
   test("an abort ends it, and leaves no camp", async () => {
@@ -112,19 +80,18 @@ describe("set-up", () => {
     const stop = new AbortController();
     const progress = (text: string) => text.endsWith(": started") && stop.abort(new Error("stopped"));
     await expect(field.pitch({ progress, signal: stop.signal })).rejects.toThrow("stopped");
-    expect((await field.checkout.git("worktree", "list")).split("\n")).toHaveLength(1);
+    expect(await field.summarize()).toMatchObject({ spares: 0, inUse: 0 });
   });
 
   test("what it leaves that git does not ignore is nobody's work, until someone changes it", async () => {
     const field = await newField(world, { config: { camp: { setup: "echo x >> README.md; echo x > generated" } } });
     const task = await field.pitch();
     expect(await task.inspect()).toMatchObject({ dirtyPaths: [] });
-    expect(await field.camps.diff(field.context, task.camp)).toBe("");
+    expect(await task.opened.diff()).toBe("");
     await task.assertLanded();
     task.folder.write({ generated: "by the soldier" });
     expect(await task.inspect()).toMatchObject({ dirtyPaths: ["generated"] });
-    await task.strike();
-    expect((await field.pitch()).folder.read("generated")).toBe("x\n");
+    expect(await field.checkout.git("diff", "--name-only", "main", await task.strike())).toBe("generated");
   });
 
   test("it does not run in a repository that the person has not trusted", async () => {
@@ -162,9 +129,10 @@ describe("copies", () => {
     field.checkout.write({ ".env": "1", ".env.old": "", "../shared.env": "shared" });
     chmodSync(join(field.checkout.path, ".env"), 0o600);
     symlinkSync("../shared.env", join(field.checkout.path, ".env.link"));
-    const first = await field.pitch();
+    const first = await field.pitch({ spares: true });
     first.folder.write({ ".env": "2", ".env.link": "changed" });
-    await first.strike();
+    const [spare] = await field.makeSpares();
+    spare.write({ ".env": "3" });
     rmSync(join(field.checkout.path, ".env.old"));
 
     const { folder } = await field.pitch();
@@ -196,39 +164,46 @@ describe("spares", () => {
   test("after a dispatch they are made, set up and opened, and a dispatch into one runs no set-up", async () => {
     const { runs, ...options } = countingSetup({ spares: 2, copy: [".env"] });
     const field = await newField(world, options);
+    const warmed: string[] = [];
+    const driver = { warm: async ({ directory }) => void warmed.push(directory) };
+    const drivers = vi.spyOn(Drivers.prototype, "get").mockResolvedValue(driver as never);
+    onTestFinished(() => drivers.mockRestore());
     field.checkout.write({ ".env": "old" });
     await field.pitch({ spares: true });
-    await field.camps.tend(field.context.project.id);
-    expect(new Set(field.warmed).size).toBe(2);
-    expect(await field.camps.pool(field.context.project)).toMatchObject({ spares: 2, inUse: 1 });
+    await field.makeSpares();
+    expect(new Set(warmed).size).toBe(2);
+    expect(await field.summarize()).toMatchObject({ spares: 2, inUse: 1 });
 
     field.checkout.write({ ".env": "newer" });
     const { camp, folder } = await field.pitch();
-    expect(field.warmed).toContain(camp.path);
+    expect(warmed).toContain(camp.path);
     expect(folder.read(".env")).toBe("newer");
     expect([runs(), field.problems]).toEqual([3, []]);
   });
 
-  test("a dispatch into one takes two git commands, and the proof of commits that were anticipated takes one", async () => {
+  test("a dispatch into one takes three git commands, and the proof of commits that were read before takes one", async () => {
     const field = await newField(world, countingSetup({ copy: [".env"] }));
     field.checkout.write({ ".env": "" });
     await field.checkout.git("pack-refs", "--all");
     await (await field.pitch({ spares: true })).strike();
-    await field.camps.tend(field.context.project.id);
+    await field.makeSpares();
     const attempt = vi.spyOn(Git.prototype, "attempt");
     onTestFinished(() => attempt.mockRestore());
     const commands = () => attempt.mock.calls.splice(0).map(([args]) => args[0]);
 
     const task = await field.pitch();
-    expect(commands()).toEqual(["status", "switch"]);
+    await task.prepareTurn();
+    expect(commands()).toEqual(["for-each-ref", "config", "status"]);
     await task.folder.commit({ a: "a\n" });
-    field.camps.anticipate(field.context, task.camp);
-    expect(commands()).toEqual(["log"]);
+    await task.inspect();
+    expect(commands().sort()).toEqual(["log", "status"]);
     expect(await task.inspect()).toMatchObject({ changedPaths: ["a"] });
     expect(commands()).toEqual(["status"]);
 
-    await field.checkout.git("merge", "-q", task.camp.branch);
-    expect(await task.inspect()).toMatchObject({ changedPaths: [] });
+    await task.sync();
+    commands();
+    await task.sync();
+    expect(commands()).toEqual([]);
   });
 
   test("a dispatch takes over the spare that is being set up", async () => {
@@ -238,7 +213,7 @@ describe("spares", () => {
     world.folder(world.root).write({ gate: "" });
     await field.pitch({ spares: true });
     rmSync(gate);
-    void field.camps.tend(field.context.project.id);
+    void field.makeSpares();
     await until(() => readFileSync(started, "utf8").length === 2);
 
     await field.pitch({ progress: () => world.folder(world.root).write({ gate: "" }) });
@@ -251,9 +226,8 @@ describe("spares", () => {
     await field.pitch({ base: "brief", spares: true });
     await field.checkout.git("branch", "-D", "brief");
     await field.checkout.commit({ newer: "" });
-    await field.camps.tend(field.context.project.id);
-    await field.camps.stop();
-    expect([world.folder(field.warmed[0]).has("newer"), field.problems]).toEqual([true, []]);
+    const [spare] = await field.makeSpares();
+    expect([spare.has("newer"), field.problems]).toEqual([true, []]);
   });
 
   test("a forecast keeps more ready, until it is withdrawn", async () => {
@@ -262,56 +236,41 @@ describe("spares", () => {
     await field.pitch({ spares: true });
     for (const [count, spares] of [
       [5, 5],
-      [0, 3],
+      [0, 1],
     ]) {
-      field.camps.forecast(project.id, "campaign", count);
-      await field.camps.tend(project.id);
-      expect(await field.camps.pool(project)).toMatchObject({ spares });
+      field.camps.spares.forecast(project.id, "campaign", count);
+      await field.makeSpares();
+      expect(await field.summarize()).toMatchObject({ spares });
     }
-    expect(new Set(field.warmed).size).toBe(5);
-    await field.camps.stop();
-  });
-
-  test("a spare that was deleted by hand is made again", async () => {
-    const field = await newField(world);
-    const first = await field.pitch();
-    await first.strike();
-    rmSync(first.camp.path, { recursive: true });
-    expect(existsSync(join((await field.pitch()).camp.path, "README.md"))).toBe(true);
   });
 
   test.each([
-    ["hid a deletion", "git update-index --skip-worktree README.md; rm README.md"],
-    ["changed its git settings", "git config extensions.worktreeConfig true; git config --worktree user.name Soldier"],
-  ])("the next task notices nothing of one that %s", async (_, script) => {
+    ["was deleted by hand", "rm -rf $PWD"],
+    ["has lost its git folder", "rm -rf .git"],
+    ["has lost its mirror", 'rm -rf "$(dirname "$(cat .git/objects/info/alternates)")"'],
+    ["has an index that a power cut emptied", ": > .git/index"],
+  ])("a spare that %s does not stop a dispatch", async (_, damage) => {
     const field = await newField(world);
-    const first = await field.pitch();
-    await first.folder.run("sh", ["-c", script]);
-    await first.strike();
-    const { folder } = await field.pitch();
-    expect([folder.has("README.md"), await folder.git("config", "user.name")]).toEqual([true, "Tester"]);
+    await field.pitch({ spares: true });
+    await sh((await field.makeSpares())[0], damage);
+    const task = await field.pitch();
+    expect(task.folder.has("README.md")).toBe(true);
+    expect(await task.inspect()).toMatchObject({ dirtyPaths: [] });
   });
 
-  test("an index that a power cut has emptied stops neither a strike nor a dispatch", async () => {
-    const field = await newField(world);
-    const first = await field.pitch();
-    const cut = () => world.folder(first.camp.gitDir).write({ index: "" });
-    cut();
-    expect(await first.strike()).toBeNull();
-    cut();
-    expect(await (await field.pitch()).inspect()).toMatchObject({ dirtyPaths: [] });
+  test("an index that a power cut has emptied does not stop a strike", async () => {
+    const task = await (await newField(world)).pitch();
+    task.folder.write({ ".git/index": "" });
+    expect(await task.strike()).toBeNull();
   });
 
-  test("a borrowed camp has exactly the commit's files, and is given back even after a failure", async () => {
+  test("a camp for checks has exactly the commit's files, and is removed even after a failure", async () => {
     const field = await newField(world);
     const commit = await field.checkout.commit({ a: "a" });
     await field.checkout.commit({ b: "b" });
-    const failing = field.camps.borrow(field.context, commit, async ({ path }) => {
-      world.folder(path).write({ litter: "" });
-      throw new Error(await world.folder(path).git("ls-files"));
-    });
-    await expect(failing).rejects.toThrow(/^README.md\na$/);
-    expect((await field.pitch()).folder.has("litter")).toBe(false);
+    const runs = await field.camps.runChecks(field.context, commit, [["list", "ls; touch litter; false"]]);
+    expect(runs).toMatchObject([{ ok: false, output: expect.stringMatching(/^README.md\na\s*$/) }]);
+    expect(await field.summarize()).toMatchObject({ spares: 0, inUse: 0 });
     expect(await field.checkout.git("for-each-ref", "refs/vx")).toBe("");
   });
 });

@@ -12,11 +12,13 @@ const LOCAL = ["-c", "protocol.file.allow=always"];
 const open = (checkout: Project) => withQueue(openField(world, checkout, join(world.root, `state-${++homes}`)));
 let homes = 0;
 
-/** Two siblings are checked, land and are struck, and a third task reuses a camp. */
+/** Two siblings are checked, land and are struck, and a third task starts on their work. */
 async function goRound(checkout: Project) {
   const line = open(checkout);
   const tasks = [await line.work({ "in/1": "1" }), await line.work({ "in/2": "2" })];
-  const outcomes = await Promise.all(tasks.map((task) => line.land(task, { checks: { test: "test -f in/1" } })));
+  const outcomes = await Promise.all(
+    tasks.map((task) => line.land(task, { checks: () => ({ test: "test -f in/1" }) })),
+  );
   expect(outcomes).toMatchObject([{ result: "landed" }, { result: "landed" }]);
   for (const task of tasks) expect(await task.strike()).toBeNull();
   expect([checkout.read("in/1"), checkout.read("in/2"), await checkout.git("status", "-s")]).toEqual(["1", "2", ""]);
@@ -50,15 +52,14 @@ test("a worktree of another checkout, and of a bare repository", async () => {
   }
 });
 
-test("settings with which a camp would share the checkout's files are refused, and those files stay", async () => {
+test("`core.worktree` does not make git in a camp act on the checkout's files", async () => {
   const checkout = await world.project({ files: FILES });
   await checkout.git("config", "core.worktree", checkout.path);
   await checkout.git("config", "extensions.worktreeConfig", "true");
+  const { next } = await goRound(checkout);
   checkout.write({ "top.txt": "mine" });
-  const outcome = await open(checkout)
-    .pitch()
-    .catch((error) => error.code);
-  expect([checkout.read("top.txt"), outcome]).toEqual(["mine", "worktree_shared"]);
+  await next.folder.git("reset", "--hard");
+  expect(checkout.read("top.txt")).toBe("mine");
 });
 
 test("SHA-256 object names", async () => {
@@ -100,7 +101,7 @@ test("hooks run for a camp's checkout and a soldier's commits, and a failing one
 
   hook("post-checkout", "echo the hook says no >&2; exit 2");
   await expect(line.pitch()).rejects.toMatchObject({ message: expect.stringContaining("the hook says no") });
-  expect((await checkout.git("branch", "--list", "vx/*")).split("\n")).toHaveLength(1);
+  expect(await line.summarize()).toMatchObject({ inUse: 1, spares: 0 });
 });
 
 test.skipIf(missing("git-lfs"))(
@@ -114,14 +115,16 @@ test.skipIf(missing("git-lfs"))(
     const task = await line.work({ "new.bin": "new content" });
     expect(task.folder.read("big.bin")).toBe("big content");
     await checkout.commit({ other: "" });
-    expect(await line.land(task, { checks: { test: "grep content new.bin" } })).toMatchObject({ result: "landed" });
+    expect(await line.land(task, { checks: () => ({ test: "grep content new.bin" }) })).toMatchObject({
+      result: "landed",
+    });
     expect(checkout.read("new.bin")).toBe("new content");
     expect(await checkout.git("show", "HEAD:new.bin")).toContain("git-lfs");
 
     await line.camps.clear(line.context);
     await checkout.git("config", "filter.lfs.process", "absent/git-lfs filter-process");
     await expect(line.pitch()).rejects.toMatchObject({ hint: expect.stringContaining("Install git-lfs") });
-    expect((await checkout.git("worktree", "list")).split("\n")).toHaveLength(2);
+    expect(await line.summarize()).toMatchObject({ inUse: 1, spares: 0 });
   },
 );
 
@@ -174,7 +177,7 @@ describe("submodules", () => {
     const head = await task.folder.commit();
     expect(await task.inspect()).toMatchObject({ dirtyPaths: [], changedPaths: ["vendor/my lib"] });
 
-    const checks = { test: "grep newer 'vendor/my lib/l'" };
+    const checks = () => ({ test: "grep newer 'vendor/my lib/l'" });
     expect(await line.land(task, { checks })).toMatchObject({ result: "landed" });
     expect(await task.strike({ landedHead: head })).toBeNull();
     await line.camps.clear(line.context);

@@ -10,9 +10,12 @@ type Pitched = Awaited<ReturnType<Field["pitch"]>>;
 /** A merge queue over a field's camps, without the task engine. */
 export function withQueue(field: Field) {
   const queue = new MergeQueue(field);
-  const land = async ({ taskId, camp }: Pitched, more: Partial<Submission> = {}) => {
+  const land = async ({ taskId, camp, opened }: Pitched, more: Partial<Submission> = {}) => {
     const { context } = field;
-    const read = async () => commitsChange(gitOf(context), await field.checkout.git("rev-parse", camp.branch), camp);
+    const read = async () => {
+      await opened.collect();
+      return commitsChange(gitOf(context), await field.checkout.git("rev-parse", camp.branch), camp);
+    };
     return (await queue.submit({ id: taskId, context, base: camp.base, read, ...more })).outcome;
   };
   /** A camp with one commit. */

@@ -37,7 +37,7 @@ export interface ProjectOptions {
 }
 
 /** Programs that are often installed outside the system's folders. */
-const TOOLS = ["git", "git-lfs", "tmux", "rg", "gh", "npm", "npx", "zsh", "fish"];
+const TOOLS = ["git", "git-lfs", "git-crypt", "tmux", "rg", "gh", "npm", "npx", "zsh", "fish"];
 /** A world must not find the machine's own copies of these. */
 const HIDDEN = /^(vx|node|opencode.*|claude|codex|pi|herdr|xdg-open|open|notify-send|osascript)$/;
 

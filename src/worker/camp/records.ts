@@ -143,9 +143,8 @@ export class CampRecords {
       return { id, path, port, holder, branch, commit, isRecorded: true };
     });
     const unrecorded = listFolder(campsFolder(this.#home, project))
-      .filter((id) => !this.#records.get(id))
+      .filter((id) => /^camp-\w+$/.test(id) && !this.#records.get(id))
       .map((id) => ({ id, path: this.pathOf({ project, id }) }))
-      .filter(({ path }) => existsSync(join(path, ".git")))
       .map((place) => ({ ...place, port: 0, holder: null, branch: null, commit: null, isRecorded: false }));
     return [...recorded, ...unrecorded];
   }

@@ -10,7 +10,7 @@ import { innerWorktrees } from "../../git/worktree.ts";
 import type { RepositoryCommit } from "../../host/camps.ts";
 import { readOrEmpty } from "../../store/files.ts";
 import { findIgnoredWork } from "./ignored.ts";
-import type { CampRecord } from "./records.ts";
+import { type CampRecord, withoutSetupFiles } from "./records.ts";
 import { givenCommits, isCampRepository } from "./repository.ts";
 
 /** All that is in one working tree and its repository, and may be nowhere else. */
@@ -18,7 +18,8 @@ export interface Unsaved {
   git: Git;
   head: string | null;
   dirty: string[];
-  misreported: string[];
+  /** Files that look changed and are nobody's work: what set-up left, and those that git misreports. */
+  notWork: string[];
   ignored: string[];
   /** The tips of the commits that were made here. */
   commits: string[];
@@ -57,7 +58,12 @@ export async function findUnsaved(git: Git, record: CampRecord | undefined, know
     const hasWork = untracked.includes(path) || unsaved.commits.length > 0 || uncommittedPaths(unsaved).length > 0;
     if (hasWork) nested.push({ path, unsaved });
   }
-  return { git, head, dirty, misreported, ignored: files, commits, stashes: [...stashes, ...autostash(git)], nested };
+  const work = new Set(record ? withoutSetupFiles(record, dirty) : dirty);
+  const notWork = [
+    ...misreported,
+    ...dirty.filter((path) => !work.has(path) && !paths.includes(path.replace(/\/$/, ""))),
+  ];
+  return { git, head, dirty, notWork, ignored: files, commits, stashes: [...stashes, ...autostash(git)], nested };
 }
 
 export function uncommittedPaths({ dirty, nested, stashes }: Unsaved): string[] {
@@ -76,7 +82,7 @@ export async function commitUnsaved(
   name: string,
   repository = "",
 ): Promise<[RepositoryCommit, ...RepositoryCommit[]]> {
-  const { git, head, ignored, misreported } = unsaved;
+  const { git, head, ignored, notWork } = unsaved;
   const parents = [...(head ? [head] : []), ...commits, ...unsaved.stashes];
   const grafts = new Map<string, string>();
   const submodules: RepositoryCommit[] = [];
@@ -92,7 +98,7 @@ export async function commitUnsaved(
       parents.push(whole.commit);
     }
   }
-  const tree = await snapshotTree(git, { grafts, ignored, without: misreported });
+  const tree = await snapshotTree(git, { grafts, ignored, without: notWork });
   // It fails during a conflict, whose sides are in commits anyway.
   const staged = (await git.attempt(["write-tree"])).stdout.trim();
   if (staged && staged !== tree && (!head || staged !== (await treeOf(git, head)))) {
