@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
+import { digestOf } from "../../store/id.ts";
 import { Records } from "../../store/records.ts";
 import type { DriverDeps, ModelCatalogue, Site, SoldierDriver } from "../soldier.ts";
 import type { DetachedHarness } from "./dialect.ts";
@@ -39,7 +39,7 @@ export function detachedDriver<Notes>({ home, log }: DriverDeps, harness: Detach
     fresh: boolean,
     find: () => Promise<ModelCatalogue | undefined>,
   ): Promise<ProbeResult> {
-    const id = digest([harness.title, ...topic]);
+    const id = digestOf([harness.title, ...topic]);
     const known = fresh ? undefined : cache.read(id);
     const isValid = known?.stamp === stamp;
     if (isValid && (!known.catalogue || Date.now() - known.at < MODELS_FRESH_FOR)) return known;
@@ -62,7 +62,7 @@ export function detachedDriver<Notes>({ home, log }: DriverDeps, harness: Detach
 
     async ready(site) {
       const path = locate(harness, site.env);
-      const stamp = digest([fileStamp(path), harness.oldestVersion]);
+      const stamp = digestOf([fileStamp(path), harness.oldestVersion]);
       await cachedProbe(["version", path], stamp, false, async () => void (await checkVersion(harness, path, site)));
     },
 
@@ -70,7 +70,7 @@ export function detachedDriver<Notes>({ home, log }: DriverDeps, harness: Detach
       const path = locate(harness, site.env);
       const files = harness.settingsFiles?.(site) ?? [];
       const topic = ["models", path, site.directory, site.env.HOME, files, modelVariables(site)];
-      const stamp = digest([path, ...files].map(fileStamp));
+      const stamp = digestOf([path, ...files].map(fileStamp));
       const find = (): Promise<ModelCatalogue> => harness.models(path, site);
       const { catalogue } = await cachedProbe(topic, stamp, options?.fresh ?? false, find);
       return catalogue ?? { offers: [], open: true };
@@ -95,8 +95,4 @@ function modelVariables({ env }: Site): string[] {
       return /_(API_KEY|AUTH_TOKEN|BASE_URL)$/.test(name) ? name : [];
     })
     .sort();
-}
-
-function digest(value: unknown): string {
-  return createHash("sha256").update(JSON.stringify(value)).digest("hex").slice(0, 24);
 }
