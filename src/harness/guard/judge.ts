@@ -70,7 +70,7 @@ function judgePaths({ policy, camp, readable }: Bounds, kind: "read" | "search" 
       const refusal = `Permission denied: ${path} is outside your camp. Work only in ${camp}.`;
       return { ...verdict("deny", `${kind} ${spelled}`), refusal };
     }
-    // Rewriting the worktree's `.git` file would point git at another repository.
+    // The settings and hooks in `.git` name commands that git runs, which would get round the shell rules.
     if (kind === "edit" && /^\.git(\/|$)/i.test(name)) decisions.push("deny");
     // The rules are about files, so any folder in the camp may be listed.
     if (kind !== "edit" && existsSync(`${real}/.`)) continue;
