@@ -1,4 +1,5 @@
 import { confinementCases } from "./confinement.ts";
+import { gitCases } from "./git.ts";
 import { subjects } from "./subjects.ts";
 import { prepareTrial } from "./trial.ts";
 import { troubleCases } from "./trouble.ts";
@@ -8,6 +9,7 @@ import { workCases } from "./work.ts";
 export async function conform(name: keyof typeof subjects) {
   const trial = await prepareTrial(subjects[name]);
   workCases(trial);
+  gitCases(trial);
   confinementCases(trial);
   troubleCases(trial);
 }
