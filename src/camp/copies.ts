@@ -1,11 +1,13 @@
-import { lstatSync, readdirSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { existsSync, lstatSync, readdirSync, statSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import picomatch from "picomatch";
 import { type GlobRule, parseGlob } from "../base/globs.ts";
 import { readText } from "../config/document.ts";
 import type { Git } from "../git/git.ts";
+import type { Checkout } from "../git/repository.ts";
 import { listIgnored } from "../git/status.ts";
-import { HARNESS_FILES, HARNESS_STATE, PRIVATE_HARNESS_FILES } from "../harness/project-files.ts";
+import { HARNESS_FILES, HARNESS_STATE, MAIN_CHECKOUT_FILE, PRIVATE_HARNESS_FILES } from "../harness/project-files.ts";
+import type { FileCopy } from "../host/camps.ts";
 import { listFolder, unlessMissing } from "../store/files.ts";
 
 /** A folder with more files than this holds something other than settings. */
@@ -60,6 +62,13 @@ export function findSessionFiles(
     paths: [...harnessFiles, ...hooks],
     excluded: [...harnessFiles.filter((path) => PRIVATE_HARNESS_FILES.includes(path)), ...hooks],
   };
+}
+
+/** What a harness in a linked worktree reads from the main checkout, where the worktree has no such file itself. */
+export function findMainCheckoutFiles({ root, commonDir }: Checkout): FileCopy[] {
+  if (basename(commonDir) !== ".git") return [];
+  const from = join(dirname(commonDir), MAIN_CHECKOUT_FILE);
+  return existsSync(from) && !existsSync(join(root, MAIN_CHECKOUT_FILE)) ? [{ from, to: MAIN_CHECKOUT_FILE }] : [];
 }
 
 /** Lines in the syntax of `.gitignore`. */

@@ -9,7 +9,7 @@ import { fetchArguments, isRepository, submodulesOf } from "../git/submodules.ts
 import type { CampSource, FileCopy, RepositorySource } from "../host/camps.ts";
 import type { Host } from "../host/host.ts";
 import { gitOf, type ProjectContext } from "../project/context.ts";
-import { findRequestedCopies, findSessionFiles } from "./copies.ts";
+import { findMainCheckoutFiles, findRequestedCopies, findSessionFiles } from "./copies.ts";
 import { readSettings, settingsForCamp } from "./settings.ts";
 import type { LocalRepository, Transfers } from "./transfer.ts";
 
@@ -45,12 +45,13 @@ export async function sendSource(
   ]);
   const session = findSessionFiles(project.root, hooksFolder);
   const copies = [...new Set([...requested, ...session.paths])].map((to) => ({ from: join(project.root, to), to }));
+  const shared = findMainCheckoutFiles(project);
   return {
     project: project.id,
     repositories,
-    copies: await upload(deps.host, project.id, copies),
+    copies: await upload(deps.host, project.id, [...copies, ...shared]),
     requested,
-    excluded: session.excluded,
+    excluded: [...session.excluded, ...shared.map(({ to }) => to)],
     setup: camp.setup ? { command: camp.setup, inputs: camp.setupInputs } : null,
     timeout: commandTimeout,
     env,

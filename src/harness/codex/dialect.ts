@@ -8,6 +8,7 @@ import { addUsage, type Failure, NO_USAGE, type Outcome, type Usage, usageSchema
 import { usageSince } from "../usage.ts";
 import { handleRequest, replyTargetSchema, respond } from "./approvals.ts";
 import { sandboxOf } from "./confinement.ts";
+import { campTrust, campTrustSchema, NO_TRUST, TRUST_REQUEST } from "./trust.ts";
 import {
   type Item,
   type Notification,
@@ -32,6 +33,7 @@ const notesSchema = z.object({
   questions: z.string().default(""),
   retries: z.number().default(0),
   resetAt: z.number().nullable().default(null),
+  trust: campTrustSchema.default(NO_TRUST),
 });
 type Notes = z.infer<typeof notesSchema>;
 type CodexConversation = Conversation<Notes>;
@@ -55,8 +57,7 @@ export const dialect: Dialect<Notes> = {
   notes: notesSchema,
 
   initialize(conversation) {
-    for (const line of HANDSHAKE) conversation.send(line);
-    conversation.send({ id: "hooks", method: "hooks/list", params: { cwds: [conversation.spec.camp.path] } });
+    for (const line of [...HANDSHAKE, TRUST_REQUEST]) conversation.send(line);
   },
 
   prompt(conversation, message) {
@@ -74,7 +75,10 @@ export const dialect: Dialect<Notes> = {
 
   handleLine(conversation, line) {
     const { id, method } = Object(line);
-    if (method === undefined) {
+    if (method === undefined && id === TRUST_REQUEST.id) {
+      conversation.notes.trust = campTrust(line, conversation.spec);
+      conversation.send({ id: "hooks", method: "hooks/list", params: { cwds: [conversation.spec.camp.path] } });
+    } else if (method === undefined) {
       const response = responseSchema.safeParse(line).data;
       if (response) handleResponse(conversation, response);
     } else if (id !== undefined) {
@@ -136,6 +140,7 @@ function handleResponse(conversation: CodexConversation, { id, error, result }: 
 
 function openThread(conversation: CodexConversation, guard: { key: string; currentHash: string } | undefined): void {
   const { spec, record } = conversation;
+  const { projects, hooks } = conversation.notes.trust;
   if (!guard) {
     conversation.refuse({
       cause: "other",
@@ -150,8 +155,8 @@ function openThread(conversation: CodexConversation, guard: { key: string; curre
     approvalPolicy: "on-request",
     approvalsReviewer: "user",
     developerInstructions: spec.instructions,
-    // Codex runs only the hooks that it has been told to trust, and vx vouches for none but its own.
-    config: { "hooks.state": { [guard.key]: { trusted_hash: guard.currentHash } } },
+    // Codex runs only the hooks that it has been told to trust, and vx adds none but its own.
+    config: { projects, "hooks.state": { ...hooks, [guard.key]: { trusted_hash: guard.currentHash } } },
   };
   const resumed = { ...params, threadId: record.session, excludeTurns: true };
   conversation.send({

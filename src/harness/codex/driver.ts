@@ -9,6 +9,7 @@ import type { DriverDeps, ModelCatalogue, Site, SoldierDriver, SoldierSpec } fro
 import { cannotEnforce } from "./confinement.ts";
 import { dialect, HANDSHAKE } from "./dialect.ts";
 import { codexSetup } from "./setup.ts";
+import { campTrust, NO_TRUST, TRUST_REQUEST, trustSettings } from "./trust.ts";
 import { configSchema, modelsSchema, responseSchema } from "./wire.ts";
 
 /** Tools that act beyond the sandbox. */
@@ -25,14 +26,23 @@ export function createDriver(deps: DriverDeps): SoldierDriver {
     dialect,
     cannotEnforce,
     command: (plan) => ({ argv: [plan.program, "app-server", ...settings(plan).flatMap((one) => ["-c", one])] }),
-    // The shared daemon would keep the thread open, and so unwritable, after the person has left it.
-    attach: (session, spec) => ["resume", "--no-daemon", "-c", writableRoots(spec), session],
+    attach,
     settingsFiles: ({ env, directory }) => [
       ...["config.toml", "auth.json"].map((name) => join(env.CODEX_HOME ?? `${env.HOME}/.codex`, name)),
       join(directory, ".codex", "config.toml"),
     ],
     models,
   });
+}
+
+async function attach(session: string, spec: SoldierSpec, program: string): Promise<string[]> {
+  const site = { env: spec.places, directory: spec.camp.path };
+  const trust = await queryHarness([program, "app-server"], site, [...HANDSHAKE, TRUST_REQUEST], (line) =>
+    responseSchema.safeParse(line).data?.id === TRUST_REQUEST.id ? campTrust(line, spec) : undefined,
+  ).catch(() => NO_TRUST);
+  const overrides = [writableRoots(spec), ...trustSettings(trust)].flatMap((one) => ["-c", one]);
+  // The shared daemon would keep the thread open, and so unwritable, after the person has left it.
+  return ["resume", "--no-daemon", ...overrides, session];
 }
 
 /** As TOML, in which JSON's strings and lists are valid too. */

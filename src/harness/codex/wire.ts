@@ -88,6 +88,11 @@ export type ServerRequest = z.infer<typeof requestSchema>;
 
 const hookSchema = z.object({ key: z.string(), source: z.string(), currentHash: z.string() });
 
+export const hookStateSchema = z.object({
+  trusted_hash: z.string().optional().catch(undefined),
+  enabled: z.boolean().optional().catch(undefined),
+});
+
 export const responseSchema = z.object({
   id: z.string(),
   error: z.object({ message: z.string() }).optional(),
@@ -122,6 +127,17 @@ export const configSchema = z.object({
       model: z.string().nullish(),
       model_provider: z.string().nullish(),
       openai_base_url: z.string().nullish(),
+    }),
+  }),
+});
+
+/** The reply to `config/read`, for what the person has trusted. Both maps are keyed by paths. */
+export const trustSchema = z.object({
+  id: z.literal("trust"),
+  result: z.object({
+    config: z.object({
+      projects: z.record(z.string(), z.object({ trust_level: z.string().nullish() })).catch({}),
+      hooks: z.object({ state: z.record(z.string(), hookStateSchema) }).catch({ state: {} }),
     }),
   }),
 });

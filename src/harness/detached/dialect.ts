@@ -31,6 +31,8 @@ export interface LaunchPlan {
   /** The files that hold the soldier's instructions and the guard's configuration. */
   instructionsFile: string;
   guardConfigFile: string;
+  /** A private folder, not yet made, that is removed when the process ends. */
+  runDirectory: string;
 }
 
 /** All that is particular to one harness that runs as a detached process. */
@@ -48,7 +50,7 @@ export interface DetachedHarness<Notes> {
   /** `env` is added to the soldier's own. */
   command(plan: LaunchPlan): { argv: string[]; env?: Environment };
   /** The arguments that open a session in its own UI. */
-  attach(session: string, spec: SoldierSpec): string[];
+  attach(session: string, spec: SoldierSpec, program: string): string[] | Promise<string[]>;
   /** The files whose change makes the list of models stale. */
   settingsFiles?(site: Site): string[];
   models(program: string, site: Site): Promise<ModelCatalogue>;

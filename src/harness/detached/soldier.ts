@@ -130,9 +130,10 @@ export class DetachedSoldier<Notes> implements Soldier {
       });
     }
     const task = this.#spec.key.replace(/-\d+$/, "");
+    const command = locate(this.#harness, this.#spec.places);
     return {
-      command: locate(this.#harness, this.#spec.places),
-      args: this.#harness.attach(session, this.#spec),
+      command,
+      args: await this.#harness.attach(session, this.#spec, command),
       cwd: this.#spec.camp.path,
       // It keeps the camp's copy of the commander's hooks quiet.
       env: { [TASK_VARIABLE]: task },
@@ -168,6 +169,7 @@ export class DetachedSoldier<Notes> implements Soldier {
       session: record.resumable ? record.session : null,
       instructionsFile: join(spec.stateDirectory, "instructions.md"),
       guardConfigFile: join(spec.stateDirectory, "orders.json"),
+      runDirectory: this.#process.directory,
     };
     mkdirSync(spec.stateDirectory, { recursive: true, mode: 0o700 });
     writeFileSync(plan.instructionsFile, spec.instructions, { mode: 0o600 });
