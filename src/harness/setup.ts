@@ -65,7 +65,7 @@ export interface HarnessSetup {
   /** The folder in which it finds a project's skills. */
   skills: string;
   parts(): Part[];
-  /** What the person must do in the harness itself, since vx never edits its global configuration. */
+  /** What the person must do in the harness itself, since `vx init` never edits its global configuration. */
   advice?: string;
   /** Whether its commander will be woken. They start no service and send no prompt. */
   checks(examination: Examination): Promise<Check[]>;
