@@ -1,11 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { MAX_RETURNS } from "../../src/campaign/building.ts";
 import { type Campaign, campaignSchema, type Draft, type TaskReport } from "../../src/campaign/campaign.ts";
 import { type Job, jobsOf } from "../../src/campaign/jobs.ts";
 import { type CampaignEvent, createCampaign, transition } from "../../src/campaign/machine.ts";
 import { digest, followUpFor, orderFor } from "../../src/campaign/prompts.ts";
 import { itemStatus, questionsOf, statusOf } from "../../src/campaign/status.ts";
+import { MAX_REPAIRS } from "../../src/delivery/repair.ts";
 import { NO_USAGE } from "../../src/harness/events.ts";
 
 type Dice = (sides: number) => number;
@@ -242,7 +242,7 @@ test.each([
     while (simulation.step(outcome));
     simulation.apply({ type: "reconsidered" });
 
-    expect(roles).toEqual([...Array(1 + MAX_RETURNS[kind]).fill("engineer"), "specialist"]);
+    expect(roles).toEqual([...Array(1 + MAX_REPAIRS.item[kind]).fill("engineer"), "specialist"]);
     expect(simulation.wakes).toEqual([expect.stringContaining("`vx decide c retry` or `vx decide c skip`")]);
   },
 );

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { rule } from "../../src/campaign/answer.ts";
+import { interpretAnswer } from "../../src/campaign/answer.ts";
 import type { Question } from "../../src/campaign/status.ts";
 import { readLesson, readVerdict } from "../../src/campaign/verdicts.ts";
 
@@ -51,12 +51,12 @@ test.each([
   [budget, "$7.50", { action: "continue", limit: 7.5 }],
   [budget, "continue", { action: "continue" }],
 ])("an answer is ruled on: %#", (question, reply, ruling) => {
-  expect(rule("c", question, reply)).toEqual(ruling);
+  expect(interpretAnswer("c", question, reply)).toEqual(ruling);
 });
 
 test.each(["proceed, but without the cache", "no", "retry", "cancel the second item"])(
   "%j neither passes nor cancels a gate",
   (reply) => {
-    expect(() => rule("c", gate, reply)).toThrow("does not answer");
+    expect(() => interpretAnswer("c", gate, reply)).toThrow("does not answer");
   },
 );

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { rule } from "../../src/task/answer.ts";
+import { interpretAnswer } from "../../src/task/answer.ts";
 import { findDecision } from "../../src/task/decision.ts";
 
 test.each([
@@ -37,18 +37,21 @@ test.each([
   ["no, use the script", "deny"],
   [null, "deny"],
 ])("%j to a permission means %s", (reply, kind) => {
-  expect(rule("t", permission, reply).answer.kind).toBe(kind);
+  expect(interpretAnswer("t", permission, reply).answer.kind).toBe(kind);
 });
 
 test.each(["maybe", "allow unless it deletes", "3"])("%j never grants a permission", (reply) => {
-  expect(() => rule("t", permission, reply)).toThrow(/does not answer this permission question/);
+  expect(() => interpretAnswer("t", permission, reply)).toThrow(/does not answer this permission question/);
 });
 
 test("an option that is a number wins over the option at that place", () => {
   const question = { kind: "decision", text: "How many?", options: ["2", "1"] };
-  expect(rule("t", question, "1")).toEqual({ action: "prompt", text: "1" });
+  expect(interpretAnswer("t", question, "1")).toEqual({ action: "prompt", text: "1" });
 });
 
 test("a budget takes a new limit", () => {
-  expect(rule("t", { kind: "budget", options: ["continue", "stop"] }, "$40")).toEqual({ action: "resume", limit: 40 });
+  expect(interpretAnswer("t", { kind: "budget", options: ["continue", "stop"] }, "$40")).toEqual({
+    action: "resume",
+    limit: 40,
+  });
 });

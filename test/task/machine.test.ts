@@ -1,18 +1,8 @@
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
-import { transition } from "../../src/task/machine.ts";
-import { isClosed, lastMessageId, taskSchema } from "../../src/task/task.ts";
-import { camp, choice, facts, queuedTask } from "./example.ts";
+import { isClosed, taskSchema } from "../../src/task/task.ts";
+import { accept, after, camp, choice, facts, finished, running } from "./example.ts";
 
-const after = (task, ...events) => events.reduce((next, event) => transition(next, event, 1), task);
-const accept = (task) => after(task, { type: "accepted", message: lastMessageId(task) });
-const running = (kind?) => accept(after(queuedTask(kind), { type: "pitched", camp }, { type: "enlisted" }));
-const finished = (text, found = facts()) => ({
-  type: "ended",
-  turn: text,
-  ending: { kind: "finished", text },
-  facts: found,
-});
 const truncated = (text, continuations = 0) => ({
   type: "ended",
   turn: text,
@@ -48,6 +38,17 @@ describe("the end of a turn", () => {
     const task = after(accept(reminded), finished("Really done!", found));
     expect(task.state).toEqual({ status: "unconfirmed", reason: expect.stringContaining(named) });
     expect(task.outbox).toEqual([]);
+  });
+
+  test("new files that git ignores are pointed out once, then named with the result", () => {
+    const found = facts({ ignoredFiles: ["src/lib/util.js"] });
+    const told = after(running(), finished("Done!", found));
+    expect(told.state.status).toBe("running");
+    expect(told.outbox[0].text).toContain("src/lib/util.js");
+
+    const task = after(accept(told), finished("It is meant to be ignored.", found));
+    expect(task).toMatchObject({ state: { status: "done" }, ignoredFiles: ["src/lib/util.js"] });
+    expect(task.owedWake.text).toContain("src/lib/util.js");
   });
 
   test("a scout that changed a file has failed", () => {
@@ -88,19 +89,19 @@ const found = fc.oneof(
 );
 const event = fc.oneof(
   fc.constantFrom(
-    { type: "pitched", camp },
-    { type: "enlisted" },
-    { type: "enlisted", handover: "Do it, again" },
+    { type: "camp_created", camp },
+    { type: "soldier_added" },
+    { type: "soldier_added", handover: "Do it, again" },
     { type: "working" },
     { type: "resumed" },
     { type: "stopped" },
     { type: "restarted" },
-    { type: "chore_done" },
+    { type: "cleanup_done" },
     { type: "vanished", reason: "Gone." },
     { type: "switched", choice, reason: "quota" },
     { type: "paused", question: { kind: "environment", text: "Waiting.", options: [] } },
     { type: "attached", by: { pid: 1, started: "s" } },
-    { type: "shipped", url: null },
+    { type: "shipped", url: null, isCurrent: true },
   ),
   fc.tuple(text, found).map(([said, seen]) => finished(said, seen)),
   text.map((said) => truncated(said)),
@@ -112,7 +113,11 @@ const event = fc.oneof(
   found.map((seen) => ({ type: "detached", facts: seen })),
   {
     weight: 1,
-    arbitrary: fc.constantFrom({ type: "working" }, { type: "struck" }, { type: "landed", commit: "c", head: "h" }),
+    arbitrary: fc.constantFrom(
+      { type: "working" },
+      { type: "struck" },
+      { type: "landed", commit: "c", head: "h", via: "queue" },
+    ),
   },
 );
 
@@ -126,7 +131,7 @@ test("whatever happens, a task stays storable, closes for good, is done only wit
         const wakes = new Map();
         for (const next of events) {
           const before = task;
-          task = transition(task, next, 1);
+          task = after(task, next);
 
           expect(taskSchema.parse(JSON.parse(JSON.stringify(task))).state).toEqual(task.state);
           if (isClosed(before)) expect(task.state).toBe(before.state);
