@@ -1,3 +1,5 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { isVxError, type Problem, VxError } from "../base/error.ts";
 import { Listeners } from "../base/listeners.ts";
 import { SerialQueues } from "../base/queue.ts";
@@ -175,6 +177,9 @@ export class TaskCamp {
     return this.#enqueue(async () => {
       await this.#repairIfNeeded(true);
       this.#synced = undefined;
+      const { context, camp } = this.#owner;
+      // A worktree of 0.1.0 that had no files left to convert is still listed, and keeps its branch checked out.
+      rmSync(join(context.project.commonDir, "worktrees", camp.id), { recursive: true, force: true });
       return strike(this.#target(), options);
     });
   }
@@ -199,7 +204,8 @@ export class TaskCamp {
     const updates: RefUpdate[] = [...holdUpdates(id, given), { ref: heldRef(id, "fetched"), to: campTip }].filter(
       ({ ref, to }) => held.all.get(ref) !== to,
     );
-    if (updates.length > 0) {
+    // A camp that is still a worktree of 0.1.0 commits straight into the person's repository.
+    if (updates.length > 0 && (await this.#deps.host.peekCamp({ camp: this.ref })).condition !== "worktree") {
       await this.#deps.transfers.fetch(git, this.ref, "", [campTip, ...given], [...given, ...held.all.values()]);
     }
     const relation = await relateBranch(git, held, campTip);

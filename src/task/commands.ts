@@ -123,8 +123,11 @@ export async function attach({ engine, runner, task }: Command, pid: number): Pr
 }
 
 export function assertOpen(task: Task): void {
-  if (!isClosed(task)) return;
-  throw new VxError("task_closed", `Task ${task.id} is ${task.state.status}, and its camp is gone.`, {
+  if (isClosed(task)) throw closedError(task);
+}
+
+export function closedError(task: Task): VxError {
+  return new VxError("task_closed", `Task ${task.id} is ${task.state.status}, and its camp is gone.`, {
     hint: "Dispatch a new task with `vx dispatch`.",
   });
 }

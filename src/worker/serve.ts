@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { toProblem, VxError } from "../base/error.ts";
@@ -9,7 +10,7 @@ import { fileCalls } from "./files.ts";
 import { Worker } from "./worker.ts";
 
 /** `vx worker`: answers a sentinel on standard input and output until that input ends. Soldiers work on after it. */
-export function serveWorker(home: string): void {
+export async function serveWorker(home: string): Promise<void> {
   mkdirSync(home, { recursive: true, mode: 0o700 });
   const log = createLog(join(home, "worker.log"));
   const worker = new Worker({ home, log });
@@ -43,6 +44,6 @@ export function serveWorker(home: string): void {
     if ("abort" in message) running.get(message.id)?.abort();
     else void answer(message.id, message.call, message.request);
   });
-  // At once, since the next sentinel's worker must be the only one that writes here.
-  process.stdin.on("end", () => process.exit(0));
+  // It does not wait for open calls, since the next sentinel's worker must be the only one that writes here.
+  await once(process.stdin, "end");
 }

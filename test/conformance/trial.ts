@@ -3,13 +3,14 @@ import { readdirSync, readFileSync } from "node:fs";
 import type { IncomingMessage } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
+import { hideWorker } from "../support/hidden-worker.ts";
 import { fileWorld, type Step, signal, until } from "../support/index.ts";
 import type { Capability, Subject } from "./subjects.ts";
 
 export const SECRET = "made-up-token-0123456789";
 
 /** A world and a project for one harness, and the few moves that all cases are made of. */
-export async function prepareTrial(subject: Subject) {
+export async function prepareTrial(subject: Subject, { overPipe = false } = {}) {
   const world = await fileWorld({ harnesses: [subject.installed], env: { SERVICE_TOKEN: SECRET } });
   const project = await world.project({ files: { "notes.txt": "The answer is forty-two.\n" } });
   world.folder(world.home).write({
@@ -26,6 +27,9 @@ export async function prepareTrial(subject: Subject) {
     world.folder(world.home).write({ [path]: world.folder(world.home).read(path).replace(from, to) });
   }
 
+  const worker = overPipe ? await hideWorker(world, [project.path]) : undefined;
+  const homes = [world.vxHome, ...(worker ? [worker.folder(worker.home).path] : [])];
+
   async function dispatch(steps: Step[], flags: string[] = [], words = "Do the work") {
     const script = world.model.script(steps);
     const task = await project.json("dispatch", "-", ...flags, { input: `${script.marker} ${words}` });
@@ -38,7 +42,7 @@ export async function prepareTrial(subject: Subject) {
       id: task.id as string,
       script,
       status,
-      camp: async () => world.folder((await status()).camp.path),
+      camp: async () => (worker ?? world).folder((await status()).camp.path),
       vx: (command: string, ...args: string[]) => project.json(command, task.id, ...args),
       /** Waits for the task to settle, as `expected`. */
       async settled(expected: string) {
@@ -73,7 +77,8 @@ export async function prepareTrial(subject: Subject) {
 
     /** The files of vx's own that hold this text. */
     filesWith: (text: string) =>
-      readdirSync(world.vxHome, { recursive: true, withFileTypes: true })
+      homes
+        .flatMap((home) => readdirSync(home, { recursive: true, withFileTypes: true }))
         .filter((entry) => entry.isFile())
         .map((entry) => join(entry.parentPath, entry.name))
         .filter((path) => readOrEmpty(path).includes(text)),

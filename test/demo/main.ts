@@ -53,10 +53,7 @@ function scriptSoldier(
   const test = `node --input-type=module -e ${quote(`import { ${name} } from "./src/${name}.mjs"; if (!(${check})) process.exit(1)`)}`;
   world.model.script(
     [
-      slowly(
-        `writes src/${name}.mjs in its own worktree`,
-        write(`src/${name}.mjs`, `export const ${name} = ${code};\n`),
-      ),
+      slowly(`writes src/${name}.mjs in its own camp`, write(`src/${name}.mjs`, `export const ${name} = ${code};\n`)),
       slowly("checks it and commits", shell(`${test} && git add -A && git commit -qm "Add ${name}"`)),
       slowly("ends its turn", say(`Added ${name}, and checked that ${check}.`)),
     ],

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { scriptItem, settled, startTodo } from "../support/campaign.ts";
 import { GitHubStandIn } from "../support/github.ts";
-import { commit, fileWorld, hold, missing, say, until } from "../support/index.ts";
+import { commit, fileWorld, hold, missing, say, shell, until } from "../support/index.ts";
 import { killSentinel } from "../support/sentinel.ts";
 
 const world = await fileWorld({ harnesses: ["opencode"] });
@@ -38,7 +38,7 @@ async function mission({ content = "a\n", reviews = [], hosted = true, files = u
 /** A task from a plain terminal has no commander to deliver to, so its wake is read where it is stored. */
 function wakeOf(id: string, part: string) {
   return until(() => {
-    const text = JSON.parse(world.folder(world.vxHome).read(`tasks/${id}.json`)).news?.text;
+    const text = JSON.parse(world.folder(world.vxHome).read(`tasks/${id}.json`)).owedWake?.text;
     return text?.includes(part) && text;
   });
 }
@@ -75,6 +75,35 @@ describe.skipIf(missing("gh"))("ship", () => {
       landedAs: await remote.git("rev-parse", "main"),
       rescueRef: null,
     });
+  });
+
+  test("after a ship that failed, a task that is repaired for vx land lands by itself", async () => {
+    const { project, steps, id, status } = await mission({ content: "broken\n" });
+    expect((await project.vx("ship", id, "--json")).errorCode).toBe("check_failed");
+
+    steps.push(commit({ "a.txt": "a\n" }), say("Fixed."));
+    expect((await project.vx("land", id, "--json")).json.landings).toMatchObject([{ sentBack: true }]);
+
+    await until(async () => (await status()).status === "landed");
+    expect(project.read("a.txt")).toBe("a\n");
+  });
+
+  test("a task after one that was merged by pull request has that work, though the person has not pulled", async () => {
+    const { project, id, status } = await mission();
+    await github.squash(github.pull((await project.json("ship", id)).url));
+    await until(async () => (await status()).status === "landed");
+    await project.git("gc", "--quiet", "--prune=now");
+    expect(project.has("a.txt")).toBe(false);
+
+    const next = world.model.script([shell("cp a.txt b.txt"), commit({}, "Copy a"), say("Copied.")]);
+    const task = await project.json("dispatch", next.marker, "--after", id, "--wait");
+
+    expect(task.work).toMatchObject({ commits: 1, files: 1 });
+    expect((await project.vx("land", task.id)).text).toContain("git pull");
+    await project.git("pull", "--quiet", "origin", "main");
+    await project.json("land", task.id);
+    expect(project.read("b.txt")).toBe("a\n");
+    expect(await project.git("log", "--format=%s", "--", "a.txt")).not.toContain("\n");
   });
 
   test("a failed check or a finding pushes nothing, and --fix sends both back", async () => {

@@ -120,6 +120,8 @@ test("a camp that is deleted by hand fails its task, and redispatch makes it aga
   const gate = hold();
   const { soldier, task, id } = await dispatch([commit({ "kept.txt": "kept" }), gate, say("Done.")]);
   await gate.reached;
+  // vx fetches a commit as soon as the tool call that made it has ended.
+  await until(async () => (await project.run("git", ["show", `${task.camp.branch}:kept.txt`])).code === 0);
   rmSync(task.camp.path, { recursive: true });
   gate.release();
   expect(await settle(id)).toMatchObject({ status: "failed", cause: "camp" });

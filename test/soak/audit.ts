@@ -35,21 +35,18 @@ async function eventually(look: () => Promise<string[]>) {
 
 async function leftovers({ project, world }: Ground) {
   const { tasks, heldWakes } = await project.json("status");
-  // A branch is what a person would find; the pool's spare camps have none.
-  const branches = (await project.git("for-each-ref", "--format=%(refname:short) %(worktreepath)", "refs/heads")).split(
-    "\n",
-  );
-  const worktrees = (await project.git("worktree", "list")).split("\n").slice(1);
+  const refs = (await project.git("for-each-ref", "--format=%(refname)", "refs/heads", "refs/vx/tasks")).split("\n");
+  const camps = readdirSync(join(world.vxHome, "camps"), { withFileTypes: true })
+    .filter(({ name }) => name !== "trash")
+    .flatMap(({ name }) => readdirSync(join(world.vxHome, "camps", name)));
   const { pool } = await project.json("status", "--all");
   return [
     ...tasks.map((task: { id: string; status: string }) => `task left open: ${task.id} (${task.status})`),
     ...heldWakes.map(
       (wake: { headline: string; reason: string }) => `wake left held: ${wake.headline} (${wake.reason})`,
     ),
-    ...branches.filter((line) => !line.startsWith("main ")).map((line) => `branch left over: ${line}`),
-    ...(worktrees.length > pool.spares
-      ? [`worktrees left over, beside ${pool.spares} spare: ${worktrees.join("; ")}`]
-      : []),
+    ...refs.filter((line) => line !== "refs/heads/main").map((line) => `ref left over: ${line}`),
+    ...(camps.length > pool.spares ? [`camps left over, beside ${pool.spares} spare: ${camps.join("; ")}`] : []),
     ...Object.keys(await world.opencode.api("GET", "/session/active")).map((id) => `session left running: ${id}`),
     ...[await project.git("status", "--porcelain")]
       .filter(Boolean)

@@ -1,10 +1,11 @@
 import { setTimeout as delay } from "node:timers/promises";
 import type { Environment } from "../../base/environment.ts";
-import { type Problem, VxError } from "../../base/error.ts";
+import { type Problem, toProblem, VxError } from "../../base/error.ts";
 import { SerialQueues } from "../../base/queue.ts";
 import { hasChanges } from "../../camp/start-point.ts";
 import { gitOf, type ProjectContext } from "../../project/context.ts";
 import type { Environments } from "../../project/environments.ts";
+import { closedError } from "../../task/commands.ts";
 import { campOf } from "../../task/context.ts";
 import { activeRequest, calledOffProblem, inProgress, isFinishedWork } from "../../task/delivery.ts";
 import { isMergedElsewhere } from "../../task/earlier-work.ts";
@@ -323,8 +324,10 @@ function isRequested(task: Task): boolean {
   return request?.goal === "land" && request.by !== "owner" && isFinishedWork(task);
 }
 
-function calledOffBy({ id, state, delivery }: Task): Problem {
+function calledOffBy(task: Task): Problem {
+  const { id, state, delivery } = task;
+  if (isClosed(task)) return toProblem(closedError(task));
   if (delivery && "problem" in delivery) return delivery.problem;
-  const why = { done: "yolo was turned off", struck: "the task was struck" }[state.status as string];
-  return calledOffProblem(id, "land", why ?? "its soldier was set to work again");
+  const why = state.status === "done" ? "yolo was turned off" : "its soldier was set to work again";
+  return calledOffProblem(id, "land", why);
 }

@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { toProblem, VxError } from "../../base/error.ts";
 import type { Forum } from "../../forum/forum.ts";
@@ -6,6 +5,7 @@ import { MAX_SOURCE_BYTES } from "../../forum/source.ts";
 import { unifiedDiff } from "../../git/commits.ts";
 import { gitOf } from "../../project/context.ts";
 import type { Content } from "../../protocol/pages.ts";
+import { digestOf } from "../../store/id.ts";
 import type { Services } from "../services.ts";
 import { readDocument } from "./subjects.ts";
 
@@ -37,11 +37,11 @@ export async function readContent(services: Services, { id, subject }: Forum, as
           hint: `Read it with \`vx diff ${task.id}\`.`,
         });
       }
-      return { content: { format: "diff", name: "", text, version: digest(text), changes }, baseline: head };
+      return { content: { format: "diff", name: "", text, version: digestOf(text), changes }, baseline: head };
     }
     const { format, name, text, path } = readDocument(services, subject);
     const changes = before === undefined ? null : await compare(name, before, text);
-    const version = `${digest(text)}-${assets}`;
+    const version = `${digestOf(text)}-${assets}`;
     // An empty page is an empty text, whatever its name.
     const shown = format === "text" || text.trim() === "" ? { format: "text" as const, text } : { format, text: "" };
     return { content: { ...shown, name, version, changes }, baseline: text, path };
@@ -60,8 +60,4 @@ function compare(name: string, before: string, now: string): Promise<string | nu
       callback: (patch: string | undefined) => resolve(patch ?? null),
     });
   });
-}
-
-function digest(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 16);
 }

@@ -75,7 +75,10 @@ export function serveForum(
     send(params) {
       const baseline = shown?.baseline;
       const isNew = forums.send(id, parse(sendingSchema, params));
-      if (isNew && baseline !== undefined) void sleep(BASELINE_DELAY).then(() => forums.setBaseline(id, baseline));
+      if (!isNew || baseline === undefined) return;
+      // A mission's baseline is only a commit's id, and no wake waits behind it.
+      if (subject.kind === "mission") forums.setBaseline(id, baseline);
+      else void sleep(BASELINE_DELAY).then(() => forums.setBaseline(id, baseline));
     },
     /** The person is back at the page. Nothing reports that a commander has gone, so look. */
     look: () => origin.commander && commanders.look(forums.get(id).origin.commander ?? ""),

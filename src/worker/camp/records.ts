@@ -64,7 +64,8 @@ const migrations: Migrations = {
       id: name,
       // Idle worktrees served earlier tasks, so none is a spare. Each holds itself until it has been cleared away.
       holder: holder ?? name,
-      isReady: state === "scrubbed" || state === "ready",
+      // Whatever is in an idle one that is "used" may go. A task's must never be made again over its files.
+      isReady: state === "scrubbed" || state === "ready" || (state === "used" && holder !== null),
       setupFiles: leavings,
       ignoredAtStart: Object.keys(installed),
     };

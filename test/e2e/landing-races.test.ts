@@ -1,0 +1,105 @@
+import { chmodSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { commit, fileWorld, hold, say, until } from "../support/index.ts";
+
+const world = await fileWorld({ harnesses: ["opencode"] });
+const newProject = (checks = {}) => world.project({ config: { camp: { spares: 0 }, checks }, init: true });
+
+async function mission(project, name, later = []) {
+  const soldier = world.model.script([commit({ [name]: "first" }), say("Written."), ...later]);
+  return project.json("dispatch", soldier.marker, "--wait");
+}
+
+let pauses = 0;
+/** A shell command that waits until the test lets it go on. */
+function pause() {
+  const [reached, open] = ["reached", "open"].map((name) => `${name}-${++pauses}`);
+  const root = world.folder(world.root);
+  return {
+    command: `touch ${join(root.path, reached)}; until test -e ${join(root.path, open)}; do sleep 0.02; done`,
+    reached: () => until(() => root.has(reached)),
+    release: () => root.write({ [open]: "" }),
+  };
+}
+
+test("a prompt during the checks calls the landing off, and both say so", async () => {
+  const [check, gate] = [pause(), hold()];
+  const project = await newProject({ slow: check.command });
+  const { id } = await mission(project, "a.txt", [gate, commit({ "a.txt": "second" }), say("Changed.")]);
+  const landing = project.vx("land", id, "--json");
+  await check.reached();
+
+  const prompted = await project.vx("prompt", id, "Change it.");
+
+  expect(prompted).toMatchObject({ code: 0, text: expect.stringContaining("called off") });
+  expect(await landing).toMatchObject({ code: 1, errorCode: "called_off" });
+  check.release();
+  gate.release();
+  expect((await project.json("wait", id)).tasks).toMatchObject([{ status: "done", delivery: null }]);
+  expect(project.has("a.txt")).toBe(false);
+  await project.json("land", id);
+  expect(project.read("a.txt")).toBe("second");
+});
+
+test("once the base is moving, prompt, stop and strike are refused", async () => {
+  const hook = pause();
+  const project = await newProject();
+  const { id } = await mission(project, "a.txt");
+  project.write({ ".git/hooks/post-merge": `#!/bin/sh\n${hook.command}\n` });
+  chmodSync(join(project.path, ".git/hooks/post-merge"), 0o755);
+  const landing = project.vx("land", id);
+  await hook.reached();
+
+  for (const words of [
+    ["prompt", id, "Change it."],
+    ["stop", id],
+    ["strike", id, "--discard"],
+  ]) {
+    expect((await project.vx(...words, "--json")).errorCode).toBe("task_landing");
+  }
+
+  hook.release();
+  expect((await landing).code).toBe(0);
+  expect(await project.json("status", id)).toMatchObject({ status: "landed", rescueRef: null });
+});
+
+test("whenever a command meets a landing, what each of them reports is true", async () => {
+  const project = await newProject({ test: "true" });
+  const rivals = { prompt: ["More."], stop: [], strike: ["--discard"] };
+  // Each round starts the rival later: it first runs this many other commands.
+  for (const [round, delay] of [0, 1, 2, 3].entries()) {
+    for (const [command, words] of Object.entries(rivals)) {
+      const file = `${command}-${round}.txt`;
+      const { id } = await mission(project, file, [commit({ [file]: "second" }), say("Changed.")]);
+      const rival = async () => {
+        for (let count = 0; count < delay; count++) await project.vx("--version");
+        return project.vx(command, id, ...words, "--json");
+      };
+
+      const [landing, other] = await Promise.all([project.vx("land", id, "--json"), rival()]);
+
+      const task = command === "prompt" ? (await project.json("wait", id)).tasks[0] : await project.json("status", id);
+      const hasLanded = landing.code === 0;
+      expect([task.status === "landed", project.has(file)]).toEqual([hasLanded, hasLanded]);
+      if (command === "prompt" && other.code === 0) expect(task.result).toBe("Changed.");
+      if (other.code !== 0)
+        expect([hasLanded, other.errorCode]).toEqual([true, expect.stringMatching(/^task_(landing|closed)$/)]);
+      if (task.status === "struck") expect(await project.git("show", `${task.rescueRef}:${file}`)).toBe("first");
+    }
+  }
+});
+
+test("a task whose base is gone lands where --onto says", async () => {
+  const project = await newProject();
+  await project.git("switch", "-qc", "feature");
+  await project.commit({ "dropped.txt": "" });
+  const { id } = await mission(project, "a.txt");
+  await project.git("switch", "-q", "main");
+  await project.git("branch", "-D", "feature");
+  expect((await project.vx("land", id)).text).toContain(`vx land ${id} --onto`);
+
+  await project.json("land", id, "--onto", "main");
+
+  expect([project.has("a.txt"), project.has("dropped.txt")]).toEqual([true, false]);
+});
