@@ -40,7 +40,6 @@ export class Records<Value extends object> {
   readonly #log: Log;
   /** The spare copies that are still to be written, by path. */
   readonly #spares: Map<string, string> | undefined;
-
   readonly #migrations: Migrations;
 
   constructor(directory: string, schema: z.ZodType<Value>, log: Log, { spare, migrations = {} }: RecordOptions = {}) {

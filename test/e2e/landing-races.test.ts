@@ -97,7 +97,7 @@ test("a task whose base is gone lands where --onto says", async () => {
   const { id } = await mission(project, "a.txt");
   await project.git("switch", "-q", "main");
   await project.git("branch", "-D", "feature");
-  expect((await project.vx("land", id)).text).toContain(`vx land ${id} --onto`);
+  expect((await project.vx("land", id)).text).toContain("--onto <branch>");
 
   await project.json("land", id, "--onto", "main");
 

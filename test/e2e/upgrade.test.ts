@@ -18,7 +18,12 @@ describe.skipIf(missing("gh"))("an upgrade from the real 0.1.0", () => {
     const project = await world.project({
       init: true,
       files: { "README.md": "# Example\n", ".gitignore": "cache/\n" },
-      config: { harness: "opencode", maxSoldiers: 4, checks: { test: "test -e README.md" } },
+      config: {
+        harness: "opencode",
+        maxSoldiers: 4,
+        checks: { test: "test -e README.md" },
+        permissions: { shell: { "touch asked*": "ask" } },
+      },
     });
     await github.host(project);
     const commander = await openCommander(project);
@@ -29,6 +34,8 @@ describe.skipIf(missing("gh"))("an upgrade from the real 0.1.0", () => {
     const done = await dispatch(adds("done"), "--wait");
     const blocked = await dispatch([say("needs-decision: Which?\n- this\n- that"), ...adds("blocked")]);
     await project.json("wait", blocked.id);
+    const asking = await dispatch([shell("touch asked.txt"), commit({}, "Ask"), say("Asked.")], "--harness", "claude");
+    await project.json("wait", asking.id);
     const shipped = await dispatch([...adds("shipped"), say(review)], "--wait");
     const { url, head } = await project.json("ship", shipped.id);
 
@@ -45,7 +52,8 @@ describe.skipIf(missing("gh"))("an upgrade from the real 0.1.0", () => {
     const running = [
       await commander.dispatch(world.model.script([...midTurn("opencode", gates[0]), ...finish]).marker),
       await dispatch([...midTurn("claude", gates[1]), ...finish], "--harness", "claude"),
-      await dispatch([...midTurn("codex", gates[2]), ...finish], "--harness", "codex"),
+      // Codex drops its open request when it is prompted, and with it one step.
+      await dispatch([...midTurn("codex", gates[2]), finish[0], ...finish], "--harness", "codex"),
     ];
     const items = [
       scriptItem(world, 1),
@@ -64,8 +72,8 @@ describe.skipIf(missing("gh"))("an upgrade from the real 0.1.0", () => {
     const before = (await project.json("status", "--all")).tasks;
     const record = (task) => JSON.parse(readFileSync(join(world.vxHome, "tasks", `${task.id}.json`), "utf8"));
     expect(record(done).format).toBe(1);
-    expect(await Promise.all([done, blocked, shipped, stopped, queued, following].map(status))).toMatchObject(
-      ["done", "blocked", "shipped", "interrupted", "queued", "queued"].map((word) => ({ status: word })),
+    expect(await Promise.all([done, blocked, asking, shipped, stopped, queued, following].map(status))).toMatchObject(
+      ["done", "blocked", "blocked", "shipped", "interrupted", "queued", "queued"].map((word) => ({ status: word })),
     );
     expect(await project.git("worktree", "list")).toContain(done.camp.path);
 
@@ -78,7 +86,9 @@ describe.skipIf(missing("gh"))("an upgrade from the real 0.1.0", () => {
     expect(now.tasks).toMatchObject(before.map(lasting));
     expect((await project.vx("diff", done.id)).stdout).toContain("+done");
 
+    await project.json("prompt", running[2].id, "Is that all?");
     for (const gate of gates) gate.release();
+    await project.json("decide", asking.id, "allow");
     await commander.woken(running[0].id, "is done");
     await project.json("decide", blocked.id, "this");
     seesEdits.add(shell("git status --porcelain --ignored; git rev-parse --git-common-dir"), commit({}, "Edits"));
@@ -87,9 +97,10 @@ describe.skipIf(missing("gh"))("an upgrade from the real 0.1.0", () => {
       " M README.md\nA  staged.txt\n?? new.txt\n!! cache/\n.git",
     );
 
-    const tasks = [done, blocked, stopped, ...running, queued, following];
+    const tasks = [done, blocked, asking, stopped, ...running, queued, following];
     for (const task of tasks) {
-      expect((await project.json("wait", task.id)).tasks).toMatchObject([{ status: "done" }]);
+      const [finished] = (await project.json("wait", task.id)).tasks;
+      expect(finished.status, (await project.vx("logs", task.id)).stdout).toBe("done");
       await project.json("land", task.id);
     }
     expect(await settled(project, campaign.id)).toMatchObject({ status: "done" });
@@ -98,7 +109,7 @@ describe.skipIf(missing("gh"))("an upgrade from the real 0.1.0", () => {
     await project.json("land", shipped.id);
 
     expect((await project.git("ls-files", "*.txt")).split("\n")).toEqual(
-      "1 2 3 after blocked claude-1 claude-2 codex-1 codex-2 done new opencode-1 opencode-2 queued seen staged"
+      "1 2 3 after asked blocked claude-1 claude-2 codex-1 codex-2 done new opencode-1 opencode-2 queued seen staged"
         .split(" ")
         .map((name) => `${name}.txt`),
     );

@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
+import { FORMAT } from "../../src/store/format.ts";
 import { Records } from "../../src/store/records.ts";
 
 function open(options?) {
@@ -31,6 +32,25 @@ test.each(['{"format":1,"na', '{"format":1,"name":7}', "", "null", '{"name":"x"}
     expect(records.damaged().map((path) => readFileSync(path, "utf8"))).toEqual([text]);
   },
 );
+
+test("a record of an older format is migrated, and its file is left alone until it changes", () => {
+  const records = open({ migrations: { 1: ({ title }) => ({ name: title }) } });
+  const path = join(records.directory, "a.json");
+  writeFileSync(path, '{"format":1,"title":"x"}');
+
+  expect(records.read("a")).toEqual({ name: "x" });
+  expect([readFileSync(path, "utf8"), records.damaged()]).toEqual(['{"format":1,"title":"x"}', []]);
+  records.write("a", { name: "y" });
+  expect(JSON.parse(readFileSync(path, "utf8"))).toEqual({ format: FORMAT, name: "y" });
+  expect(records.read("a")).toEqual({ name: "y" });
+});
+
+test("a kind of record that has not changed since format 1 needs no migration", () => {
+  const records = open();
+  writeFileSync(join(records.directory, "a.json"), '{"format":1,"name":"x"}');
+
+  expect(records.read("a")).toEqual({ name: "x" });
+});
 
 test("a record of a newer vx is refused and left where it is", () => {
   const records = open();
