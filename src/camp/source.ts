@@ -24,6 +24,8 @@ export interface SourceOptions extends GitOptions {
   also?: string[];
   /** Whether it must also have what no commit holds, such as a worktree's staged files. */
   everything?: boolean;
+  /** Passes over a submodule whose commit cannot be had, in place of an error. */
+  skipMissingSubmodules?: boolean;
 }
 
 /** The refs that a camp starts with. Stashes, and vx's own refs, stay behind. */
@@ -60,7 +62,7 @@ export async function sendSource(
 
 /** Gives the project's mirror a commit, for a camp that exists already. */
 export async function sendCommit(deps: SourceDeps, context: ProjectContext, commit: string): Promise<void> {
-  await sendRepositories(deps, context, gitOf(context), "", commit, {});
+  await sendRepositories(deps, context, gitOf(context), "", commit, { skipMissingSubmodules: true });
 }
 
 /** One repository, then those of its submodules that the person has initialised. */
@@ -70,7 +72,7 @@ async function sendRepositories(
   git: Git,
   path: string,
   commit: string,
-  { also = [], everything }: SourceOptions,
+  { also = [], everything, skipMissingSubmodules }: SourceOptions,
 ): Promise<{ repositories: CampSource["repositories"]; hooksFolder: string | undefined }> {
   const { project, env } = context;
   const hasSubmodules = existsSync(join(git.directory, ".gitmodules"));
@@ -94,8 +96,13 @@ async function sendRepositories(
   for (const submodule of submodules) {
     const inner = git.at(join(git.directory, submodule.path));
     if (!isRepository(inner.directory)) continue;
-    await requireSubmoduleCommit(inner, submodule.commit);
-    const found = await sendRepositories(deps, context, inner, join(path, submodule.path), submodule.commit, {});
+    if (!(await findSubmoduleCommit(inner, submodule.commit))) {
+      if (skipMissingSubmodules) continue;
+      throw missingSubmoduleError(inner, submodule.commit);
+    }
+    const found = await sendRepositories(deps, context, inner, join(path, submodule.path), submodule.commit, {
+      skipMissingSubmodules,
+    });
     repositories.push(...found.repositories);
   }
   return { repositories, hooksFolder };
@@ -109,9 +116,13 @@ async function readRefs(git: Git): Promise<RepositorySource["refs"]> {
   });
 }
 
-async function requireSubmoduleCommit(git: Git, commit: string): Promise<void> {
-  if ((await resolveCommit(git, commit)) || (await git.attempt(fetchArguments("origin", commit))).code === 0) return;
-  throw new VxError("submodule_missing", `The submodule at ${git.directory} has no commit ${commit.slice(0, 12)}.`, {
+/** Whether a submodule has the commit, if need be after a fetch. */
+async function findSubmoduleCommit(git: Git, commit: string): Promise<boolean> {
+  return Boolean(await resolveCommit(git, commit)) || (await git.attempt(fetchArguments("origin", commit))).code === 0;
+}
+
+function missingSubmoduleError(git: Git, commit: string): VxError {
+  return new VxError("submodule_missing", `The submodule at ${git.directory} has no commit ${commit.slice(0, 12)}.`, {
     hint: "Run `git submodule update --init --recursive` in your checkout, then try again.",
   });
 }

@@ -48,6 +48,8 @@ export class TaskCamp {
   readonly #queue = new SerialQueues();
   readonly #remakeStarted = new Listeners();
   #isRemaking = false;
+  /** Ends a set-up that no turn is waiting for, and that `vx stop` therefore does not reach. */
+  #stopRemake: AbortController | undefined;
   #wasRepaired = false;
   #synced: Synced | undefined;
 
@@ -166,6 +168,7 @@ export class TaskCamp {
   }
 
   assertLanded(): Promise<void> {
+    this.#endRemake();
     return this.#enqueue(async () => {
       await this.#repairIfNeeded(this.#owner.isIdle);
       await assertLanded(this.#target());
@@ -174,6 +177,7 @@ export class TaskCamp {
 
   /** Its soldier must have ended. */
   strike(options: StrikeOptions): Promise<string | null> {
+    this.#endRemake();
     return this.#enqueue(async () => {
       await this.#repairIfNeeded(true);
       this.#synced = undefined;
@@ -226,7 +230,10 @@ export class TaskCamp {
   async #takeInCommits(): Promise<void> {
     const { relation, branchTip } = (await this.#fetch()) ?? {};
     if (relation !== "ahead" || !branchTip || !this.#owner.isIdle) return;
-    if ((await this.#deps.host.peekCamp({ camp: this.ref })).condition === "missing") await this.#repair({});
+    if ((await this.#deps.host.peekCamp({ camp: this.ref })).condition === "missing") {
+      this.#stopRemake = new AbortController();
+      await this.#repair({ signal: this.#stopRemake.signal });
+    }
     // They may have merged the base too, and its commits must not pass for the task's.
     await this.#updateBase();
     if (await this.#deps.host.fastForward({ camp: this.ref, commit: branchTip })) await this.#fetch();
@@ -271,6 +278,11 @@ export class TaskCamp {
     });
     this.#wasRepaired = true;
     this.#synced = undefined;
+  }
+
+  #endRemake(): void {
+    const hint = `See \`vx status ${this.#owner.id}\`.`;
+    this.#stopRemake?.abort(new VxError("camp_missing", "A strike ended the set-up of its deleted camp.", { hint }));
   }
 
   /** Of the camp's branch. A camp that is still a worktree has no other than the one in the person's repository. */

@@ -1,4 +1,5 @@
 import { closeSync, openSync, readSync } from "node:fs";
+import { errorMessage } from "../base/error.ts";
 import type { Git } from "./git.ts";
 
 /** As git's own `transfer.unpackLimit`: a smaller pack is stored as loose objects. */
@@ -15,7 +16,14 @@ export async function existingObjects(git: Git, ids: string[]): Promise<string[]
 /** Writes a pack of all that `wanted` reach and `known` do not. A known commit need not exist here. */
 export async function packCommits(git: Git, wanted: string[], known: string[], file: string): Promise<void> {
   const revisions = [...wanted, ...(await existingObjects(git, known)).map((id) => `^${id}`)];
-  await pack(git, ["--revs", "--missing=allow-promisor"], revisions, file);
+  try {
+    await pack(git, ["--revs", "--missing=allow-promisor"], revisions, file);
+  } catch (error) {
+    if (!errorMessage(error).includes("bad tree object")) throw error;
+    // `pack-objects` can pass over a partial clone's missing files, but only `rev-list` over its missing trees.
+    const list = ["rev-list", "--objects", "--missing=allow-promisor", "--stdin"];
+    await pack(git, [], await git.lines(list, { input: `${revisions.join("\n")}\n` }), file);
+  }
 }
 
 export function packObjects(git: Git, ids: string[], file: string): Promise<void> {

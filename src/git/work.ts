@@ -28,6 +28,8 @@ export interface Work {
   stat: DiffStat;
   /** The newest of the copies that a rebase made of given commits. They are not the task's own either. */
   lastCopy?: string;
+  /** Such copies that lie between or above the task's own commits, as after a merge and then a rebase. */
+  laterCopies?: string[];
   /** A copy of a given commit that is no longer the same change, and so may hold the task's work too. */
   alteredCopy?: string;
 }
@@ -61,10 +63,14 @@ export async function readWork(git: Git, head: string, bounds: Bounds, lastCopy?
     });
   const own = new Set(commits.map(({ id }) => id));
   const starts = [...new Set(commits.flatMap(({ parents }) => parents).filter((parent) => !own.has(parent)))];
-  const hasMoved = !lastCopy && commits.length > 0 && !starts.includes(bounds.baseCommit);
-  const copy = hasMoved ? await findLastCopy(git, commits, starts, bounds) : undefined;
-  if (copy?.isExact) return readWork(git, head, bounds, copy.id);
-  const start = await joinStarts(git, starts);
+  const hasMoved = !starts.includes(bounds.baseCommit) || (bounds.baseTips ?? []).length > 1;
+  const { copies = [], changed = [] } =
+    hasMoved && !lastCopy && commits.length > 0 ? await findCopies(git, commits, starts, bounds) : {};
+  if (copies[0] && changed.length === 0) return readWork(git, head, bounds, copies[0]);
+  const joined = await joinStarts(git, starts);
+  const isExact = copies.length > 0 && !copies.some((copy) => changed.includes(copy));
+  const withCopies = isExact && joined ? await applyCommits(git, joined, copies.toReversed()) : undefined;
+  const start = withCopies ?? joined;
   const isNet = commits.length === 1 && starts.length === 1;
   const lines = isNet || !start ? log : await git.fields(["diff-tree", "-r", ...counts, start, head]);
   const files = lines.map((line) => /^\n?([\d-]+)\t([\d-]+)\t(.*)$/s.exec(line)).filter((match) => match !== null);
@@ -72,22 +78,30 @@ export async function readWork(git: Git, head: string, bounds: Bounds, lastCopy?
   return {
     start,
     changedPaths: files.map((file) => file[3] ?? ""),
-    stat: { commits: commits.length, files: files.length, insertions: sum(1), deletions: sum(2) },
+    stat: {
+      commits: commits.length - (withCopies ? copies.length : 0),
+      files: files.length,
+      insertions: sum(1),
+      deletions: sum(2),
+    },
     lastCopy,
-    alteredCopy: copy?.id,
+    ...(withCopies
+      ? { laterCopies: copies }
+      : { alteredCopy: copies.find((copy) => changed.includes(copy)) ?? copies[0] }),
   };
 }
 
 /**
  * `git rebase <base>` copies every commit that the base lacks: the person's uncommitted edits, an earlier task's work,
- * and commits that the base has since dropped. `commits` are newest first.
+ * and commits that the base has since dropped. `commits` are newest first, and so are the `copies` among
+ * them. `changed` are those from the newest copy down that make no given commit's change.
  */
-async function findLastCopy(
+async function findCopies(
   git: Git,
   commits: { id: string; identity: string }[],
   starts: string[],
   { baseCommit, baseTips = [] }: Bounds,
-): Promise<{ id: string; isExact: boolean } | undefined> {
+): Promise<{ copies?: string[]; changed?: string[] }> {
   const given = [...new Set([baseCommit, ...baseTips])];
   const kept = [...baseTips.slice(-1), ...starts].map((commit) => `^${commit}`);
   const originals = new Set(
@@ -95,14 +109,28 @@ async function findLastCopy(
   );
   const at = commits.findIndex(({ identity }) => originals.has(identity));
   const id = commits[at]?.id;
-  if (!id) return undefined;
+  if (!id) return {};
   let unmatched = commits.slice(at).map((commit) => commit.id);
   for (const source of given) {
     const novel = await git.lines(["rev-list", "--cherry-pick", "--right-only", `${source}...${id}`, "--"]);
     unmatched = unmatched.filter((commit) => novel.includes(commit));
     if (unmatched.length === 0) break;
   }
-  return { id, isExact: unmatched.length === 0 };
+  return {
+    copies: commits.filter(({ identity }) => originals.has(identity)).map((copy) => copy.id),
+    changed: unmatched,
+  };
+}
+
+/** A commit with the changes of `commits` on top of `start`, or undefined if they do not apply there. */
+async function applyCommits(git: Git, start: string, commits: string[]): Promise<string | undefined> {
+  let result = start;
+  for (const commit of commits) {
+    const { tree, conflicts } = await applyChange(git, result, `${commit}^`, commit);
+    if (conflicts) return undefined;
+    result = await commitAsVx(git, tree, [result], "Stand in for a copy");
+  }
+  return result;
 }
 
 /** Commits that merged a newer base have several starts, and what they change is measured from all of those together. */

@@ -16,7 +16,7 @@ const ATTACH_CHECK = 2000;
 /** All of a task's jobs run in one lane, and a failure of any is retried by catching up. */
 const JOB = "its next step";
 /** Trouble that is not the task's own, so it is held up and does not fail. */
-const PASSING_TROUBLE = ["disk_full", "host_unreachable"];
+const PASSING_TROUBLE = ["disk_full", "host_unreachable", "checkout_missing"];
 
 /** Does all the work of one open task, one job at a time: its steps, its soldier's reports and the commands on it. */
 export class TaskRunner extends Runner {

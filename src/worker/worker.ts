@@ -111,7 +111,8 @@ export class Worker implements Calls {
   updateBase: Calls["updateBase"] = async ({ camp }) => {
     const opened = await requireCamp(this.#records, camp);
     // A worktree's base is the person's own.
-    if (!opened.isWorktree) await updateBase(opened, camp);
+    if (opened.isWorktree) return;
+    await updateBase(opened, camp, () => this.#storage.mirrors.shallowOf({ project: camp.project, repository: "" }));
   };
 
   fastForward: Calls["fastForward"] = async ({ camp, commit }) =>

@@ -19,7 +19,7 @@ export interface Order extends CallControl {
   base?: string;
   withChanges?: boolean;
   onTopOf?: string[];
-  /** From `queue`, for a task that has waited. */
+  /** From `dispatch`, for a task that has waited. */
   startPoint?: StartPoint;
   /** Lets `camps.spares.refresh` make spares afterwards. */
   spares?: boolean;
@@ -49,7 +49,7 @@ export function openField(world: World, checkout: Project, home = `${checkout.pa
     },
 
     /** What a dispatch does before the task gets a camp. */
-    async queue({ taskId = newId(), base, withChanges = false }: Order = {}) {
+    async dispatch({ taskId = newId(), base, withChanges = false }: Order = {}) {
       const startPoint = await chooseStartPoint(field.context, { base, withChanges });
       const commits = [startPoint.tip, startPoint.changes].filter((commit) => commit !== null);
       await holdCommits(gitOf(field.context), taskId, commits);

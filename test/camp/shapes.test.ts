@@ -1,10 +1,10 @@
-import { chmodSync } from "node:fs";
+import { chmodSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { withQueue } from "../landing/with-queue.ts";
 import { fileWorld, missing } from "../support/index.ts";
 import type { Project } from "../support/project.ts";
-import { openField } from "./services.ts";
+import { openField, sh } from "./services.ts";
 
 const world = await fileWorld();
 const FILES = { "top.txt": "top\n", "in/a": "a\n", "out/b": "b\n" };
@@ -29,7 +29,8 @@ async function goRound(checkout: Project) {
 
 async function cloned(name: string, ...flags: string[]) {
   const origin = await world.project({ files: FILES });
-  await origin.commit({ second: "" });
+  await origin.commit({ "top.txt": "top\nsecond\n" });
+  await origin.git("config", "uploadpack.allowFilter", "true");
   await origin.git("clone", "-q", ...flags, `file://${origin.path}`, join(world.root, name));
   return world.folder(name);
 }
@@ -39,6 +40,107 @@ test("a shallow clone", async () => {
   await goRound(checkout);
   expect(await checkout.git("rev-list", "--count", "HEAD")).toBe("3");
 });
+
+test("a shallow clone whose history is cut again while a task is open", async () => {
+  const checkout = await cloned("cut", "--depth=1");
+  const origin = world.folder((await checkout.git("remote", "get-url", "origin")).replace("file://", ""));
+  const line = open(checkout);
+  const task = await line.work({ work: "" });
+  for (const text of ["third", "fourth"]) await origin.commit({ "out/b": text });
+  await sh(checkout, "git fetch -q --depth=1 && git reset -q --hard origin/main");
+  await task.prepareTurn();
+
+  expect(await task.folder.git("rev-list", "--count", "main")).toBe("1");
+  expect(await task.inspect()).toMatchObject({ changedPaths: ["work"] });
+  expect(await line.land(task)).toMatchObject({ result: "landed" });
+  expect(await task.strike()).toBeNull();
+});
+
+test.each(["blob:none", "tree:0"])("a partial clone (%s) has its history in a camp", async (filter) => {
+  const checkout = await cloned(filter.replace(":", "-"), `--filter=${filter}`);
+  const origin = world.folder((await checkout.git("remote", "get-url", "origin")).replace("file://", ""));
+  const line = open(checkout);
+  const first = await line.work({ first: "" });
+  expect(await first.folder.git("blame", "top.txt")).toMatch(/^\^.* top\n.* second$/);
+  expect(await first.folder.git("log", "-p")).toContain("+second");
+  await first.folder.git("gc", "-q", "--prune=now");
+
+  // The mirror exists by now, and must get these commits without their older files.
+  for (const text of ["third", "fourth"]) await origin.commit({ "out/b": text });
+  await checkout.git("pull", "-q");
+  await first.prepareTurn();
+  await first.folder.git("rebase", "-q", "main");
+  expect(await first.folder.git("log", "-p")).toContain("+third");
+  expect(await line.land(first)).toMatchObject({ result: "landed" });
+  expect(await first.strike()).toBeNull();
+
+  // What the checkout has needs no remote.
+  await origin.commit({ "out/b": "fifth" });
+  await checkout.git("pull", "-q", "--rebase");
+  await sh(origin, "mv .git .gone");
+  const next = await line.work({ next: "" });
+  expect(next.folder.read("out/b")).toBe("fifth");
+  expect(await line.land(next, { checks: () => ({ test: "true" }) })).toMatchObject({ result: "landed" });
+  expect(await next.strike()).toBeNull();
+});
+
+test("a clone that borrows another's objects", async () => {
+  const origin = await world.project({ files: FILES });
+  await origin.git("clone", "-q", "--shared", origin.path, join(world.root, "borrower"));
+  await goRound(world.folder("borrower"));
+});
+
+test("reftable", async ({ skip }) => {
+  const checkout = world.folder("reftable");
+  skip((await checkout.run("git", ["init", "-q", "--ref-format=reftable"])).code !== 0, "It needs git 2.45.");
+  await checkout.commit(FILES);
+  await goRound(checkout);
+});
+
+test("a file stored with CRLF under `eol=lf` is nobody's work", async () => {
+  const checkout = await world.project({ files: { ...FILES, "dos file.txt": "a\r\nb\r\n" } });
+  await sh(
+    checkout,
+    "echo '*.txt text eol=lf' > .gitattributes && git add .gitattributes && git commit -qm Attributes",
+  );
+  const line = open(checkout);
+  await line.pitch({ spares: true });
+  await line.makeSpares();
+  const tasks = [await line.pitch(), await line.pitch({ withChanges: true })];
+  for (const [index, task] of tasks.entries()) {
+    // git looks at a file again once its time has changed.
+    for (const { path } of [checkout, task.folder]) utimesSync(join(path, "dos file.txt"), index + 1, index + 1);
+    await task.folder.commit({ [`in/${index}`]: "" });
+    await task.prepareTurn();
+    await task.folder.git("rebase", "-q", "main");
+    expect(await task.inspect()).toMatchObject({ dirtyPaths: [], changedPaths: [`in/${index}`] });
+    expect(await line.land(task, { checks: () => ({ test: "true" }) })).toMatchObject({ result: "landed" });
+    await task.strike();
+  }
+  expect(await checkout.git("for-each-ref", "refs/vx/rescue")).toBe("");
+});
+
+test.skipIf(missing("git-crypt"))(
+  "git-crypt's files are plain in a camp, and encrypted in all that leaves it",
+  async () => {
+    const checkout = await world.project({ files: FILES });
+    await checkout.git("crypt", "init");
+    await checkout.commit({ ".gitattributes": "*.key filter=git-crypt diff=git-crypt\n", "old.key": "plain old" });
+    const line = open(checkout);
+    const task = await line.work({ "new.key": "plain new" });
+    expect(task.folder.read("old.key")).toBe("plain old");
+    await checkout.commit({ other: "" });
+    const checks = () => ({ test: "grep plain new.key" });
+    expect(await line.land(task, { checks })).toMatchObject({ result: "landed" });
+    task.folder.write({ "draft.key": "plain draft" });
+    const ref = await task.strike();
+
+    expect(checkout.read("new.key")).toBe("plain new");
+    for (const blob of ["main:new.key", `${ref}:draft.key`]) {
+      expect(await checkout.git("cat-file", "blob", blob)).toMatch(/^\0GITCRYPT/);
+    }
+  },
+);
 
 test("a separate git folder", async () => {
   await goRound(await cloned("separate", `--separate-git-dir=${world.root}/separate.git`));
@@ -184,6 +286,24 @@ describe("submodules", () => {
     await library.git("gc", "-q", "--prune=now");
     await checkout.git("submodule", "update", "-q", "--no-fetch");
     expect(library.read("l")).toBe("newer");
+  });
+
+  test("a task can take in a base that moves one, and goes on if that commit is nowhere to be had", async () => {
+    const { checkout, library } = await withSubmodules();
+    const line = open(checkout);
+    const task = await line.work({ work: "" });
+    await library.commit({ l: "newer" });
+    await checkout.commit();
+    await task.prepareTurn();
+    await sh(task.folder, "git rebase -q main && git submodule update -q --no-fetch");
+    expect(task.folder.read("vendor/my lib/l")).toBe("newer");
+
+    await checkout.git("update-index", "--cacheinfo", `160000,${"1".repeat(40)},vendor/my lib`);
+    await checkout.git("commit", "-qm", "Point at nothing");
+    await task.prepareTurn();
+    await expect(line.pitch()).rejects.toMatchObject({ code: "submodule_missing" });
+    expect(await line.land(task)).toMatchObject({ result: "landed" });
+    expect(await task.strike()).toBeNull();
   });
 
   test("--with-changes refuses edits inside one", async () => {

@@ -63,9 +63,10 @@ export class CommitWriter {
 
 /** A task's or a branch's own commits, up to `head`. What it merely started on top of is left out. */
 export async function commitsChange(git: Git, head: string, bounds: Bounds): Promise<LandableChange> {
-  const { start, lastCopy, alteredCopy } = await readWork(git, head, bounds);
+  const { start, lastCopy, laterCopies = [], alteredCopy } = await readWork(git, head, bounds);
   if (alteredCopy) throw mixedError(alteredCopy);
-  const commits = await listCommits(git, ownCommits(head, bounds, lastCopy));
+  const listed = await listCommits(git, ownCommits(head, bounds, lastCopy));
+  const commits = listed.filter(({ id }) => !laterCopies.includes(id));
   return {
     head,
     async placeOn(onto, writer) {

@@ -102,7 +102,7 @@ async function examine(
   const context = contextOf(shipping, shipment);
   const git = gitOf(context);
   const { base, baseCommit, baseTips } = subject;
-  if (work.lastCopy || work.alteredCopy || (await hasDroppedCommits(git, subject, head))) {
+  if (work.lastCopy || work.laterCopies || work.alteredCopy || (await hasDroppedCommits(git, subject, head))) {
     return droppedCommitsRepair(git, { base, baseCommit, baseTips, head });
   }
   if (shipment.approved?.head === head) return shipment.approved;

@@ -14,6 +14,8 @@ import { digestOf } from "../../store/id.ts";
 
 /** The commits that the mirror holds with all their history, under a first line that says where that history ends. */
 const TIPS = "vx-tips";
+/** Where that history ends, as in git's own file `shallow`. */
+const SHALLOW = "vx-shallow";
 /** Besides the latest refs, so that a base that was moved back needs no transfer. */
 const OLDER_TIPS = 100;
 const MAX_PACKS = 50;
@@ -38,6 +40,10 @@ export class Mirrors {
 
   pathOf({ project, repository }: Pick<MirrorRef, "project" | "repository">): string {
     return join(this.folderOf(project), repository ? `submodule-${digestOf(repository)}.git` : "project.git");
+  }
+
+  shallowOf(mirror: Pick<MirrorRef, "project" | "repository">): string {
+    return readOrEmpty(join(this.pathOf(mirror), SHALLOW));
   }
 
   open(request: MirrorRequest): Promise<{ missing: string[]; known: string[] }> {
@@ -111,6 +117,7 @@ function readTips(mirror: string, shallow: string): Set<string> {
 
 function recordTips(mirror: string, { tips, shallow }: { tips: string[]; shallow: string }): void {
   const kept = [...new Set([...tips, ...readTips(mirror, shallow)])].slice(0, tips.length + OLDER_TIPS);
+  if (shallow !== readOrEmpty(join(mirror, SHALLOW))) writeFileAtomic.sync(join(mirror, SHALLOW), shallow);
   writeFileAtomic.sync(join(mirror, TIPS), [digestOf(shallow), ...kept].join("\n"), { fsync: false });
 }
 

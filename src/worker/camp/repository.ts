@@ -64,6 +64,14 @@ export function addGivenCommit(root: string, commit: string): void {
   appendFileSync(join(gitFolder(root), GIVEN), `${commit}\n`);
 }
 
+/** A base that was fetched with `--depth` has a history that ends in a new place, and git must not look beyond that. */
+export function addShallowCommits(root: string, shallow: string): void {
+  const path = join(gitFolder(root), "shallow");
+  const present = readOrEmpty(path);
+  const added = shallow.split("\n").filter((commit) => !present.includes(commit));
+  if (added.length > 0) appendFileSync(path, `${added.join("\n")}\n`);
+}
+
 /** Adds lines to a file in `.git/info`, such as `exclude`. */
 export function addInfoLines(root: string, file: string, lines: string[]): void {
   const path = join(gitFolder(root), "info", file);
