@@ -20,7 +20,8 @@ export interface CampSettings {
 const LAYOUT =
   /^(core\.(bare|worktree|repositoryformatversion|filemode|symlinks|ignorecase|precomposeunicode|logallrefupdates|sharedrepository|fsmonitor|hookspath|alternaterefs.*)|extensions\.(?!partialclone).*|include\..*|includeif\..*|maintenance\..*|safe\..*|worktree\..*|lfs\.storage|remote\..*\.(pushurl|mirror)|branch\.vx[/-].*)$/;
 const CREDENTIALS =
-  /^(credential\..*|sendemail\..*|imap\..*|http\.(.*\.)?(extraheader|cookiefile|sslkey|sslcert)|.*\.[\w-]*(token|apikey))$|^url\.[^@]*:\/\/[^/]*@/;
+  /^(credential\..*|sendemail\..*|imap\..*|http\.(.*\.)?(extraheader|cookiefile|sslkey|sslcert)|.*\.[\w-]*(token|api-?key))$/;
+const PASSWORD = /\.[\w-]*(password|secret)$/;
 /** Each names a file that git reads. */
 const FILE_SETTINGS =
   /^(core\.(excludesfile|attributesfile)|commit\.template|blame\.ignorerevsfile|mailmap\.file|diff\.orderfile)$/;
@@ -46,7 +47,8 @@ export function settingsForCamp(checkout: Checkout, all: Setting[], home: string
   const locate = (path: string): string => resolve(checkout.root, path.replace(/^~(?=\/)/, home ?? "~"));
   const settings: Setting[] = [];
   const gitFiles: FileCopy[] = [];
-  for (const [key, value] of all.filter(([name]) => !LAYOUT.test(name) && !CREDENTIALS.test(name))) {
+  const filters = filterNames(all);
+  for (const [key, value] of all.filter(([name]) => !LAYOUT.test(name) && !isCredential(name, filters))) {
     const remote = REMOTE_URL.exec(key)?.[1];
     if (remote) {
       const url = /^\.\.?(\/|$)/.test(value) ? resolve(checkout.root, value) : withoutPassword(value);
@@ -55,7 +57,8 @@ export function settingsForCamp(checkout: Checkout, all: Setting[], home: string
       const to = `vx-files/${gitFiles.length}`;
       gitFiles.push({ from: locate(value), to });
       settings.push([key, `.git/${to}`]);
-    } else settings.push([key, withoutPassword(value)]);
+    } else if (key.endsWith(".proxy")) settings.push([key, withoutPassword(value).replace(/^[^/\s]*@/, "")]);
+    else settings.push([key, withoutPassword(value)]);
   }
 
   const hooksPath = settingValue(all, "core.hookspath");
@@ -65,12 +68,23 @@ export function settingsForCamp(checkout: Checkout, all: Setting[], home: string
   if (isInGitFolder) gitFiles.push(...listHooks(checkout.root, hooks));
   // A hooks path from the person's global settings would hold in the camp too, so it is always overridden.
   if (hooksPath !== undefined) settings.push(["core.hookspath", isInGitFolder ? ".git/hooks" : (hooksFolder ?? hooks)]);
-  return { settings, gitFiles: [...gitFiles, ...infoFiles(checkout), ...filterFolders(checkout, all)], hooksFolder };
+  return {
+    settings,
+    gitFiles: [...gitFiles, ...infoFiles(checkout), ...filterFolders(checkout, filters)],
+    hooksFolder,
+  };
 }
 
-/** Over HTTP, a token often stands in the place of the user's name. */
-function withoutPassword(value: string): string {
-  return value.replace(/^(https?:\/\/)[^/@\s]*@/i, "$1").replace(/^(\w+:\/\/[^/:@\s]*):[^/@\s]*@/, "$1@");
+function isCredential(key: string, filters: string[]): boolean {
+  if (CREDENTIALS.test(key) || withoutPassword(key) !== key) return true;
+  // An encrypting filter cannot work without its own password, such as `transcrypt.password` for the filter `crypt`.
+  const [section = ""] = key.split(".");
+  return PASSWORD.test(key) && !filters.some((filter) => section.includes(filter.split("-")[0] ?? filter));
+}
+
+/** Takes the login out of each URL in the text. Over HTTP, a token often stands in the place of the user's name. */
+function withoutPassword(text: string): string {
+  return text.replace(/(https?:\/\/)[^/\s]*@/gi, "$1").replace(/(\w:\/\/[^/:@\s]*):[^/\s]*@/g, "$1@");
 }
 
 function listHooks(root: string, folder: string): FileCopy[] {
@@ -92,11 +106,13 @@ function infoFiles({ gitDir, commonDir }: Checkout): FileCopy[] {
   ].filter(({ from }) => existsSync(from));
 }
 
-/** A filter keeps its keys in a folder of its own name, as git-crypt and transcrypt do. Git LFS's go by the mirror. */
-function filterFolders({ gitDir, commonDir }: Checkout, settings: Setting[]): FileCopy[] {
-  const filters = settings
-    .flatMap(([key]) => /^filter\.(.+)\.\w+$/.exec(key)?.[1] ?? [])
-    .filter((one) => one !== "lfs");
+/** Without Git LFS, whose files go by the mirror. */
+function filterNames(settings: Setting[]): string[] {
+  return settings.flatMap(([key]) => /^filter\.(.+)\.\w+$/.exec(key)?.[1] ?? []).filter((name) => name !== "lfs");
+}
+
+/** A filter keeps its keys in a folder of its own name, as git-crypt and transcrypt do. */
+function filterFolders({ gitDir, commonDir }: Checkout, filters: string[]): FileCopy[] {
   if (filters.length === 0) return [];
   const isFilters = (name: string): boolean => filters.some((filter) => `${filter}-`.startsWith(`${name}-`));
   const found = [commonDir, gitDir].flatMap((folder) =>

@@ -33,10 +33,12 @@ export interface IgnoredWork {
 
 /** What looks like work among git's ignored entries, and was not there when the camp was ready. */
 export function findIgnoredWork(
-  { path: root, copied, ignoredAtStart }: Pick<CampRecord, "path" | "copied" | "ignoredAtStart">,
+  { path: root, copied, copiedFolders, ignoredAtStart }: CampRecord,
   entries: string[],
 ): IgnoredWork {
-  const given = new Set([...copied, ...ignoredAtStart].map(withoutSlash));
+  const given = new Set(
+    [...copied.flatMap((entry) => copiedFolders[entry] ?? entry), ...ignoredAtStart].map(withoutSlash),
+  );
   const work: IgnoredWork = { files: [], repositories: [] };
   const visit = (path: string, files: string[]): void => {
     if (given.has(path) || files.length > MAX_FILES_IN_FOLDER) return;
@@ -54,6 +56,23 @@ export function findIgnoredWork(
     if (files.length <= MAX_FILES_IN_FOLDER) work.files.push(...files);
   }
   return work;
+}
+
+/** The files in each of the copies that is a folder in which someone might write by hand. */
+export function listCopiedFolders(root: string, copied: string[]): CampRecord["copiedFolders"] {
+  const folders = copied.filter((entry) => entry.endsWith("/") && !isGeneratedFolder(root, withoutSlash(entry)));
+  const listed = folders.map((folder) => {
+    const files: string[] = [];
+    const visit = (path: string): void => {
+      if (files.length > MAX_FILES_IN_FOLDER) return;
+      const isFolder = lstatSync(join(root, path), { throwIfNoEntry: false })?.isDirectory();
+      if (!isFolder || isRepository(join(root, path))) files.push(path);
+      else for (const name of listFolder(join(root, path))) visit(`${path}/${name}`);
+    };
+    visit(withoutSlash(folder));
+    return [folder, files] as const;
+  });
+  return Object.fromEntries(listed.filter(([, files]) => files.length <= MAX_FILES_IN_FOLDER));
 }
 
 function isGeneratedFolder(root: string, path: string): boolean {

@@ -9,7 +9,7 @@ import { fileStamp } from "../../store/files.ts";
 import { digestOf } from "../../store/id.ts";
 import type { Trash } from "../trash.ts";
 import { copyInto, ignoredIn, restoreHookLinks } from "./copy.ts";
-import { findIgnoredWork } from "./ignored.ts";
+import { findIgnoredWork, listCopiedFolders } from "./ignored.ts";
 import type { Mirrors } from "./mirrors.ts";
 import { isBlockBusy } from "./ports.ts";
 import type { CampRecord, CampRecords } from "./records.ts";
@@ -118,7 +118,9 @@ async function copyFiles(
   if (refused.length > 0) progress?.(`Not copied, as git does not ignore it: ${listSome(refused)}`);
   const files = copies.filter(({ to }) => copied.includes(to));
   await copyInto(git, files, record.copied);
-  records.update(record, { offered, copied });
+  // They are often secrets, which must stay ignored whatever a soldier does to `.gitignore`.
+  addInfoLines(record.path, "exclude", copied.filter((entry) => requested.includes(entry)).map(literalPattern));
+  records.update(record, { offered, copied, copiedFolders: listCopiedFolders(record.path, copied) });
   return files;
 }
 

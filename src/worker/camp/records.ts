@@ -32,6 +32,8 @@ const campRecordSchema = z.object({
   /** The checkout's files that were offered to it, and those of them that it ignores and so got. */
   offered: z.array(z.string()),
   copied: z.array(z.string()),
+  /** The files that came with each copied folder, unless it is large. Any other file in it is new. */
+  copiedFolders: z.record(z.string(), z.array(z.string())).default({}),
 });
 export type CampRecord = z.infer<typeof campRecordSchema>;
 
@@ -45,6 +47,7 @@ const UNPREPARED = {
   ignoredAtStart: [],
   offered: [],
   copied: [],
+  copiedFolders: {},
 };
 
 const format1 = z.looseObject({
