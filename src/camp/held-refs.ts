@@ -12,7 +12,7 @@ export interface HeldRefs {
   all: Map<string, string>;
 }
 
-/** `name` is `fetched`, `written` or the id of a commit that the task stands on. */
+/** `name` is `fetched`, `written`, `merged-<id>` or the id of a commit that the task stands on. */
 export function heldRef(taskId: string, name: string): string {
   return `refs/vx/tasks/${taskId}/${name}`;
 }

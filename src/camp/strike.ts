@@ -9,6 +9,7 @@ import type { Host } from "../host/host.ts";
 import { gitOf, type ProjectContext } from "../project/context.ts";
 import { type Camp, campRef } from "./camp.ts";
 import { type HeldRefs, readHeldRefs } from "./held-refs.ts";
+import { findUnmerged } from "./merged-by-hand.ts";
 import { latestRescue, rescue } from "./rescue.ts";
 import type { Transfers } from "./transfer.ts";
 
@@ -94,12 +95,13 @@ async function findLoss({ deps, context, taskId, camp }: StrikeTarget, landedHea
   // What the camp has since rewritten or dropped is not at stake, even if the branch here is still at that.
   const isStale = tip !== null && held.branch?.tip === held.written;
   const here = isStale ? [] : [held.branch?.tip, tip === null ? held.fetched : undefined];
+  const current = { ...camp, base: base?.name ?? camp.base };
   const unlanded: string[] = [];
   for (const head of new Set([...inCamp, ...here])) {
     if (!head || (landedHead && (await isAncestor(git, head, landedHead).catch(() => false)))) continue;
-    if (!(await hasLanded(git, head, { ...camp, base: base?.name ?? camp.base }))) unlanded.push(head);
+    if (!(await hasLanded(git, head, current))) unlanded.push(head);
   }
-  return { unsaved, unlanded, held };
+  return { unsaved, unlanded: [...new Set([...unlanded, ...(await findUnmerged(git, taskId, current, held))])], held };
 }
 
 async function save({ deps, context, taskId, camp }: StrikeTarget, loss: Loss): Promise<string | null> {

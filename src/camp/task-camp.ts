@@ -20,6 +20,7 @@ import { gitOf, type ProjectContext } from "../project/context.ts";
 import { type BranchRelation, relateBranch } from "./branch-sync.ts";
 import { type Camp, campRef } from "./camp.ts";
 import { heldRef, holdUpdates, readHeldRefs } from "./held-refs.ts";
+import { holdMerged } from "./merged-by-hand.ts";
 import { type SourceDeps, sendCommit, sendSource } from "./source.ts";
 import { assertLanded, type StrikeOptions, type StrikeTarget, strike } from "./strike.ts";
 
@@ -249,7 +250,8 @@ export class TaskCamp {
   async #recordBase({ name, tip }: { name: string; tip: string }): Promise<void> {
     const { id, context, camp } = this.#owner;
     if (name === camp.base && tip === camp.baseTips.at(-1)) return;
-    await updateRefs(gitOf(context), holdUpdates(id, [tip]));
+    const git = gitOf(context);
+    await updateRefs(git, [...holdUpdates(id, [tip]), ...(await holdMerged(git, id, camp, tip))]);
     await sendCommit(this.#deps, context, tip);
     this.#owner.recordBase(name, tip);
   }

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { VxError } from "../base/error.ts";
 import type { Git } from "../git/git.ts";
 import { lfsPath, lfsStore, listLfsObjects } from "../git/lfs.ts";
-import { areComplete, listTreeObjects, packCommits, packObjects, unpack } from "../git/pack.ts";
+import { areComplete, fetchTreeObjects, listTreeObjects, packCommits, packObjects, unpack } from "../git/pack.ts";
 import { updateRefs } from "../git/refs.ts";
 import { type Checkout, findCheckout } from "../git/repository.ts";
 import { isRepository } from "../git/submodules.ts";
@@ -108,24 +108,34 @@ export class Transfers {
   /** A partial clone and Git LFS fetch files on demand. A camp must not need the network for those that are here. */
   async #sendFiles(repository: LocalRepository, commit: string, everything: boolean): Promise<void> {
     const { git, checkout, mirror, settings } = repository;
+    if (isPartial(settings)) await this.#sendObjects(repository, commit);
     const store = lfsStore(checkout.commonDir, settingValue(settings, "lfs.storage"));
-    const usesLfs = listFolder(store).length > 0;
-    if (!usesLfs && !isPartial(settings)) return;
-    const oids = !usesLfs ? [] : everything ? listLfsObjects(store) : await listLfsFiles(git, commit);
-    const missing = await this.#host.findMissingFiles({
-      ...mirror,
-      commit: isPartial(settings) ? commit : null,
-      lfs: oids.filter((oid) => existsSync(lfsPath(store, oid))),
-    });
-    const present = new Set(missing.objects.length > 0 ? (await listTreeObjects(git, commit)).present : []);
-    const objects = missing.objects.filter((id) => present.has(id));
-    if (objects.length > 0) await this.#sendPack(repository, (file) => packObjects(git, objects, file), null);
+    if (listFolder(store).length === 0) return;
+    const oids = everything ? listLfsObjects(store) : await listLfsFiles(git, commit);
+    const here = oids.filter((oid) => existsSync(lfsPath(store, oid)));
+    const missing = await this.#host.findMissingFiles({ ...mirror, commit: null, lfs: here });
     const paths = await this.#host.upload(
       mirror.project,
       missing.lfs.map((oid) => lfsPath(store, oid)),
     );
     const lfs = missing.lfs.map((oid, index) => ({ oid, path: paths[index] ?? "" }));
     await this.#host.addToMirror({ ...mirror, pack: null, isPartial: false, history: null, lfs });
+  }
+
+  async #sendObjects(repository: LocalRepository, commit: string): Promise<void> {
+    const { git, mirror, settings } = repository;
+    const findMissing = async (): Promise<string[]> =>
+      (await this.#host.findMissingFiles({ ...mirror, commit, lfs: [] })).objects;
+    const missing = await findMissing();
+    if (missing.length === 0) return;
+    // Only the person's repository has all their logins, and what it fetches serves every later camp.
+    if (settingValue(settings, "core.sparsecheckout") !== "true") await fetchTreeObjects(git, commit);
+    const present = new Set((await listTreeObjects(git, commit)).present);
+    // The mirror cannot tell what lies below a tree that it lacks, so each round reaches one level further.
+    for (let objects = missing.filter((id) => present.delete(id)); objects.length > 0; ) {
+      await this.#sendPack(repository, (file) => packObjects(git, objects, file), null);
+      objects = (await findMissing()).filter((id) => present.delete(id));
+    }
   }
 
   #sendPack(

@@ -1,4 +1,5 @@
 import { closeSync, openSync, readSync } from "node:fs";
+import { devNull } from "node:os";
 import { errorMessage } from "../base/error.ts";
 import type { Git } from "./git.ts";
 
@@ -50,6 +51,17 @@ export async function listTreeObjects(git: Git, commit: string): Promise<{ prese
     present: lines.filter((line) => !line.startsWith("?")),
     missing: lines.filter((line) => line.startsWith("?")).map((line) => line.slice(1)),
   };
+}
+
+/** Has a partial clone fetch what it lacks of one commit's tree, in two requests at most. */
+export async function fetchTreeObjects(git: Git, commit: string): Promise<void> {
+  // A fetched tree brings the trees below it, but not their files.
+  for (let round = 0; round < 2; round++) {
+    const { missing } = await listTreeObjects(git, commit);
+    if (missing.length === 0) return;
+    // Of git's commands that fetch on demand, this one asks for all at once.
+    await pack(git, ["--window=0"], missing, devNull);
+  }
 }
 
 async function pack(git: Git, flags: string[], lines: string[], file: string): Promise<void> {

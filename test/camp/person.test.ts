@@ -183,6 +183,21 @@ describe("the task's branch in the person's repository", () => {
     await line.expectLanded(task, ["a", "more", "theirs", "work"]);
   });
 
+  test.each([
+    ["keeps", "true", false],
+    ["takes back", "git reset -q --hard ORIG_HEAD", true],
+  ])("loses no commit if the person merges it by hand, and %s that merge", async (_, undo, isRescued) => {
+    const { line, task, branch } = await withBranch();
+    await line.checkout.git("merge", "-q", branch);
+    await task.prepareTurn();
+    const head = await task.folder.commit({ more: "" });
+    await sh(line.checkout, undo);
+    expect(await line.land(task)).toMatchObject({ result: "landed" });
+
+    const ref = await task.strike({ landedHead: head });
+    expect(ref && (await line.checkout.git("rev-parse", ref))).toBe(isRescued ? task.head : null);
+  });
+
   test("does not make a strike wait while a deleted camp is set up for the person's commits", async () => {
     const { line, task, commitThere } = await withBranch();
     await commitThere("theirs");

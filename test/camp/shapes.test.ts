@@ -84,6 +84,34 @@ test.each(["blob:none", "tree:0"])("a partial clone (%s) has its history in a ca
   expect(await next.strike()).toBeNull();
 });
 
+test.each(["blob:none", "tree:0"])("a partial clone (%s) fetches another base's files itself", async (filter) => {
+  const checkout = await cloned(`older-${filter.replace(":", "-")}`, `--filter=${filter}`);
+  const origin = world.folder((await checkout.git("remote", "get-url", "origin")).replace("file://", ""));
+  await sh(origin, "git switch -qc other");
+  await origin.commit({ "in/deep/er/file": "other" });
+  await checkout.git("fetch", "-q", "origin", "other:other");
+  const line = open(checkout);
+  await line.pitch();
+
+  const { folder } = await line.pitch({ base: "other" });
+  expect(folder.read("in/deep/er/file")).toBe("other");
+  expect(await folder.git("count-objects", "-v")).toMatch(/^count: 0\n.*\npacks: 0\n/s);
+});
+
+test("tags of every kind, notes and replaced commits", async () => {
+  const checkout = await world.project({ files: FILES });
+  await sh(checkout, "git tag -am One v1 && git notes add -m Note");
+  const { line } = await goRound(checkout);
+  await sh(checkout, "git tag -am Key key $(echo key | git hash-object -w --stdin) && git tag tree HEAD:in");
+  await sh(checkout, "git tag -am Two v2 && git replace --graft HEAD^");
+  const task = await line.work({ work: "" });
+
+  expect(await task.folder.git("describe")).toMatch(/^v2-1-/);
+  expect(await task.folder.git("notes", "show", "v1^{}")).toBe("Note");
+  expect(await line.land(task)).toMatchObject({ result: "landed" });
+  expect(await task.strike()).toBeNull();
+});
+
 test("a clone that borrows another's objects", async () => {
   const origin = await world.project({ files: FILES });
   await origin.git("clone", "-q", "--shared", origin.path, join(world.root, "borrower"));
