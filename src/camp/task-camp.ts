@@ -1,5 +1,3 @@
-import { rmSync } from "node:fs";
-import { join } from "node:path";
 import { isVxError, type Problem, VxError } from "../base/error.ts";
 import { Listeners } from "../base/listeners.ts";
 import { SerialQueues } from "../base/queue.ts";
@@ -14,6 +12,7 @@ import {
   updateRefs,
 } from "../git/refs.ts";
 import { readWork } from "../git/work.ts";
+import { forgetWorktree } from "../git/worktree.ts";
 import type { CampFacts, CampRef } from "../host/camps.ts";
 import type { CallControl } from "../host/host.ts";
 import { gitOf, type ProjectContext } from "../project/context.ts";
@@ -184,7 +183,7 @@ export class TaskCamp {
       this.#synced = undefined;
       const { context, camp } = this.#owner;
       // A worktree of 0.1.0 that had no files left to convert is still listed, and keeps its branch checked out.
-      rmSync(join(context.project.commonDir, "worktrees", camp.id), { recursive: true, force: true });
+      forgetWorktree(context.project.commonDir, camp.id);
       return strike(this.#target(), options);
     });
   }

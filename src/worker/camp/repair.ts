@@ -1,6 +1,7 @@
 import { appendFileSync, cpSync, existsSync, mkdtempSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Git } from "../../git/git.ts";
+import { forgetWorktree } from "../../git/worktree.ts";
 import type { CampRef, RepairRequest } from "../../host/camps.ts";
 import type { CallControl } from "../../host/host.ts";
 import { listFolder } from "../../store/files.ts";
@@ -28,8 +29,7 @@ export async function repairCamp(storage: CampStorage, request: RepairRequest, c
     }
     checkOutBranch(record.path, camp, source.repositories[0].commit);
   } else if (condition !== "sound") await replaceGitFolder(storage, record, request, worktreeState);
-  // Not by `git worktree prune`, which would also forget the person's own worktrees on a disk that is unplugged.
-  rmSync(worktreeState, { recursive: true, force: true });
+  forgetWorktree(commonDir, camp.id);
 }
 
 /** Puts a repository whose HEAD is at `commit` on the task's branch, with the base beside it. */
