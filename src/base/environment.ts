@@ -12,7 +12,7 @@ const SESSION_VARIABLES =
 const DIRECTORY_VARIABLES = /^(_|PWD|OLDPWD|SHLVL|GIT_(DIR|WORK_TREE|INDEX_FILE|PREFIX|COMMON_DIR|OBJECT_DIRECTORY))$/;
 
 /** They say where programs and their files are, and hold no secret. */
-const PLACE_VARIABLES =
+const PATH_VARIABLES =
   /^(PATH|HOME|USER|LANG|TMPDIR|XDG_(CONFIG|DATA|STATE|CACHE)_HOME|XDG_RUNTIME_DIR|VX_(HOME|CONFIG)|CODEX_HOME|CLAUDE_CONFIG_DIR|PI_CODING_AGENT_DIR|OPENCODE_(CONFIG|CONFIG_DIR|DB|DISABLE_[A-Z_]+)|HERDR_SOCKET_PATH|TMUX_TMPDIR)$/;
 
 export function currentEnvironment(): Environment {
@@ -25,8 +25,8 @@ export function inheritable(env: Environment): Environment {
 }
 
 /** The only part of an environment that may be stored. It is enough to find a caller's programs and services again. */
-export function places(env: Environment): Environment {
-  return filter(env, (name) => PLACE_VARIABLES.test(name));
+export function pathVariables(env: Environment): Environment {
+  return filter(env, (name) => PATH_VARIABLES.test(name));
 }
 
 function filter(env: Environment, keep: (name: string) => boolean): Environment {

@@ -23,7 +23,7 @@ const KEPT_AUDITS = 10;
 export type CheckResult =
   | { result: "passed"; proof: Proof }
   /** `tree` is missing where vx could not get as far as the work. */
-  | { result: "rejected"; setback: ItemProblem; tree?: string }
+  | { result: "rejected"; problem: ItemProblem; tree?: string }
   /** The tree is one that was sent back before. */
   | { result: "unchanged" }
   /** Someone has set the engineer to work again, so there will be another commit to judge. */
@@ -53,7 +53,7 @@ export function advanceItems(campaign: Campaign, tip: string, { automation, maxS
     // Siblings that rebase over the same file at once would only conflict again, each with the next to get in.
     const isRival = (other: Item): boolean =>
       other.stage.name !== "conflicted" &&
-      Boolean(other.setback?.repair?.files.some((file) => item.setback?.repair?.files.includes(file)));
+      Boolean(other.problem?.repair?.files.some((file) => item.problem?.repair?.files.includes(file)));
     if (item.stage.name === "conflicted" && !moving.some(isRival)) build(campaign, item);
   }
   // Items are not all queued at once: a later one starts from a newer branch, with more lessons, and behind no audit.
@@ -62,7 +62,7 @@ export function advanceItems(campaign: Campaign, tip: string, { automation, maxS
   );
   // What holds one item up from outside, such as a spent quota, would hold up the next too, so it keeps its place.
   const stalled = items.filter((item) =>
-    item.stage.name === "stuck" ? item.setback?.kind === "outside" : ["budget", "model"].includes(holdOn(item) ?? ""),
+    item.stage.name === "stuck" ? item.problem?.kind === "outside" : ["budget", "model"].includes(holdOn(item) ?? ""),
   );
   for (const item of ready.slice(0, Math.max(0, maxSoldiers - moving.length - stalled.length))) {
     if (item.claimed && item.engineer === null) item.stage = { name: "checking", commit: tip };
@@ -79,39 +79,41 @@ export function advanceItems(campaign: Campaign, tip: string, { automation, maxS
 }
 
 /** The item's engineer, auditor or specialist has answered. */
-export function takeReport(campaign: Campaign, item: Item, report: TaskReport, now: number): void {
+export function applyReport(campaign: Campaign, item: Item, report: TaskReport, now: number): void {
   const { stage } = item;
   if (stage.name === "diagnosing") {
     item.diagnosis = report.status === "done" ? clip(report.text, MAX_FINDINGS) : null;
     item.stage = { name: "stuck", since: now };
-  } else if (stage.name === "auditing") takeAudit(campaign, item, stage, report, now);
+  } else if (stage.name === "auditing") applyAudit(campaign, item, stage, report, now);
   else if (report.status !== "done") {
-    const isMendable = report.status === "mendable";
-    const reason = isMendable ? "Its engineer handed in no finished, committed work." : "Its engineer could not work.";
+    const isRepairable = report.status === "repairable";
+    const reason = isRepairable
+      ? "Its engineer handed in no finished, committed work."
+      : "Its engineer could not work.";
     if (report.status === "gone") Object.assign(item, { engineer: null, work: null, claimed: false });
-    setBack(campaign, item, { kind: isMendable ? "evidence" : "outside", reason, quoted: report.reason }, now);
+    sendBack(campaign, item, { kind: isRepairable ? "evidence" : "outside", reason, quoted: report.reason }, now);
   } else if (report.work) {
     item.work = report.work;
     item.lesson = readLesson(report.text) || item.lesson;
     item.stage = { name: "checking", commit: report.work.head };
-  } else setBack(campaign, item, { kind: "evidence", reason: "Its engineer made no commit.", quoted: "" }, now);
+  } else sendBack(campaign, item, { kind: "evidence", reason: "Its engineer made no commit.", quoted: "" }, now);
 }
 
-export function takeCheck(campaign: Campaign, item: Item, check: CheckResult, now: number): void {
+export function applyCheck(campaign: Campaign, item: Item, check: CheckResult, now: number): void {
   if (check.result === "passed") {
     const { proof } = check;
     if (!item.critical) admit(campaign, item, proof);
     else item.stage = { name: "auditing", proof, auditor: addMember(campaign, "auditor", item.id), reasked: false };
   } else if (check.result === "unchanged") {
-    const { kind = "evidence", reason = "", quoted = "" } = item.setback ?? {};
+    const { kind = "evidence", reason = "", quoted = "" } = item.problem ?? {};
     giveUp(campaign, item, { kind, reason: `${reason} Its engineer then changed nothing.`.trim(), quoted }, now);
   } else if (check.result === "moved") follow(item);
-  else setBack(campaign, item, check.setback, now, check.tree);
+  else sendBack(campaign, item, check.problem, now, check.tree);
 }
 
-export function takeMerge(campaign: Campaign, item: Item, proof: Proof, merge: MergeResult, now: number): void {
+export function applyMerge(campaign: Campaign, item: Item, proof: Proof, merge: MergeResult, now: number): void {
   if (merge.result === "moved") follow(item);
-  else if (merge.result === "rejected") setBack(campaign, item, merge.setback, now, proof.tree);
+  else if (merge.result === "rejected") sendBack(campaign, item, merge.problem, now, proof.tree);
   else {
     if (campaign.phase.name === "building") campaign.phase = { ...campaign.phase, tip: merge.tip };
     removeMember(campaign, item.engineer);
@@ -135,7 +137,7 @@ export function siblingsOf({ items }: Campaign, item: Item): Item[] {
 /** Gives a failed item all its rounds again. `words` are the person's, for its engineer. */
 export function retry(campaign: Campaign, item: Item, words: string): void {
   Object.assign(item, { returns: { evidence: 0, audit: 0, merge: 0 }, rejected: [] });
-  const isWorkSound = item.setback?.kind === "outside" && words === "";
+  const isWorkSound = item.problem?.kind === "outside" && words === "";
   if (isWorkSound && item.work) item.stage = { name: "checking", commit: item.work.head };
   else if (isWorkSound && item.engineer === null) item.stage = { name: "pending" };
   else build(campaign, item, words);
@@ -146,7 +148,7 @@ export function skip(campaign: Campaign, item: Item): void {
   item.stage = { name: "skipped", because: null };
 }
 
-function takeAudit(
+function applyAudit(
   campaign: Campaign,
   item: Item,
   stage: Extract<Item["stage"], { name: "auditing" }>,
@@ -154,7 +156,7 @@ function takeAudit(
   now: number,
 ): void {
   const { commit, tree } = stage.proof;
-  if (report.status !== "done" && report.status !== "mendable") {
+  if (report.status !== "done" && report.status !== "repairable") {
     giveUp(campaign, item, { kind: "outside", reason: "Its auditor could not work.", quoted: report.reason }, now);
     return;
   }
@@ -168,7 +170,7 @@ function takeAudit(
   item.audits = [...item.audits, audit].slice(-KEPT_AUDITS);
   if (verdict === "PASS") admit(campaign, item, stage.proof);
   else if (verdict === "FAIL")
-    setBack(campaign, item, { kind: "audit", reason: "Its audit failed.", quoted: findings }, now, tree);
+    sendBack(campaign, item, { kind: "audit", reason: "Its audit failed.", quoted: findings }, now, tree);
   else {
     const reason = "Its auditor gave no readable verdict, though asked twice.";
     giveUp(campaign, item, { kind: "outside", reason, quoted: findings }, now);
@@ -185,16 +187,16 @@ function admit(campaign: Campaign, item: Item, proof: Proof): void {
 
 function finish(campaign: Campaign, item: Item, proof: Proof, mergedAs: string): void {
   const stage = { name: "done", proof, mergedAs, order: countItems(campaign, "done") };
-  Object.assign(item, { stage, setback: null, diagnosis: null, rejected: [] });
+  Object.assign(item, { stage, problem: null, diagnosis: null, rejected: [] });
 }
 
-function setBack(campaign: Campaign, item: Item, setback: ItemProblem, now: number, tree?: string): void {
-  const { kind } = setback;
+function sendBack(campaign: Campaign, item: Item, problem: ItemProblem, now: number, tree?: string): void {
+  const { kind } = problem;
   if (kind === "outside" || item.returns[kind] >= MAX_REPAIRS.item[kind]) {
-    giveUp(campaign, item, setback, now);
+    giveUp(campaign, item, problem, now);
     return;
   }
-  item.setback = setback;
+  item.problem = problem;
   // A ticked box that did not hold costs the engineer, who has yet to start, none of its rounds.
   if (item.engineer !== null) {
     item.returns = { ...item.returns, [kind]: item.returns[kind] + 1 };
@@ -205,7 +207,7 @@ function setBack(campaign: Campaign, item: Item, setback: ItemProblem, now: numb
 }
 
 function giveUp(campaign: Campaign, item: Item, { kind, reason, quoted }: ItemProblem, now: number): void {
-  Object.assign(item, { setback: { kind, reason, quoted }, diagnosis: null });
+  Object.assign(item, { problem: { kind, reason, quoted }, diagnosis: null });
   if (kind === "outside") item.stage = { name: "stuck", since: now };
   else item.stage = { name: "diagnosing", specialist: addMember(campaign, "specialist", item.id) };
 }

@@ -30,7 +30,7 @@ export type Proof = z.infer<typeof proofSchema>;
 
 /** Why work was sent back or given up. `reason` is vx's own sentence, and `quoted` a check's or a model's words. */
 const itemProblemSchema = z.object({
-  /** `outside` is what the engineer cannot mend, such as a provider's failure. */
+  /** `outside` is what the engineer cannot fix, such as a provider's failure. */
   kind: z.enum(["evidence", "audit", "merge", "outside"]),
   reason: z.string(),
   quoted: z.string(),
@@ -64,7 +64,7 @@ const itemSchema = itemSpecSchema.extend({
   engineer: z.string().nullable(),
   /** What its engineer last handed in, and the commit of the branch that its camp began on. */
   work: z.object({ head: z.string(), start: z.string() }).nullable(),
-  setback: itemProblemSchema.nullable(),
+  problem: itemProblemSchema.nullable(),
   /** How often it was sent back for each cause, and the trees that were, since the person last asked for a retry. */
   returns: z.object({ evidence: z.number(), audit: z.number(), merge: z.number() }),
   rejected: z.array(z.string()),
@@ -124,7 +124,7 @@ const phaseSchema = z.discriminatedUnion("name", [
   z.object({
     name: z.literal("drafting"),
     architect: z.string(),
-    /** What the architect is to mend: vx's `faults`, the reviewers' `advice`, or the person's `wish`. */
+    /** What the architect is to fix: vx's `faults`, the reviewers' `advice`, or the person's `wish`. */
     faults: z.array(z.string()),
     advice: z.array(adviceSchema),
     wish: z.string().nullable(),
@@ -203,8 +203,8 @@ export interface Conditions {
 /** How a task's round ended. `at` is its `changedAt`. */
 export type TaskReport = { at: number } & (
   | { status: "done"; text: string; work: Item["work"] }
-  /** `mendable`: the model fell short, so telling it may help. `gone`: the task is closed, or never came to be. */
-  | { status: "mendable" | "failed" | "gone" | "interrupted"; reason: string }
+  /** `repairable`: the model fell short, so telling it may help. `gone`: the task is closed, or never came to be. */
+  | { status: "repairable" | "failed" | "gone" | "interrupted"; reason: string }
 );
 
 export function findItem(campaign: Campaign, id: string | null): Item | undefined {

@@ -29,7 +29,7 @@ export async function check(item: Item, commit: string, { deps, campaign, signal
     const [tree, work] = await Promise.all([treeOf(git, commit), task?.camp && readWork(git, commit, task.camp)]);
     if (item.rejected.includes(tree)) return { result: "unchanged" };
     const reject = (reason: string, quoted = ""): CheckResult => {
-      return { result: "rejected", tree, setback: { kind: "evidence", reason, quoted } };
+      return { result: "rejected", tree, problem: { kind: "evidence", reason, quoted } };
     };
     const own = work?.changedPaths.find((path) => path === campaign.files.todo || path === campaign.files.plan);
     if (own) return reject(`Its commits change ${own}, which only vx may write.`);
@@ -74,7 +74,7 @@ export async function merge(item: Item, commit: string, recheck: boolean, tools:
   if (moved.signal.aborted) return { result: "moved" };
   const { message, hint } = whyNotLanded(outcome, "the campaign's branch");
   if (outcome.result === "refused") return outside("The merge queue refused it.", `${message} ${hint}`);
-  const setback: ItemProblem = {
+  const problem: ItemProblem = {
     kind: "merge",
     reason: message,
     quoted: outcome.result === "check_failed" ? tail(outcome.check.output, MAX_OUTPUT) : "",
@@ -83,7 +83,7 @@ export async function merge(item: Item, commit: string, recheck: boolean, tools:
       files: outcome.result === "conflict" ? outcome.files.slice(0, 50) : [],
     },
   };
-  return { result: "rejected", setback };
+  return { result: "rejected", problem };
 }
 
 /** A shell answers only for a script's last line, unless told to stop at the first that fails. */
@@ -96,5 +96,5 @@ function standsAt(task: Task | undefined, commit: string): boolean {
 }
 
 function outside(reason: string, quoted: string): Extract<CheckResult, { result: "rejected" }> {
-  return { result: "rejected", setback: { kind: "outside", reason, quoted } };
+  return { result: "rejected", problem: { kind: "outside", reason, quoted } };
 }

@@ -1,5 +1,5 @@
 import type { Campaign, Item, Member } from "./campaign.ts";
-import { awaited, spare } from "./members.ts";
+import { awaited, unneeded } from "./members.ts";
 
 /** Something that is due. Each is safe to repeat, and ends in an event after which it is no longer due. */
 export type Job = {
@@ -8,27 +8,27 @@ export type Job = {
   /** A job waits for the one before it in its lane, even if that was called off. */
   lane: string;
 } & (
-  | { type: "serve" | "halt" | "retire"; member: Member }
+  | { type: "run" | "halt" | "strike"; member: Member }
   | { type: "check"; item: Item; commit: string }
   | { type: "merge"; item: Item; commit: string; recheck: boolean }
-  | { type: "publish" | "branch" | "tidy" }
+  | { type: "publish" | "branch" | "clean_up" }
 );
 
 /** All that is due. It follows from the record alone, so a restart needs no path of its own. */
 export function jobsOf(campaign: Campaign): Job[] {
   const { members, pause, ending, closure } = campaign;
-  const forMember = (type: "serve" | "halt" | "retire") => {
+  const forMember = (type: "run" | "halt" | "strike") => {
     return (member: Member): Job => ({ type, member, key: `${type} ${member.task} ${member.seen}`, lane: member.task });
   };
   const isFree = (member: Member): boolean => !member.halting;
   const cleanup = [
     ...members.filter((member) => member.halting).map(forMember("halt")),
-    ...spare(campaign).filter(isFree).map(forMember("retire")),
+    ...unneeded(campaign).filter(isFree).map(forMember("strike")),
   ];
-  if (closure?.state === "closing" && cleanup.length === 0) return [own("tidy")];
+  if (closure?.state === "closing" && cleanup.length === 0) return [own("clean_up")];
   // Checks and merges cost nothing, so a spent budget does not hold them up.
   if (ending || (pause && pause.kind !== "budget")) return cleanup;
-  const soldiers = pause ? [] : awaited(campaign).filter(isFree).map(forMember("serve"));
+  const soldiers = pause ? [] : awaited(campaign).filter(isFree).map(forMember("run"));
   return [...soldiers, ...ownJobs(campaign), ...cleanup];
 }
 
@@ -44,6 +44,6 @@ export function ownJobs({ phase, items }: Campaign): Job[] {
   });
 }
 
-function own(type: "publish" | "branch" | "tidy"): Job {
+function own(type: "publish" | "branch" | "clean_up"): Job {
   return { type, key: type, lane: "" };
 }

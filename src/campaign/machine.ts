@@ -4,13 +4,13 @@ import type { Notice, WakeDelivered } from "../wake/owed-wake.ts";
 import { clearWake } from "../wake/owed-wake.ts";
 import {
   advanceItems,
+  applyCheck,
+  applyMerge,
+  applyReport,
   type CheckResult,
   type MergeResult,
   retry,
   skip,
-  takeCheck,
-  takeMerge,
-  takeReport,
 } from "./building.ts";
 import {
   type Campaign,
@@ -26,11 +26,11 @@ import { withWake } from "./notices.ts";
 import {
   adoptDraft,
   advanceGate,
+  applyAdvice,
+  applyDraft,
   beginPlanning,
   type DraftResult,
   startDrafting,
-  takeAdvice,
-  takeDraft,
 } from "./planning.ts";
 
 /** What came of a job. One that the campaign no longer waits for changes nothing. */
@@ -132,7 +132,7 @@ function apply(campaign: Campaign, event: JobEvent | Command, now: number): void
   const item = "item" in event ? findItem(campaign, event.item) : undefined;
   switch (event.type) {
     case "reported":
-      takeAnswer(campaign, event, now);
+      applyAnswer(campaign, event, now);
       break;
     case "held":
       if (member && !member.halting && awaited(campaign).includes(member)) member.hold = event.hold;
@@ -156,11 +156,11 @@ function apply(campaign: Campaign, event: JobEvent | Command, now: number): void
       break;
     case "checked":
       if (item?.stage.name === "checking" && item.stage.commit === event.commit)
-        takeCheck(campaign, item, event.check, now);
+        applyCheck(campaign, item, event.check, now);
       break;
     case "merged":
       if (item?.stage.name === "merging" && item.stage.proof.commit === event.commit)
-        takeMerge(campaign, item, item.stage.proof, event.merge, now);
+        applyMerge(campaign, item, item.stage.proof, event.merge, now);
       break;
     case "tidied":
       if (campaign.closure) campaign.closure = { ...campaign.closure, state: "closed" };
@@ -216,7 +216,7 @@ function apply(campaign: Campaign, event: JobEvent | Command, now: number): void
   }
 }
 
-function takeAnswer(campaign: Campaign, event: Extract<JobEvent, { type: "reported" }>, now: number): void {
+function applyAnswer(campaign: Campaign, event: Extract<JobEvent, { type: "reported" }>, now: number): void {
   const { report, usage, reading } = event;
   const member = awaited(campaign).find(({ task }) => task === event.task);
   if (!member || member.halting || campaign.ending) return;
@@ -225,9 +225,9 @@ function takeAnswer(campaign: Campaign, event: Extract<JobEvent, { type: "report
   if (isRevived) return;
   if (report.status === "gone") removeMember(campaign, member.task);
   const item = findItem(campaign, member.item);
-  if (item) takeReport(campaign, item, report, now);
-  else if (member.role === "architect") takeDraft(campaign, report, reading, now);
-  else takeAdvice(campaign, member, report);
+  if (item) applyReport(campaign, item, report, now);
+  else if (member.role === "architect") applyDraft(campaign, report, reading, now);
+  else applyAdvice(campaign, member, report);
 }
 
 function advance(campaign: Campaign, conditions: Conditions): void {
@@ -256,7 +256,7 @@ function resume(campaign: Campaign): void {
     if (member.hold?.kind === "stopped") Object.assign(member, { seen: member.hold.since, hold: null });
   if (campaign.pause?.kind === "stopped") campaign.pause = null;
   for (const item of campaign.items)
-    if (item.stage.name === "stuck" && item.setback?.kind === "outside") retry(campaign, item, "");
+    if (item.stage.name === "stuck" && item.problem?.kind === "outside") retry(campaign, item, "");
   if (!ending || ending.status === "done") return;
   campaign.ending = null;
   if (phase.name === "drafting" && !findMember(campaign, phase.architect))

@@ -44,7 +44,7 @@ export function awaited({ phase, items, members }: Campaign): Member[] {
 }
 
 /** The tasks to strike. An engineer's camp holds work, so it stays unless that is given up. */
-export function spare(campaign: Campaign): Member[] {
+export function unneeded(campaign: Campaign): Member[] {
   const { closure, phase, members } = campaign;
   if (closure) return members.filter(({ role }) => role !== "engineer" || closure.discard);
   const needed = awaited(campaign);

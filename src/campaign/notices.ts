@@ -126,8 +126,8 @@ function endNotice(campaign: Campaign): Notice {
   };
 }
 
-function itemLine({ id, stage, setback, critical }: Item): string {
-  if (stage.name !== "done") return `${id} ${stage.name}${setback ? `: ${oneLine(setback.reason, 120)}` : ""}`;
+function itemLine({ id, stage, problem, critical }: Item): string {
+  if (stage.name !== "done") return `${id} ${stage.name}${problem ? `: ${oneLine(problem.reason, 120)}` : ""}`;
   const { command, commit } = stage.proof;
   return `${id} done: \`${oneLine(command, 40)}\` passed on ${commit.slice(0, 7)}${critical ? ", audit PASS" : ""}`;
 }

@@ -34,7 +34,7 @@ export function adoptDraft(campaign: Campaign, { items, ...draft }: Draft): void
     stage: { name: "pending" },
     engineer: null,
     work: null,
-    setback: null,
+    problem: null,
     returns: { evidence: 0, audit: 0, merge: 0 },
     rejected: [],
     audits: [],
@@ -44,7 +44,7 @@ export function adoptDraft(campaign: Campaign, { items, ...draft }: Draft): void
 }
 
 /** The explorer, the librarian, the analyst or the critic has answered. Planning goes on without one that could not. */
-export function takeAdvice(campaign: Campaign, { task, role }: Member, report: TaskReport): void {
+export function applyAdvice(campaign: Campaign, { task, role }: Member, report: TaskReport): void {
   const { phase } = campaign;
   if (!("awaited" in phase)) return;
   const awaited = phase.awaited.filter((other) => other !== task);
@@ -66,7 +66,12 @@ export function takeAdvice(campaign: Campaign, { task, role }: Member, report: T
 }
 
 /** The architect has answered. `reading` is there if its task is done. */
-export function takeDraft(campaign: Campaign, report: TaskReport, reading: DraftResult | undefined, now: number): void {
+export function applyDraft(
+  campaign: Campaign,
+  report: TaskReport,
+  reading: DraftResult | undefined,
+  now: number,
+): void {
   const { phase } = campaign;
   if (phase.name !== "drafting") return;
   if (reading && "draft" in reading) {
@@ -82,15 +87,15 @@ export function takeDraft(campaign: Campaign, report: TaskReport, reading: Draft
     return;
   }
   const faults = reading?.faults ?? (report.status === "done" ? [] : [report.reason]);
-  const isMendable = report.status === "done" || report.status === "mendable";
-  if (isMendable && phase.returns < MAX_DRAFT_RETURNS) {
+  const isRepairable = report.status === "done" || report.status === "repairable";
+  if (isRepairable && phase.returns < MAX_DRAFT_RETURNS) {
     campaign.phase = { ...phase, faults, returns: phase.returns + 1 };
   } else if (campaign.draft) {
     note(campaign, `The architect's revision was not usable, so this is the draft before it: ${faults.join(" ")}`);
     publish(campaign, phase.advice);
   } else {
-    campaign.phase = { ...phase, faults: isMendable ? faults : [], returns: 0 };
-    const reason = isMendable ? "The architect gave no valid plan, though sent back twice." : "The architect failed.";
+    campaign.phase = { ...phase, faults: isRepairable ? faults : [], returns: 0 };
+    const reason = isRepairable ? "The architect gave no valid plan, though sent back twice." : "The architect failed.";
     campaign.ending = { status: "failed", reason, quoted: faults.join("\n"), at: now };
   }
 }

@@ -47,14 +47,14 @@ export function followUpFor(campaign: Campaign, { role, item: itemId }: Member):
   if (item?.stage.name === "auditing")
     return item.stage.reasked ? renderTemplate("campaign/no-verdict", item.stage.proof) : undefined;
   if (role !== "engineer" || item?.stage.name !== "building") return undefined;
-  const { setback, stage } = item;
-  const isMendable = setback !== null && setback.kind !== "outside";
-  if (stage.order === null && setback?.repair) return setback.repair.prompt;
+  const { problem, stage } = item;
+  const isRepairable = problem !== null && problem.kind !== "outside";
+  if (stage.order === null && problem?.repair) return problem.repair.prompt;
   if (stage.order === null)
-    return isMendable
-      ? renderTemplate(`campaign/${setback.kind === "audit" ? "failed-audit" : "no-evidence"}`, itemView(item))
+    return isRepairable
+      ? renderTemplate(`campaign/${problem.kind === "audit" ? "failed-audit" : "no-evidence"}`, itemView(item))
       : undefined;
-  return isMendable || stage.order
+  return isRepairable || stage.order
     ? renderTemplate("campaign/retry", { ...itemView(item), branch: campaign.branch })
     : undefined;
 }
@@ -77,14 +77,14 @@ export function digest({ items }: Campaign, { after }: Item): string {
   return lines.join("\n");
 }
 
-function itemView({ id, title, details, check, setback, diagnosis, stage }: Item): object {
+function itemView({ id, title, details, check, problem, diagnosis, stage }: Item): object {
   return {
     id,
     title,
     details,
     check: check.replace(/^/gm, "    "),
-    reason: setback?.reason,
-    quoted: setback?.quoted && quote(setback.quoted),
+    reason: problem?.reason,
+    quoted: problem?.quoted && quote(problem.quoted),
     diagnosis: diagnosis && quote(diagnosis),
     order: stage.name === "building" && stage.order,
   };

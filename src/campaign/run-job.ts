@@ -7,18 +7,18 @@ import { check, merge } from "./check-and-merge.ts";
 import type { Job } from "./jobs.ts";
 import type { JobEvent } from "./machine.ts";
 import { makeFolders, writePlanFiles } from "./plan-files.ts";
-import { haltMember, type JobContext, reasonOf, retire, serve } from "./run-task.ts";
+import { haltMember, type JobContext, reasonOf, runMember, strikeMember } from "./run-task.ts";
 
 /** Does a job, and resolves with what came of it. It rejects only where trying again later may help. */
 export async function perform(job: Job, tools: JobContext): Promise<JobEvent> {
   const broke = (error: unknown): JobEvent => ({ type: "broke", reason: reasonOf(error) });
   switch (job.type) {
-    case "serve":
-      return serve(job.member, tools);
+    case "run":
+      return runMember(job.member, tools);
     case "halt":
       return haltMember(job.member, tools);
-    case "retire":
-      return retire(job.member, tools);
+    case "strike":
+      return strikeMember(job.member, tools);
     case "check":
       return {
         type: "checked",
@@ -34,8 +34,8 @@ export async function perform(job: Job, tools: JobContext): Promise<JobEvent> {
       return publish(tools).catch(broke);
     case "branch":
       return createBranch(tools).catch(broke);
-    case "tidy":
-      return tidy(tools);
+    case "clean_up":
+      return cleanUp(tools);
   }
 }
 
@@ -61,7 +61,7 @@ async function createBranch(tools: JobContext): Promise<JobEvent> {
 }
 
 /** Deletes the branch, once its work is on the base or under a rescue ref. */
-async function tidy({ deps, campaign }: JobContext): Promise<JobEvent> {
+async function cleanUp({ deps, campaign }: JobContext): Promise<JobEvent> {
   const { id, phase, landed } = campaign;
   const context = contextOf(deps, campaign);
   const git = gitOf(context);

@@ -22,9 +22,9 @@ export interface JobContext {
 }
 
 /** Failures of a task that are the model's own doing. */
-const MENDABLE_CAUSES = ["empty", "truncation", "permission"];
+const REPAIRABLE_CAUSES = ["empty", "truncation", "permission"];
 
-export async function serve(member: Member, tools: JobContext): Promise<JobEvent> {
+export async function runMember(member: Member, tools: JobContext): Promise<JobEvent> {
   const { deps, campaign } = tools;
   const reported = { type: "reported", task: member.task } as const;
   if (!deps.tasks.find(member.task)) {
@@ -54,7 +54,7 @@ export async function haltMember({ task: id }: Member, { deps: { tasks } }: JobC
 }
 
 /** A scout leaves nothing to lose, and an engineer's work is kept under a rescue ref. */
-export async function retire({ task: id }: Member, { deps: { tasks } }: JobContext): Promise<JobEvent> {
+export async function strikeMember({ task: id }: Member, { deps: { tasks } }: JobContext): Promise<JobEvent> {
   const task = tasks.find(id) && (await tasks.strike(id, { discard: true }));
   return { type: "retired", task: id, usage: task && usageOf(task) };
 }
@@ -75,7 +75,7 @@ async function tell(member: Member, { deps, campaign }: JobContext): Promise<voi
   // The person may have edited the files at the gate, and the architect is to revise those.
   if (text && camp && phase.name === "drafting" && phase.wish && phase.faults.length === 0)
     await deps.host.writeCampFiles({ camp: deps.tasks.camps.get(id).ref, files: planFilesOf(campaign) });
-  const cause = member.role === "engineer" && findItem(campaign, member.item)?.setback;
+  const cause = member.role === "engineer" && findItem(campaign, member.item)?.problem;
   if (text && cause) {
     const problem = { code: cause.kind, message: cause.reason, hint: `See \`vx campaign status ${campaign.id}\`.` };
     await deps.tasks.sendBack(id, { goal: "land", by: "owner" }, { problem, text }, by);
@@ -139,9 +139,9 @@ function reportOf({ id, state, changedAt: at, result, work, camp }: Task): TaskR
         work: work && camp && { head: work.head, start: camp.baseCommit },
       };
     case "unconfirmed":
-      return { status: "mendable", at, reason: state.reason };
+      return { status: "repairable", at, reason: state.reason };
     case "failed":
-      return { status: MENDABLE_CAUSES.includes(state.cause) ? "mendable" : "failed", at, reason: state.reason };
+      return { status: REPAIRABLE_CAUSES.includes(state.cause) ? "repairable" : "failed", at, reason: state.reason };
     case "interrupted":
       return state.stopped ? undefined : { status: "interrupted", at, reason: state.reason };
     case "struck":

@@ -48,20 +48,20 @@ export async function startCampaign(
     store.working().filter((other) => other.projectId === project.id && other.id !== id && !other.ending);
 
   const planned = others().find((other) => isOnlyPlanned(other) && other.files.todo === files.todo);
-  const refuseRival = (): void => {
+  const assertNoOtherCampaign = (): void => {
     const rival = others().find(
       (other) => other !== planned && (other.files.todo === files.todo || !(order.beside || isOnlyPlanned(other))),
     );
     if (rival && gate !== "stop") throw unfinishedError(rival, rival.files.todo !== files.todo);
   };
-  refuseRival();
+  assertNoOtherCampaign();
   // A fault in the configuration is reported now, not passed over as it is for work under way.
   deps.configs.get(project, context.env);
   const { base } = await chooseStartPoint(context, { base: order.base, withChanges: false });
   const text = todo && "text" in todo ? todo.text : undefined;
   const draft = todo && (await readPersonsDraft(deps, { ...owner, files }, text));
   if (!draft) await deps.roster.assign({ role: "architect" }, context, commander);
-  refuseRival();
+  assertNoOtherCampaign();
   if (planned && draft) {
     if (order.base !== undefined && base !== planned.base) throw otherBaseError(planned);
     if (order.budget) store.apply(planned.id, { type: "raised", budget: order.budget });

@@ -59,7 +59,7 @@ export function itemStatus(
 
 /** What an item is doing or waiting for, or what became of it. */
 export function itemDetail(campaign: Campaign, item: Item): string | null {
-  const { stage, setback } = item;
+  const { stage, problem } = item;
   if (isUnderWay(item) && (campaign.ending || campaign.pause)) return "stopped, with its work kept";
   const hold = findMember(campaign, awaitedBy(item))?.hold;
   if (hold) return oneLine(hold.text, 200);
@@ -68,7 +68,7 @@ export function itemDetail(campaign: Campaign, item: Item): string | null {
     case "done":
       return null;
     case "building":
-      return setback && setback.kind !== "outside" ? `being mended: ${setback.reason}` : "being built";
+      return problem && problem.kind !== "outside" ? `being repaired: ${problem.reason}` : "being built";
     case "checking":
       return "its check is running";
     case "auditing":
@@ -78,11 +78,11 @@ export function itemDetail(campaign: Campaign, item: Item): string | null {
     case "conflicted":
       return "waiting for its turn to rebase";
     case "diagnosing":
-      return `being diagnosed: ${setback?.reason}`;
+      return `being diagnosed: ${problem?.reason}`;
     case "skipped":
-      return stage.because ? `${stage.because} stayed out` : (setback?.reason ?? null);
+      return stage.because ? `${stage.because} stayed out` : (problem?.reason ?? null);
     default:
-      return [setback?.reason, setback?.kind === "outside" && oneLine(setback.quoted, 300)].filter(Boolean).join(" ");
+      return [problem?.reason, problem?.kind === "outside" && oneLine(problem.quoted, 300)].filter(Boolean).join(" ");
   }
 }
 
@@ -117,11 +117,11 @@ function pauseText({ budget }: Campaign, kind: NonNullable<Campaign["pause"]>["k
   }[kind];
 }
 
-function stuckQuestion({ id, stage, setback, diagnosis }: Item): Question[] {
+function stuckQuestion({ id, stage, problem, diagnosis }: Item): Question[] {
   if (stage.name !== "stuck") return [];
-  const cause = setback?.quoted ? { from: "The cause", text: setback.quoted } : null;
+  const cause = problem?.quoted ? { from: "The cause", text: problem.quoted } : null;
   const quoted = diagnosis ? { from: "The specialist says", text: diagnosis } : cause;
-  const text = `${id} has failed, and its work stays out. ${setback?.reason}`;
+  const text = `${id} has failed, and its work stays out. ${problem?.reason}`;
   return [
     { kind: "stuck", text, quoted, options: ["retry", "skip", "abort"], item: id, task: null, since: stage.since },
   ];

@@ -77,10 +77,10 @@ function exchange(socket: Socket, request: Request, onEvent?: (event: unknown) =
   });
 }
 
-async function reach(home: string, start: boolean, patience: number): Promise<Socket> {
+async function reach(home: string, start: boolean, launchDelay: number): Promise<Socket> {
   const began = uptime();
   let parent: ChildProcess | undefined;
-  let launchAt = began + patience;
+  let launchAt = began + launchDelay;
   for (;;) {
     const socket = await tryConnect(home);
     if (socket) return socket;

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { type Environment, places } from "../base/environment.ts";
+import { type Environment, pathVariables } from "../base/environment.ts";
 import { Listeners } from "../base/listeners.ts";
 import type { Log } from "../base/log.ts";
 import type { CommanderAdapter } from "../harness/commander.ts";
@@ -51,14 +51,14 @@ export class Commanders {
     const markers = markersIn(env);
     if (markers.length === 0 && !env.HERDR_PANE_ID) return null;
     const key =
-      markers.length > 0 && JSON.stringify([markers, env.TMUX, env.TMUX_PANE, env.HERDR_PANE_ID, places(env)]);
+      markers.length > 0 && JSON.stringify([markers, env.TMUX, env.TMUX_PANE, env.HERDR_PANE_ID, pathVariables(env)]);
     const cached = key ? this.#cached(key) : undefined;
     const detected = cached ?? (await detectCommander(caller, markers, this.adapter));
     if (!detected) return null;
     const before = this.#match(detected);
     // A hook may have a barer `PATH` than the commander's own commands.
-    const own = isHook && before ? before.places : detected.places;
-    const commander = this.#record({ ...detected, places: own }, before, project);
+    const own = isHook && before ? before.pathVariables : detected.pathVariables;
+    const commander = this.#record({ ...detected, pathVariables: own }, before, project);
     if (key && !cached)
       this.#identityCache.set(key, { id: commander.id, until: Date.now() + (commander.ui ? DAY : IDENTITY_CACHE_TTL) });
     if (!cached) this.#markReplaced(commander);
@@ -85,7 +85,7 @@ export class Commanders {
   }
 
   /** The commander, followed by its successors in this project. Wakes go to the last one, which may be gone too. */
-  line(id: string, projectId: string): CommanderRecord[] {
+  successors(id: string, projectId: string): CommanderRecord[] {
     const line: CommanderRecord[] = [];
     // If the record was lost, fall back to any live commander of the project.
     let next = this.get(id) ?? this.inProject(projectId).find(({ gone }) => !gone);
@@ -96,7 +96,7 @@ export class Commanders {
   }
 
   /** Checks whether a commander has gone or has come back, and updates its record. */
-  async look(id: string): Promise<void> {
+  async refreshPresence(id: string): Promise<void> {
     const commander = this.get(id);
     if (!commander) return;
     try {
@@ -178,7 +178,7 @@ export class Commanders {
     const possiblyGone = others().filter((other) => !other.gone && (isNew || mayHaveGone(other)));
     if (possiblyGone.length === 0) return;
     const checks = possiblyGone.map(async (other) => {
-      await this.look(other.id);
+      await this.refreshPresence(other.id);
       const isDeleted = other.isShared && (await (await this.adapter(other.harness)).isDeleted?.(other));
       if (isDeleted) this.markDeleted(other.id, "its session was deleted");
     });

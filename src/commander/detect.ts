@@ -1,4 +1,4 @@
-import { type Environment, places } from "../base/environment.ts";
+import { type Environment, pathVariables } from "../base/environment.ts";
 import { pidExists } from "../base/pid.ts";
 import type { CommanderAdapter } from "../harness/commander.ts";
 import { COMMANDER_DETECTORS, type HarnessMarker } from "../harness/commander-registry.ts";
@@ -33,8 +33,15 @@ export async function detectCommander(
     program = null,
     openMark = null,
     ...sessionInfo
-  } = await adapter.describeSession(marker, places(caller.env), harnessProcess);
-  const known = { ...sessionInfo, harness, program, openMark, places: places(caller.env), model: marker.model || null };
+  } = await adapter.describeSession(marker, pathVariables(caller.env), harnessProcess);
+  const known = {
+    ...sessionInfo,
+    harness,
+    program,
+    openMark,
+    pathVariables: pathVariables(caller.env),
+    model: marker.model || null,
+  };
 
   if (sessionInfo.isShared) {
     // `panes` lists tmux first, since tmux inside herdr is the nearer of the two.

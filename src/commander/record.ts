@@ -6,7 +6,7 @@ export const commanderSchema = z.object({
   id: z.string(),
   harness: z.enum(BUILT_IN_HARNESSES),
   session: z.string().nullable(),
-  places: z.record(z.string(), z.string()),
+  pathVariables: z.record(z.string(), z.string()),
   program: z.string().nullable(),
   model: z.string().nullable(),
   /** Its commands come from a service that serves many UIs, so only its pane can say where it is shown. */

@@ -8,7 +8,13 @@ export interface SentinelReport {
   pid: number;
   version: string;
   builtAt: number;
-  commanders: { harness: string; pane: string | null; gone: string | null; seenAt: number; places: Environment }[];
+  commanders: {
+    harness: string;
+    pane: string | null;
+    gone: string | null;
+    seenAt: number;
+    pathVariables: Environment;
+  }[];
   held: { subject: string; reason: string; isAttended?: boolean }[];
 }
 

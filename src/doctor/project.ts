@@ -56,7 +56,7 @@ async function checkCommander(input: DoctorInput, name: BuiltInHarness, plan: Pl
   const installed = input.programs.get(name);
   const title = `${setup.title} commander`;
   const own = installed
-    ? await setup.checks({ ...installed, env: input.env, project, commander: open[0]?.places })
+    ? await setup.checks({ ...installed, env: input.env, project, commander: open[0]?.pathVariables })
     : [warn(title, `The project is set up for one, but \`${name}\` is not on PATH.`, `To use it: ${setup.install}`)];
   const block = plan.blockOf(name);
   return [

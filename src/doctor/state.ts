@@ -16,7 +16,7 @@ export function checkState({ home }: DoctorInput): Check[] {
   const detail = `Set aside as unreadable: ${some(damaged)}.`;
   const fix = damaged.every((path) => existsSync(`${path.slice(0, path.lastIndexOf(DAMAGED_MARK))}.json`))
     ? "vx went on from a spare copy, so just delete what was set aside."
-    : "If you miss nothing, delete them. To restore one, stop the sentinel, mend it and give it back its .json name.";
+    : "If you miss nothing, delete them. To restore one, stop the sentinel, fix it and give it back its .json name.";
   return [folder(home), warn("Damaged records", detail, fix)];
 }
 

@@ -33,14 +33,14 @@ export const noteSchema = z.object({
 export type Note = z.infer<typeof noteSchema>;
 
 /** One press of Send. Its id comes from the page, so that sending it again adds nothing. */
-export const sendingSchema = z.object({
+export const submissionSchema = z.object({
   id: idSchema,
   notes: z.array(noteSchema).max(MAX_NOTES * 2),
   ends: z.boolean(),
 });
-export type Submission = z.infer<typeof sendingSchema>;
+export type Submission = z.infer<typeof submissionSchema>;
 
-const feedbackSchema = sendingSchema.extend({
+const feedbackSchema = submissionSchema.extend({
   from: z.literal("person"),
   at: z.number(),
   round: z.number(),

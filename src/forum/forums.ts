@@ -26,8 +26,8 @@ import {
   withoutNote,
   withState,
 } from "./forum.ts";
+import { wakeOf, wakeSubject } from "./messages.ts";
 import { type RelayDeps, relay } from "./relay.ts";
-import { wakeOf, wakeSubject } from "./wording.ts";
 
 const DAY = 86_400_000;
 const PRUNE_AFTER = 14 * DAY;

@@ -5,7 +5,7 @@ import type { Campaigns } from "../campaign/campaigns.ts";
 import { questionsOf } from "../campaign/status.ts";
 import type { Tasks } from "../task/tasks.ts";
 import type { Feedback, Forum } from "./forum.ts";
-import { describeNotes } from "./wording.ts";
+import { describeNotes } from "./messages.ts";
 
 export interface RelayDeps {
   tasks: Tasks;

@@ -23,7 +23,7 @@ export interface CommanderDetector {
 /** The stored fields that an adapter needs to reach a commander's session. */
 export interface SessionAddress {
   session: string | null;
-  places: Environment;
+  pathVariables: Environment;
   /** The path of the harness's program, if the adapter recorded it. */
   program: string | null;
 }
@@ -72,7 +72,11 @@ export type ScreenState = { kind: "idle" | "working"; editor: string } | { kind:
 /** The part of an adapter that finds and wakes commanders. Any commander can also be woken by `vx sentinel await`. */
 export interface CommanderAdapter {
   /** Describes the caller's session. `harnessProcess` is the caller's nearest ancestor that is this harness, if any. */
-  describeSession(marker: EnvMarker, places: Environment, harnessProcess: Relative | undefined): Promise<SessionInfo>;
+  describeSession(
+    marker: EnvMarker,
+    pathVariables: Environment,
+    harnessProcess: Relative | undefined,
+  ): Promise<SessionInfo>;
   inbox?: Inbox;
   /** vx types only into harnesses that implement this. Anything that is not clearly an editor is a `dialog`. */
   readScreen?(screen: Screen): ScreenState;

@@ -41,7 +41,7 @@ export interface Check {
   fix: string;
 }
 
-export interface Examination {
+export interface SetupCheckInput {
   env: Environment;
   /** The harness's program, which is on `PATH`. */
   program: string;
@@ -49,7 +49,7 @@ export interface Examination {
   version: Promise<string | undefined>;
   /** A checkout that is set up for a commander of this harness. */
   project: ProjectFiles;
-  /** The places of such a commander, if one is open there now. */
+  /** The path variables of such a commander, if one is open there now. */
   commander: Environment | undefined;
 }
 
@@ -68,7 +68,7 @@ export interface HarnessSetup {
   /** What the person must do in the harness itself, since `vx init` never edits its global configuration. */
   advice?: string;
   /** Whether its commander will be woken. They start no service and send no prompt. */
-  checks(examination: Examination): Promise<Check[]>;
+  checks(examination: SetupCheckInput): Promise<Check[]>;
 }
 
 export function ok(name: string, detail: string): Check {

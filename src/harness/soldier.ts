@@ -27,7 +27,7 @@ export interface SoldierSpec {
   /** Folders outside the camp that file tools may read: those of skills and attachments. */
   readable: string[];
   /** The storable part of the caller's environment: enough to find its programs and services. */
-  places: Environment;
+  pathVariables: Environment;
   /**
    * The whole environment for the soldier, `VX_TASK` included. Ask each time that it is needed, and never store it.
    * Undefined after a sentinel restart until the caller's next command; `prompt` is not called while it is.

@@ -44,7 +44,7 @@ export interface HarnessRef {
 export interface SoldierRef
   extends Pick<
     SoldierSpec,
-    "title" | "checkout" | "model" | "effort" | "temperature" | "policy" | "readable" | "places"
+    "title" | "checkout" | "model" | "effort" | "temperature" | "policy" | "readable" | "pathVariables"
   > {
   /** New each time that the sentinel starts to follow a soldier, so that late reports from before can be told apart. */
   handle: string;

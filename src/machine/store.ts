@@ -93,11 +93,11 @@ export abstract class StateStore<Value extends Stored, Event> {
     this.changed.emit(value, before);
   }
 
-  #offerWake({ id, owedWake, projectId, origin: { commander, places } }: Value): void {
+  #offerWake({ id, owedWake, projectId, origin: { commander, pathVariables } }: Value): void {
     if (!owedWake) this.#wakes.withdraw(id);
     else {
       const delivered = (): void => void this.apply(id, { type: "wake_delivered", wake: owedWake.id });
-      this.#wakes.offer({ ...owedWake, subject: id, projectId, commander, places }, delivered);
+      this.#wakes.offer({ ...owedWake, subject: id, projectId, commander, pathVariables }, delivered);
     }
   }
 }

@@ -6,7 +6,7 @@ import { listProcesses, type ProcessRow } from "./table.ts";
 
 const GRACE = 2000;
 /** Only a process stuck in the kernel, or another user's, outlasts a forced end this long. */
-const PATIENCE = 10_000;
+const KILL_TIMEOUT = 10_000;
 
 /**
  * Services that start on demand and then serve all of a person's sessions. One that a soldier happened to start has
@@ -28,7 +28,7 @@ export async function endMarkedProcesses(variable: string, value: string): Promi
     const chosen = chooseProcesses(listProcesses(`${variable}=${value}`), asked, process.pid);
     known = chosen.flatMap((pid) => identifyProcess(pid) ?? []);
     if (known.length === 0) return;
-    if (Date.now() > forceAt + PATIENCE) {
+    if (Date.now() > forceAt + KILL_TIMEOUT) {
       throw new VxError("process_survived", `These processes would not end: ${chosen.join(", ")}.`, {
         hint: "End them yourself, then try again.",
       });

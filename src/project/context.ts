@@ -19,5 +19,5 @@ export function contextOf(
   { projects, environments }: { projects: Projects; environments: Environments },
   { projectId, origin }: { projectId: string; origin: Origin },
 ): ProjectContext {
-  return { project: projects.get(projectId), env: environments.atLeastPlaces(origin) };
+  return { project: projects.get(projectId), env: environments.lookUpOrPaths(origin) };
 }

@@ -1,13 +1,13 @@
 import { z } from "zod";
-import { type Environment, inheritable, places } from "../base/environment.ts";
+import { type Environment, inheritable, pathVariables } from "../base/environment.ts";
 import { Listeners } from "../base/listeners.ts";
 import { digestOf } from "../store/id.ts";
 
-/** Whose work something is. It is stored, so it holds only a digest of the environment, and its places. */
+/** Whose work something is. It is stored, so it holds only a digest of the environment, and its path variables. */
 export const originSchema = z.object({
   commander: z.string().nullable(),
   digest: z.string(),
-  places: z.record(z.string(), z.string()),
+  pathVariables: z.record(z.string(), z.string()),
 });
 export type Origin = z.infer<typeof originSchema>;
 
@@ -35,7 +35,7 @@ export class Environments {
     const isNew = keys.some((key) => !this.#known.has(key));
     for (const key of keys) this.#keep(key, env);
     if (isNew) this.learned.emit();
-    return { commander, digest, places: places(env) };
+    return { commander, digest, pathVariables: pathVariables(env) };
   }
 
   /** Undefined after a restart, until that caller's next command. */
@@ -47,8 +47,8 @@ export class Environments {
   }
 
   /** For work that needs no keys, such as reading git or the configuration. */
-  atLeastPlaces(origin: Origin): Environment {
-    return this.lookUp(origin) ?? origin.places;
+  lookUpOrPaths(origin: Origin): Environment {
+    return this.lookUp(origin) ?? origin.pathVariables;
   }
 
   #keep(key: string, env: Environment): void {

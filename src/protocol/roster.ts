@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { Explained } from "../config/keys.ts";
 import type { CostBreakdown, NamedSpending } from "../cost/breakdown.ts";
 import type { Cap } from "../cost/budget.ts";
-import type { GuideFacts, Lineup } from "../roster/guide.ts";
+import type { GuideFacts, RosterOverview } from "../roster/guide.ts";
 import { method, nameParam } from "./method.ts";
 
 export interface RolesView extends GuideFacts {
@@ -11,7 +11,7 @@ export interface RolesView extends GuideFacts {
   guide: string;
 }
 
-export interface ModelsView extends Lineup {
+export interface ModelsView extends RosterOverview {
   /** Models that refused work, and are passed over until `until`. */
   limits: { model: string; provider: string; cause: string; until: string; text: string }[];
   /** With `all`: every installed harness's models, or why it cannot tell. */

@@ -22,7 +22,7 @@ export interface CommanderView {
   /** How its next wake would go. */
   route: "api" | "await" | "typing";
   seenAt: number;
-  places: Environment;
+  pathVariables: Environment;
 }
 
 export interface WakesOverview {

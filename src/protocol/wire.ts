@@ -23,5 +23,5 @@ export type Reply = { event: unknown } | { result: unknown } | { error: Problem 
 /** The most text that a prompt, a follow-up or an answer may hold. */
 export const MAX_TEXT_BYTES = 1024 * 1024;
 
-/** The sentinel's exit code for a fault that starting again cannot mend. */
+/** The sentinel's exit code for a fault that starting again cannot fix. */
 export const EXIT_FATAL = 78;

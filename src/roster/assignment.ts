@@ -35,7 +35,7 @@ export const assignmentSchema = z.object({
 export type Assignment = z.infer<typeof assignmentSchema>;
 
 /** What the dispatcher asked for. */
-export interface Wishes {
+export interface RequestedAssignment {
   kind?: Kind;
   role?: string;
   profile?: string;

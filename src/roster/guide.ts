@@ -4,7 +4,7 @@ import { oneLine } from "../base/text.ts";
 import type { Stack } from "../config/configs.ts";
 import type { Policy } from "../harness/policy.ts";
 import { deniesAll } from "../harness/rules.ts";
-import type { Assignment, Kind, Wishes } from "./assignment.ts";
+import type { Assignment, Kind, RequestedAssignment } from "./assignment.ts";
 import { renderPonytail } from "./instructions.ts";
 import { formatModel } from "./models.ts";
 import { buildPolicy, roleLimits } from "./permissions.ts";
@@ -40,16 +40,19 @@ export interface ProfileEntry extends ModelPreview {
   skills: string[];
 }
 
-export interface Lineup {
+export interface RosterOverview {
   roles: RoleEntry[];
   profiles: ProfileEntry[];
 }
 
 /** Lists every role that can be dispatched and every profile, each with the model that it would get now. */
-export async function lineUp(stack: Stack, preview: (wishes: Wishes) => Promise<Assignment>): Promise<Lineup> {
-  const previewModel = async (name: string, wishes: Wishes): Promise<ModelPreview> => {
+export async function describeRoster(
+  stack: Stack,
+  preview: (requested: RequestedAssignment) => Promise<Assignment>,
+): Promise<RosterOverview> {
+  const previewModel = async (name: string, requested: RequestedAssignment): Promise<ModelPreview> => {
     try {
-      const { choice, chain } = await preview(wishes);
+      const { choice, chain } = await preview(requested);
       const model = formatModel(choice);
       return { name, harness: choice.harness, model, why: choice.why, chain: chain.map(formatModel), problem: null };
     } catch (error) {
@@ -78,7 +81,7 @@ export async function lineUp(stack: Stack, preview: (wishes: Wishes) => Promise<
   return { roles: roles.sort((a, b) => rank(a) - rank(b)), profiles };
 }
 
-export interface GuideFacts extends Lineup {
+export interface GuideFacts extends RosterOverview {
   skills: { name: string; description: string }[];
   /** The harnesses in use that cannot set a temperature. */
   withoutTemperature: string[];

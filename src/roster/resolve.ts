@@ -1,6 +1,6 @@
 import { isVxError, VxError } from "../base/error.ts";
 import type { ModelCatalogue } from "../harness/soldier.ts";
-import type { ModelChoice, Wishes } from "./assignment.ts";
+import type { ModelChoice, RequestedAssignment } from "./assignment.ts";
 import { describeLimit, earliestReset, firstUsable, type Limit, limitFor } from "./limits.ts";
 import {
   type Candidate,
@@ -29,7 +29,7 @@ export interface ModelSources {
 }
 
 export interface ModelRequest {
-  wishes: Pick<Wishes, "harness" | "model" | "effort">;
+  requested: Pick<RequestedAssignment, "harness" | "model" | "effort">;
   role: Pick<Role, "name" | "mode" | "own" | "models" | "requires">;
   profile?: Pick<Profile, "name" | "own" | "models">;
 }
@@ -47,7 +47,7 @@ export async function resolveModel(
   if (!first) throw faults[0]?.error;
   // If every model is limited, pick one anyway: its failure tells the task whether to wait.
   const picked = firstUsable(candidates, sources.limits) ?? earliestReset(candidates, sources.limits)?.choice ?? first;
-  const wanted = { ...picked, effort: request.wishes.effort ?? picked.effort };
+  const wanted = { ...picked, effort: request.requested.effort ?? picked.effort };
   const { harness, model, effort } = exactEffort(wanted, await sources.catalogue(picked.harness));
   const limit = picked === first ? undefined : limitFor(first, sources.limits);
   const passed = faults.map(({ entry }) => `${formatModel(entry)} is not available`);
@@ -79,17 +79,19 @@ export async function expandChain(
 }
 
 /** The chain from the flags or the configuration, still as patterns. vx adds no built-in entries to it. */
-function ownChain({ wishes, role, profile }: ModelRequest, sources: ModelSources): ModelChoice[] | undefined {
+function ownChain({ requested, role, profile }: ModelRequest, sources: ModelSources): ModelChoice[] | undefined {
   const entry = (text: string, why: string): ModelChoice => {
     const { harness, name, effort } = parseModel(text, sources.harnesses);
-    return { harness: harness ?? sources.usualHarness(), model: name, effort: wishes.effort ?? effort, why };
+    return { harness: harness ?? sources.usualHarness(), model: name, effort: requested.effort ?? effort, why };
   };
-  const isOnRequestedHarness = ({ harness }: ModelChoice): boolean => !wishes.harness || harness === wishes.harness;
-  if (wishes.model !== undefined) {
-    if (wishes.model.trim() === "") throw new VxError("usage", "--model is empty.", { hint: "See `vx models --all`." });
-    const flag = entry(wishes.model, "--model");
+  const isOnRequestedHarness = ({ harness }: ModelChoice): boolean =>
+    !requested.harness || harness === requested.harness;
+  if (requested.model !== undefined) {
+    if (requested.model.trim() === "")
+      throw new VxError("usage", "--model is empty.", { hint: "See `vx models --all`." });
+    const flag = entry(requested.model, "--model");
     if (isOnRequestedHarness(flag)) return [flag];
-    throw new VxError("conflicting_flags", `--model names ${flag.harness}, but --harness names ${wishes.harness}.`, {
+    throw new VxError("conflicting_flags", `--model names ${flag.harness}, but --harness names ${requested.harness}.`, {
       hint: "Leave out one of the two.",
     });
   }
@@ -99,12 +101,12 @@ function ownChain({ wishes, role, profile }: ModelRequest, sources: ModelSources
 }
 
 /** The built-in chain. It uses one harness, and only providers that the person connected or the commander uses. */
-async function builtInChain({ wishes, role, profile }: ModelRequest, sources: ModelSources): Promise<ModelChoice[]> {
+async function builtInChain({ requested, role, profile }: ModelRequest, sources: ModelSources): Promise<ModelChoice[]> {
   const harness = sources.usualHarness();
   const catalogue = await sources.catalogue(harness);
   const offered = (text: string, why: string): ModelChoice[] => {
     const { name, effort } = parseModel(text, []);
-    return expand({ harness, model: name, effort: wishes.effort ?? effort, why }, catalogue).map(
+    return expand({ harness, model: name, effort: requested.effort ?? effort, why }, catalogue).map(
       ({ provider: _, ...choice }) => nearestEffort(choice, catalogue),
     );
   };

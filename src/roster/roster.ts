@@ -14,7 +14,7 @@ import type { ModelCatalogue } from "../harness/soldier.ts";
 import type { Host } from "../host/host.ts";
 import type { ProjectContext } from "../project/context.ts";
 import { Records } from "../store/records.ts";
-import type { Assignment, Kind, Wishes } from "./assignment.ts";
+import type { Assignment, Kind, RequestedAssignment } from "./assignment.ts";
 import { asCandidate, type Fallback, planFallback } from "./fallback.ts";
 import type { ShownAssignment } from "./instructions.ts";
 import { renderInstructions } from "./instructions.ts";
@@ -51,13 +51,17 @@ export class Roster {
   }
 
   /** Picks role, limits and model, and checks that the harness is ready and can enforce them. Creates nothing. */
-  async assign(wishes: Wishes, context: ProjectContext, commander: Commander | null): Promise<Assignment> {
+  async assign(
+    requested: RequestedAssignment,
+    context: ProjectContext,
+    commander: Commander | null,
+  ): Promise<Assignment> {
     try {
-      return await this.previewer(context, commander, false)(wishes);
+      return await this.previewer(context, commander, false)(requested);
     } catch (error) {
       // The person may have connected the provider since the harness was last asked.
       if (!["unknown_model", "no_model", "role_unavailable"].some((code) => isVxError(error, code))) throw error;
-      return this.previewer(context, commander, true)(wishes);
+      return this.previewer(context, commander, true)(requested);
     }
   }
 
@@ -66,11 +70,11 @@ export class Roster {
     context: ProjectContext,
     commander: Commander | null,
     fresh: boolean,
-  ): (wishes: Wishes) => Promise<Assignment> {
+  ): (requested: RequestedAssignment) => Promise<Assignment> {
     const stack = this.#deps.configs.stack(context.project, context.env);
     if (stack.settings.organisation) void this.#deps.configs.refresh(context.project, context.env);
     const ask = this.#catalogueReader(context, stack.config, fresh);
-    return (wishes) => this.#assign(wishes, context, commander, { stack, ask });
+    return (requested) => this.#assign(requested, context, commander, { stack, ask });
   }
 
   /** The role's prompt for the chosen model, with the ponytail ruleset and the loaded skills. */
@@ -132,21 +136,21 @@ export class Roster {
   }
 
   async #assign(
-    asked: Wishes,
+    asked: RequestedAssignment,
     context: ProjectContext,
     commander: Commander | null,
     { stack, ask }: { stack: Stack; ask: ModelSources["catalogue"] },
   ): Promise<Assignment> {
-    const wishes = { ...asked, harness: asked.harness?.toLowerCase() };
-    const role = findRole(wishes.role ?? DEFAULT_ROLE, stack);
-    const profile = wishes.profile === undefined ? undefined : findProfile(wishes.profile, stack);
-    const kind = kindOf(role, wishes.kind);
-    const policy = buildPolicy(stack.layers, roleLimits(role, kind, wishes.editOnly), role.search);
-    const named = [...role.skills, ...(profile?.skills ?? []), ...(wishes.skills ?? [])];
+    const requested = { ...asked, harness: asked.harness?.toLowerCase() };
+    const role = findRole(requested.role ?? DEFAULT_ROLE, stack);
+    const profile = requested.profile === undefined ? undefined : findProfile(requested.profile, stack);
+    const kind = kindOf(role, requested.kind);
+    const policy = buildPolicy(stack.layers, roleLimits(role, kind, requested.editOnly), role.search);
+    const named = [...role.skills, ...(profile?.skills ?? []), ...(requested.skills ?? [])];
     const skills = findSkills(named, context.project.root, context.env);
     const sources: ModelSources = {
       harnesses: [...BUILT_IN_HARNESSES, ...Object.keys(stack.config.acp)],
-      usualHarness: () => wishes.harness ?? this.usualHarness(context, commander),
+      usualHarness: () => requested.harness ?? this.usualHarness(context, commander),
       catalogue: this.#enforcing(policy, ask, context, stack.config),
       commanderModel: async (harness) =>
         commander?.harness === harness ? this.#deps.commanders.model(commander) : undefined,
@@ -160,7 +164,7 @@ export class Roster {
       throwaway: kind === "scout" && !(deniesAll(policy.edit) && deniesAll(policy.shell)),
       temperature: profile?.temperature ?? role.temperature ?? null,
       skills,
-      ...(await resolveModel({ wishes, role, profile }, sources)),
+      ...(await resolveModel({ requested, role, profile }, sources)),
     };
     if (Buffer.byteLength(renderInstructions(assignment, stack)) <= MAX_INSTRUCTION_BYTES) return assignment;
     throw new VxError("instructions_too_long", "The role's prompt and skills come to more than 120 KB.", {

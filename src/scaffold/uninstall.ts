@@ -43,7 +43,7 @@ export async function tasksToStrike(deps: Deps, context: ProjectContext): Promis
 }
 
 /** Leaves the project with no open task, camp or question, and forgets it, and so its trust. Rescue refs stay. */
-export async function leave(deps: Deps, context: ProjectContext): Promise<string[]> {
+export async function uninstall(deps: Deps, context: ProjectContext): Promise<string[]> {
   const { id: projectId } = context.project;
   const ids = await tasksToStrike(deps, context);
   for (const id of ids) await deps.tasks.strike(id, { discard: false });
@@ -51,7 +51,7 @@ export async function leave(deps: Deps, context: ProjectContext): Promise<string
   await deps.camps.clear(context);
   // Work may have been dispatched meanwhile.
   if (deps.tasks.open(projectId).length + deps.campaigns.open(projectId).length > 0) {
-    return [...ids, ...(await leave(deps, context))];
+    return [...ids, ...(await uninstall(deps, context))];
   }
   deps.pending.clear(
     projectId,

@@ -75,9 +75,9 @@ export async function redispatch({ engine, task }: Command, fresh: boolean, by?:
   }
   const current = task.assignment.choice;
   let choice = current;
-  // The person may have mended a failure by configuring another model.
+  // The person may have fixed a failure by configuring another model.
   if (fresh || status === "failed") {
-    const assignment = await engine.roster.assign(task.wishes, contextOf(engine, task), by?.commander ?? null);
+    const assignment = await engine.roster.assign(task.requested, contextOf(engine, task), by?.commander ?? null);
     engine.store.applyInMemory(task.id, { type: "reassigned", assignment });
     choice = assignment.choice;
   }

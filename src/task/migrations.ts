@@ -9,6 +9,7 @@ const format1 = z.looseObject({
   changedAt: z.number(),
   followUps: z.array(z.looseObject({ from: z.string() })),
   footing: z.looseObject({}),
+  wishes: z.unknown(),
   state: z.looseObject({ status: z.string(), question: z.looseObject({ askId: z.string().optional() }).optional() }),
   camp: z.looseObject({ path: z.string(), gitDir: z.string() }).nullable(),
   soldiers: z.array(z.unknown()),
@@ -34,11 +35,12 @@ const format1 = z.looseObject({
 export const taskMigrations: Migrations = {
   1(record) {
     const old = format1.parse(record);
-    const { footing, chore, news, newsCount, notes: _notes, camp, ...rest } = old;
+    const { footing, wishes, chore, news, newsCount, notes: _notes, camp, ...rest } = old;
     const { gitDir: _gitDir, ...place } = camp ?? {};
     const { status, question } = old.state;
     return {
       ...rest,
+      requested: wishes,
       startPoint: { ...footing, tip: null },
       // The worker converts the worktree itself, the first time that its soldier is idle.
       camp: camp && { ...place, host: LOCAL_HOST, id: basename(camp.path), baseTips: [] },

@@ -3,7 +3,7 @@ import { chooseStartPoint } from "../camp/start-point.ts";
 import type { Commander } from "../commander/commanders.ts";
 import type { Origin } from "../project/environments.ts";
 import type { Project } from "../project/projects.ts";
-import type { Wishes } from "../roster/assignment.ts";
+import type { RequestedAssignment } from "../roster/assignment.ts";
 import { newId } from "../store/id.ts";
 import type { Pane } from "../terminal/panes.ts";
 import { storeAttachments } from "./attachments.ts";
@@ -12,7 +12,7 @@ import { tell } from "./machine.ts";
 import { NEW_ROUND, type Task } from "./task.ts";
 
 /** A task to dispatch. */
-export interface TaskRequest extends Wishes {
+export interface TaskRequest extends RequestedAssignment {
   prompt: string;
   /** Chosen and stored by the caller first, with `newId()`, it makes a repeated dispatch harmless. */
   id?: string;
@@ -44,14 +44,14 @@ export async function draftTask(
   { project, origin, commander }: Requester,
 ): Promise<Task> {
   const { kind, role, profile, harness, model, effort, skills, editOnly } = request;
-  const wishes = { kind, role, profile, harness, model, effort, skills, editOnly };
-  const context = { project, env: engine.environments.atLeastPlaces(origin) };
+  const requested = { kind, role, profile, harness, model, effort, skills, editOnly };
+  const context = { project, env: engine.environments.lookUpOrPaths(origin) };
   const after = request.after ?? [];
   const base = request.base ?? (after[0] === undefined ? undefined : engine.store.find(after[0])?.startPoint.base);
   // Side by side, but a fault in the repository is the first one to report.
   const [startPoint, assignment] = await Promise.allSettled([
     chooseStartPoint(context, { base, withChanges: request.withChanges ?? false }),
-    engine.roster.assign(wishes, context, commander),
+    engine.roster.assign(requested, context, commander),
   ]);
   if (startPoint.status === "rejected") throw startPoint.reason;
   if (assignment.status === "rejected") throw assignment.reason;
@@ -69,7 +69,7 @@ export async function draftTask(
     followUps: [],
     origin,
     owner: request.owner ?? null,
-    wishes,
+    requested,
     assignment: assignment.value,
     allowance: { dollars: request.budget },
     startPoint: startPoint.value,

@@ -140,14 +140,14 @@ export class SoldierHandle {
       temperature: assignment.temperature,
       policy: assignment.policy,
       readable,
-      places: task.origin.places,
+      pathVariables: task.origin.pathVariables,
       env: engine.environments.lookUp(latest.origin) ?? null,
     };
   }
 
   /** What a soldier reports goes into records and wakes, and a provider's error or a careless command can hold a key. */
   #masked<Value>(task: Task, value: Value): Value {
-    return maskFields(value, ["text", "message", "reason"], this.#engine.environments.atLeastPlaces(task.origin));
+    return maskFields(value, ["text", "message", "reason"], this.#engine.environments.lookUpOrPaths(task.origin));
   }
 }
 

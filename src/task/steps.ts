@@ -80,7 +80,7 @@ async function avoidLimitedModel(engine: TaskContext, task: Task): Promise<void>
   if (!roster.limits().some((limit) => isOn(limit, task.assignment.choice))) return;
   const commander = task.origin.commander === null ? undefined : commanders.get(task.origin.commander);
   try {
-    const assignment = await roster.assign(task.wishes, contextOf(engine, task), commander ?? null);
+    const assignment = await roster.assign(task.requested, contextOf(engine, task), commander ?? null);
     store.applyInMemory(task.id, { type: "reassigned", assignment });
   } catch (error) {
     log.problem(`Could not choose another model for task ${task.id}`, error);
@@ -117,7 +117,7 @@ async function showPane(engine: TaskContext, task: Task): Promise<void> {
     command: process.execPath,
     args: [packagePath("bin", "vx"), ...words],
     cwd: contextOf(engine, task).project.root,
-    env: { ...task.origin.places, VX_HOME: engine.home },
+    env: { ...task.origin.pathVariables, VX_HOME: engine.home },
   });
   engine.store.apply(task.id, { type: "pane_shown", pane });
 }

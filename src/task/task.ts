@@ -63,7 +63,7 @@ export const taskSchema = z.object({
   origin: originSchema,
   /** A campaign or a review that hears of this task in place of the commander. */
   owner: z.object({ kind: z.string(), id: z.string() }).nullable(),
-  wishes: z.object({
+  requested: z.object({
     kind: kindSchema.optional(),
     role: z.string().optional(),
     profile: z.string().optional(),

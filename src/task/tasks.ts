@@ -93,7 +93,7 @@ export class Tasks {
     return this.#scheduler.activity(task);
   }
 
-  /** The task's project, and its dispatcher's environment: the whole of it if it is known, else only its places. */
+  /** The task's project, and its dispatcher's environment: the whole of it if it is known, else only its path variables. */
   context(task: Task): ProjectContext {
     return contextOf(this.#engine, task);
   }

@@ -22,7 +22,7 @@ export interface Waiter {
 
 export interface WakeDeliveryDeps {
   outbox: Outbox;
-  commanders: Pick<Commanders, "get" | "line" | "look" | "markDeleted" | "adapter">;
+  commanders: Pick<Commanders, "get" | "successors" | "refreshPresence" | "markDeleted" | "adapter">;
   log: Log;
   /** Returns this addressee's wakes that are not in a batch yet. */
   unbatched(): Wake[];
@@ -79,7 +79,7 @@ export class WakeDelivery {
    * Checks now whether the commander is still there, so that a wake that follows shortly need not wait for the check.
    */
   prefetchPresence(): void {
-    this.#presenceCheck = { done: this.#deps.commanders.look(this.#id), until: Date.now() + 2000 };
+    this.#presenceCheck = { done: this.#deps.commanders.refreshPresence(this.#id), until: Date.now() + 2000 };
   }
 
   /** Registers a waiter, and returns a function that removes it. A new `await` replaces an earlier one. */
@@ -160,9 +160,9 @@ export class WakeDelivery {
     const [look, commander] = [this.#presenceCheck, commanders.get(this.#id)];
     this.#presenceCheck = undefined;
     if (commander?.gone) {
-      for (const each of this.#successors().filter(canReturn)) await commanders.look(each.id);
+      for (const each of this.#successors().filter(canReturn)) await commanders.refreshPresence(each.id);
     } else if (this.isListenedTo && !(commander && mayHaveGone(commander))) return;
-    else await (look && look.until > Date.now() ? look.done : commanders.look(this.#id));
+    else await (look && look.until > Date.now() ? look.done : commanders.refreshPresence(this.#id));
   }
 
   async #send(commander: CommanderRecord, adapter: CommanderAdapter): Promise<Hold | undefined> {
@@ -214,7 +214,7 @@ export class WakeDelivery {
         : Date.now() - batch.packedAt < HIDDEN_WAITER_TIMEOUT;
       return mayAnswer ? undefined : void outbox.release(batch);
     }
-    if (route.kind === "typed") await commanders.look(this.#id);
+    if (route.kind === "typed") await commanders.refreshPresence(this.#id);
     const commander = commanders.get(this.#id);
     const adapter = commander && (await commanders.adapter(commander.harness));
     if (route.kind === "typed") {
@@ -274,7 +274,9 @@ export class WakeDelivery {
     const { commanders, unbatched } = this.#deps;
     return [
       ...new Set(
-        unbatched().flatMap(({ commander, projectId }) => (commander ? commanders.line(commander, projectId) : [])),
+        unbatched().flatMap(({ commander, projectId }) =>
+          commander ? commanders.successors(commander, projectId) : [],
+        ),
       ),
     ];
   }

@@ -13,7 +13,7 @@ const TIME_LIMIT = 60_000;
 export interface NotifyOptions {
   command: string;
   cwd: string;
-  places: Environment;
+  pathVariables: Environment;
 }
 
 /** Runs the `notify` command, once for each wake, also across restarts. */
@@ -44,10 +44,10 @@ export class Notifier {
     this.#records.write("wakes", { wakes: [...this.#notified] });
   }
 
-  #run({ command, cwd, places }: NotifyOptions, text: string): void {
+  #run({ command, cwd, pathVariables }: NotifyOptions, text: string): void {
     // The sentinel's own environment locates the desktop. The text is passed as an argument, so the shell never parses
     // it.
-    const env = { ...inheritable(currentEnvironment()), ...places };
+    const env = { ...inheritable(currentEnvironment()), ...pathVariables };
     spawn("/bin/sh", ["-c", `${command.trim()} "$@"`, "notify", text], {
       cwd,
       env,

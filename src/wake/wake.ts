@@ -17,10 +17,10 @@ export interface Wake {
   text: string;
   createdAt: number;
   /** The dispatcher's path variables, used to run `notify` when there is no commander. */
-  places?: Environment;
+  pathVariables?: Environment;
 }
 
-export type HeldWake = Omit<Wake, "text" | "places"> & Hold;
+export type HeldWake = Omit<Wake, "text" | "pathVariables"> & Hold;
 
 /** Why a wake has not been delivered yet. */
 export interface Hold {

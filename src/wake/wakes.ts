@@ -1,4 +1,4 @@
-import { currentEnvironment, type Environment, places } from "../base/environment.ts";
+import { currentEnvironment, type Environment, pathVariables } from "../base/environment.ts";
 import { Listeners } from "../base/listeners.ts";
 import type { Log } from "../base/log.ts";
 import type { Commanders } from "../commander/commanders.ts";
@@ -67,7 +67,7 @@ export class Wakes {
 
   held(projectId?: string): HeldWake[] {
     return this.#outbox.wakes().flatMap((wake) => {
-      const { text: _text, places: _places, ...about } = wake;
+      const { text: _text, pathVariables: _pathVariables, ...about } = wake;
       if (wake.commander === null || (projectId !== undefined && wake.projectId !== projectId)) return [];
       const hold = this.#deliveries.get(this.#outbox.batchOf(wake)?.addressee ?? this.#addressee(wake))?.holdOf(wake);
       return hold ? { ...about, ...hold } : [];
@@ -123,7 +123,7 @@ export class Wakes {
     }
     const inUse = this.#outbox
       .wakes()
-      .flatMap(({ commander, projectId }) => (commander ? commanders.line(commander, projectId) : []));
+      .flatMap(({ commander, projectId }) => (commander ? commanders.successors(commander, projectId) : []));
     commanders.prune(new Set(inUse.map(({ id }) => id)));
     commanders.changed.add(() => this.#triggerAll());
     this.#isStarted = true;
@@ -153,7 +153,7 @@ export class Wakes {
 
   #addressee({ commander, projectId }: Wake): string {
     if (commander === null) return addresseeOf({ projectId });
-    return this.#deps.commanders.line(commander, projectId).at(-1)?.id ?? commander;
+    return this.#deps.commanders.successors(commander, projectId).at(-1)?.id ?? commander;
   }
 
   #delivery(addressee: string): WakeDelivery {
@@ -185,12 +185,13 @@ export class Wakes {
   }
 
   /** Undefined if the project has been forgotten. */
-  #contextOf(wake: Wake): { config: Config; cwd: string; places: Environment } | undefined {
+  #contextOf(wake: Wake): { config: Config; cwd: string; pathVariables: Environment } | undefined {
     const { commanders, projects, configs } = this.#deps;
-    const own = commanders.get(this.#addressee(wake))?.places ?? wake.places ?? places(currentEnvironment());
+    const own =
+      commanders.get(this.#addressee(wake))?.pathVariables ?? wake.pathVariables ?? pathVariables(currentEnvironment());
     try {
       const project = projects.get(wake.projectId);
-      return { config: configs.lastGood(project, own), cwd: project.root, places: own };
+      return { config: configs.lastGood(project, own), cwd: project.root, pathVariables: own };
     } catch {
       return undefined;
     }

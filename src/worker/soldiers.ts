@@ -91,12 +91,12 @@ export class Soldiers {
   }
 
   #spec(latest: Latest): SoldierSpec {
-    const { title, checkout, model, effort, temperature, policy, readable, places, camp, number } = latest.ref;
+    const { title, checkout, model, effort, temperature, policy, readable, pathVariables, camp, number } = latest.ref;
     return {
       key: `${camp.task}-${number}`,
       stateDirectory: join(soldiersFolder(this.#deps.home, camp.task), String(number)),
       camp: { path: this.#deps.records.pathOf(camp) },
-      ...{ title, checkout, model, effort, temperature, policy, readable, places },
+      ...{ title, checkout, model, effort, temperature, policy, readable, pathVariables },
       get instructions(): string {
         return latest.instructions;
       },

@@ -1,3 +1,4 @@
+import { installRelease, type Release } from "../support/release.ts";
 import { World, type WorldOptions } from "../support/world.ts";
 
 export interface Figure {
@@ -47,9 +48,10 @@ export class Bench {
   }
 
   /** Closed when the benchmark ends. */
-  async world(options?: WorldOptions) {
+  async world({ release, ...options }: WorldOptions & { release?: Release } = {}) {
     const world = await World.create(options);
     this.#worlds.push(world);
+    if (release) installRelease(world, release);
     return world;
   }
 

@@ -1,47 +1,12 @@
-import { mkdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { checkout } from "../support/prepare.ts";
 import type { Project } from "../support/project.ts";
 import { succeeded } from "../support/run.ts";
-import { commit, hold, say } from "../support/steps.ts";
-import { type Bench, benchmark } from "./bench.ts";
+import { commit, say } from "../support/steps.ts";
+import { benchmark } from "./bench.ts";
+import { dispatch, dispatchIntoSpare, INSTALL, largeProject } from "./large-project.ts";
 import { atRest } from "./troops.ts";
-
-/** Real packages that need no others. They are packed from this checkout, so that `npm ci` needs no network. */
-const PACKAGES = ["zod", "yaml", "commander", "undici", "highlight.js", "preact", "semver", "picomatch", "diff"];
-const INSTALL = ["ci", "--no-audit", "--no-fund", "--ignore-scripts"];
-
-/** 10,000 files and npm dependencies, with vx set up and the OpenCode service running. */
-async function largeProject(bench: Bench, config: { spares?: number; checks?: object } = {}) {
-  const world = await bench.world({ harnesses: ["opencode"] });
-  await world.opencode.start();
-  const sources = Array.from({ length: bench.size(10_000, 200) }, (_, index) => [
-    `src/part-${index % 200}/file-${index}.js`,
-    `export const value = ${index};\n`.repeat(40),
-  ]);
-  const camp = { setup: `npm ${INSTALL.join(" ")}`, setupInputs: ["package-lock.json"], copy: [".env"] };
-  const project = await world.project({
-    files: { ...Object.fromEntries(sources), ".gitignore": "node_modules/\n.env\n", ".env": "PORT=1\n" },
-    config: { camp: { ...camp, spares: config.spares ?? 1 }, checks: config.checks ?? {} },
-    init: true,
-  });
-
-  const packages = PACKAGES.slice(0, bench.size(PACKAGES.length, 1));
-  mkdirSync(join(project.path, "vendor"));
-  for (const name of packages) {
-    succeeded(
-      await project.run("tar", ["czf", `vendor/${name}.tgz`, "-C", join(checkout, "node_modules"), name]),
-      "tar",
-    );
-  }
-  const dependencies = Object.fromEntries(packages.map((name) => [name, `file:vendor/${name}.tgz`]));
-  project.write({ "package.json": JSON.stringify({ name: "large", private: true, dependencies }) });
-  succeeded(await project.run("npm", ["install", ...INSTALL.slice(1)]), "npm install");
-  await project.commit();
-  await project.git("gc", "-q");
-  return project;
-}
 
 /** What a person does without vx, up to the model's first request. */
 async function byHand(project: Project, name: string) {
@@ -55,22 +20,10 @@ async function byHand(project: Project, name: string) {
   return { time: (await script.request()).at - start, path };
 }
 
-async function dispatch(project: Project) {
-  const script = project.world.model.script([hold()]);
-  const start = performance.now();
-  const [{ at }, { id }] = await Promise.all([script.request(), project.json("dispatch", script.marker)]);
-  return { time: at - start, id };
-}
-
 benchmark("dispatch into a ready camp of 10,000 files with npm dependencies", async (bench) => {
   const project = await largeProject(bench);
   let round = 0;
-  const throughVx = async () => {
-    await atRest(project);
-    const { time, id } = await dispatch(project);
-    await project.json("strike", id, "--discard");
-    return time;
-  };
+  const throughVx = () => dispatchIntoSpare(project);
   const manual = async () => {
     await atRest(project);
     const { time, path } = await byHand(project, `by-hand-${round++}`);
@@ -125,12 +78,10 @@ benchmark("landing ten siblings with a 3 s check", async (bench) => {
   await atRest(project);
 
   const manual = await bench.time(async () => {
-    for (const { camp } of tasks) {
-      await trunk.git("cherry-pick", camp.branch);
-      succeeded(await trunk.run("sh", ["-c", check]), check);
-    }
+    await trunk.git("cherry-pick", ...tasks.map(({ camp }) => camp.branch));
+    succeeded(await trunk.run("sh", ["-c", check]), check);
   });
   const value = await bench.time(() => project.vx("land", ...tasks.map(({ id }) => id)));
-  const baseline = { name: "one at a time, by hand", value: manual };
-  bench.report({ measure: "vx land, all ten camps struck", value, unit: "ms", baseline, maxRatio: 0.2 });
+  const baseline = { name: "cherry-pick all, check once", value: manual };
+  bench.report({ measure: "vx land, all ten camps struck", value, unit: "ms", baseline, maxRatio: 1.5 });
 });

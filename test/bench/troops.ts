@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openCommander } from "../support/commander.ts";
 import type { Project } from "../support/project.ts";
+import type { Release } from "../support/release.ts";
 import { commit, hold, say, shell } from "../support/steps.ts";
 import { until } from "../support/until.ts";
 import type { Bench } from "./bench.ts";
@@ -12,8 +13,8 @@ export const SETTLE = 500;
 export const RESULT = "Added the note, and the tests pass.";
 
 /** A project that vx is set up in, with a running OpenCode service and room for any number of soldiers. */
-export async function openCodeProject(bench: Bench) {
-  const world = await bench.world({ harnesses: ["opencode"] });
+export async function openCodeProject(bench: Bench, release?: Release) {
+  const world = await bench.world({ harnesses: ["opencode"], release });
   await world.opencode.start();
   return world.project({ init: true, config: { maxSoldiers: 128 } });
 }

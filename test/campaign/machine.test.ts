@@ -42,7 +42,7 @@ class Simulation {
     budget: number | null = null,
   ) {
     const files = { plan: "plan.md", todo: "todo.md", source: null };
-    const whose = { projectId: "p", origin: { commander: null, digest: "", places: {} }, commander: null };
+    const whose = { projectId: "p", origin: { commander: null, digest: "", pathVariables: {} }, commander: null };
     const what = { id: "c", title: "Goal", goal: "Goal", base: "main", branch: "vx/c", files, budget };
     this.campaign = freeze(
       createCampaign({ ...whose, ...what, quick: dice(3) === 1, gate: "ask" }, draft, this.conditions),
@@ -72,26 +72,26 @@ class Simulation {
   outcome(job: Job): CampaignEvent {
     const { dice } = this;
     const at = this.conditions.now + 1;
-    const setback = (kind: "evidence" | "merge" | "outside") => {
+    const problem = (kind: "evidence" | "merge" | "outside") => {
       const repair = kind === "merge" ? { prompt: "Rebase.", files: [`file${dice(2)}`] } : undefined;
-      return { result: "rejected", tree: `tree${at}`, setback: { kind, reason: "No.", quoted: "", repair } } as const;
+      return { result: "rejected", tree: `tree${at}`, problem: { kind, reason: "No.", quoted: "", repair } } as const;
     };
     switch (job.type) {
-      case "serve":
+      case "run":
         return this.#answer(job, at);
       case "check": {
         const { item, commit } = job;
         const proof = { commit, tree: `tree${at}`, command: item.check, result: "passed", at };
         const good = { result: "passed", proof } as const;
         const check =
-          [good, good, setback("evidence"), setback("outside"), { result: "unchanged" } as const][dice(5)] ?? good;
+          [good, good, problem("evidence"), problem("outside"), { result: "unchanged" } as const][dice(5)] ?? good;
         if (check === good) this.passed.add(`${item.id} ${commit}`);
         return { type: "checked", item: item.id, commit, check };
       }
       case "merge": {
         const { item, commit } = job;
         const good = { result: "merged", tip: `tip${at}` } as const;
-        const merge = [good, setback("merge"), setback("merge"), setback("outside")][dice(4)] ?? good;
+        const merge = [good, problem("merge"), problem("merge"), problem("outside")][dice(4)] ?? good;
         expect(this.passed).toContain(`${item.id} ${commit}`);
         if (item.critical) expect(this.audited).toContain(`${item.id} ${commit}`);
         if (merge === good) this.merged.add(`${item.id} ${commit}`);
@@ -99,9 +99,9 @@ class Simulation {
       }
       case "halt":
         return { type: "halted", task: job.member.task, at: dice(2) ? null : at };
-      case "retire":
+      case "strike":
         return { type: "retired", task: job.member.task };
-      case "tidy":
+      case "clean_up":
         return { type: "tidied", rescueRef: null };
       default:
         if (dice(12) === 1) return { type: "broke", reason: "No room." };
@@ -113,7 +113,7 @@ class Simulation {
     const { dice, campaign } = this;
     const { task, role } = member;
     expect(orderFor(campaign, member, false).prompt + followUpFor(campaign, member)).not.toMatch(/\{\{|\[object/);
-    const failure = (["mendable", "failed", "gone", "interrupted"] as const)[dice(16) - 12];
+    const failure = (["repairable", "failed", "gone", "interrupted"] as const)[dice(16) - 12];
     const texts = {
       auditor: ["VERDICT: PASS", "VERDICT: FAIL", "VERDICT: FAIL", "It may PASS."],
       critic: ["VERDICT: APPROVE", "VERDICT: REJECT", "VERDICT: REJECT", "Hm."],
@@ -151,7 +151,7 @@ class Simulation {
     const jobs = jobsOf(campaign);
     if (statusOf(campaign) === "running") expect(jobs).not.toEqual([]);
     if (statusOf(campaign) === "blocked") expect(questionsOf(campaign)).not.toEqual([]);
-    if (campaign.ending || campaign.pause) expect(jobs.filter(({ type }) => type === "serve")).toEqual([]);
+    if (campaign.ending || campaign.pause) expect(jobs.filter(({ type }) => type === "run")).toEqual([]);
   }
 }
 
@@ -232,9 +232,9 @@ test.each([
     simulation.apply({ type: "reconsidered" });
     simulation.conditions.automation = false;
     const roles: string[] = [];
-    const rejection = { result: "rejected", setback: { kind, reason: "No.", quoted: "" } } as const;
+    const rejection = { result: "rejected", problem: { kind, reason: "No.", quoted: "" } } as const;
     const outcome = (job: Job) => {
-      if (job.type === "serve") roles.push(job.member.role);
+      if (job.type === "run") roles.push(job.member.role);
       const event = simulation.outcome(job);
       return event.type === type ? { ...event, check: rejection, merge: rejection } : event;
     };

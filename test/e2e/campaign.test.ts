@@ -167,7 +167,7 @@ describe("building", () => {
       item(4, { engineer: [say(""), commit({ "4.txt": "" }), say("Built.")] }),
       item(5, {
         critical: true,
-        engineer: ["a", "b", "c", "d"].flatMap((text) => [commit({ "5.txt": text }), say("Mended.")]),
+        engineer: ["a", "b", "c", "d"].flatMap((text) => [commit({ "5.txt": text }), say("Fixed.")]),
         auditor: Array(9).fill(say("It leaks.\nVERDICT: FAIL")),
       }),
       item(6, { critical: true, auditor: [say("Looks like a PASS to me"), say("VERDICT: PASS or FAIL")] }),
@@ -227,7 +227,7 @@ describe("building", () => {
           say("Built."),
           rebase(),
           commit({ "copy.md": "New\n" }),
-          say("Mended."),
+          say("Fixed."),
         ],
       }),
     ] as const;
@@ -255,7 +255,7 @@ describe("building", () => {
       say("Built."),
     ];
     const items = [
-      item(1, { engineer: [...stuck, commit({ "1.txt": "" }), say("Mended.")] }),
+      item(1, { engineer: [...stuck, commit({ "1.txt": "" }), say("Fixed.")] }),
       item(2, { engineer: [say("needs-decision: Which key?"), commit({ "2.txt": "" }), say("Built.")] }),
       item(3),
       item(4, { after: [1], check: "false" }),

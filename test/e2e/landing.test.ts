@@ -128,7 +128,7 @@ describe("vx land", () => {
   });
 });
 
-test("a failed set-up fails the task with its output, and a mended one gives it its files and ports", async () => {
+test("a failed set-up fails the task with its output, and a fixed one gives it its files and ports", async () => {
   const project = await newProject({ camp: { setup: "cat .env", copy: [".env"], spares: 0 } });
   await project.commit({ ".gitignore": ".env\n" });
   const soldier = world.model.script([shell('echo "$(cat .env) on $VX_PORT"'), say("Seen.")]);
@@ -169,8 +169,8 @@ describe("vx yolo", () => {
     expect((await project.vx("land", id, "--json")).json.landings).toMatchObject([{ sentBack: false }]);
     expect([await statusOf(project, id), await project.git("rev-parse", "HEAD")]).toEqual(["done", tip]);
 
-    soldier.add(commit({ "a.txt": "mended\n" }), say("Mended."));
-    await project.json("prompt", id, "Write mended.");
+    soldier.add(commit({ "a.txt": "fixed\n" }), say("Fixed."));
+    await project.json("prompt", id, "Write fixed.");
     await reaches(project, id, "landed");
   });
 });

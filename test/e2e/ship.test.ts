@@ -136,7 +136,7 @@ describe.skipIf(missing("gh"))("ship", () => {
     const { project, remote, remoteHead, script, steps, id, status } = await mission();
     const { url, head } = await project.json("ship", id);
     const pull = github.pull(url);
-    steps.push(commit({ "a.txt": "better\n" }), say("Mended."));
+    steps.push(commit({ "a.txt": "better\n" }), say("Fixed."));
     pull.title = "A person's title";
 
     for (let index = 0; index < 120; index++)

@@ -15,8 +15,8 @@ import {
   withState,
 } from "../../src/forum/forum.ts";
 import { prepareMarkup } from "../../src/forum/markup.ts";
+import { wakeOf } from "../../src/forum/messages.ts";
 import { formatOf, readSource, resolveInside } from "../../src/forum/source.ts";
-import { wakeOf } from "../../src/forum/wording.ts";
 import { listDiff } from "../../src/web/forum/listing.ts";
 import { renderMarkdown } from "../../src/web/frame/markdown.ts";
 
@@ -24,7 +24,7 @@ const EMPTY: Forum = {
   id: "f1",
   subject: { kind: "file", name: "/app/docs/plan.md" },
   projectId: "p",
-  origin: { commander: "c", digest: "", places: {} },
+  origin: { commander: "c", digest: "", pathVariables: {} },
   changedAt: 0,
   endedBy: null,
   rounds: 0,

@@ -4,7 +4,7 @@ import type { Inbox } from "../../src/harness/commander.ts";
 import { fileWorld } from "../support/index.ts";
 
 const world = await fileWorld({ harnesses: ["codex"] });
-const address = { session: "01a2d62b-ea6e-7292-af4b-ba94078e496d", places: world.env, program: null };
+const address = { session: "01a2d62b-ea6e-7292-af4b-ba94078e496d", pathVariables: world.env, program: null };
 /** Each is that of another run of the sentinel. */
 const inbox = () => createCommander({ home: world.vxHome, log: console as never }).inbox as Inbox;
 

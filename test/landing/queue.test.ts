@@ -240,6 +240,7 @@ describe("on top of the person's edits", () => {
     line.checkout.write({ a: "mine\n" });
     const task = await line.work({ b: "b" }, { withChanges: true });
     await line.checkout.git("commit", "-q", "--allow-empty", "-m", "Other");
+    await task.prepareTurn();
     expect((await task.folder.run("sh", ["-c", update])).code).toBe(0);
 
     expect(await line.land(task)).toMatchObject(LANDED);
@@ -296,6 +297,7 @@ describe("commits", () => {
     const line = await newLine();
     const task = await line.work({ a: "ours\n" });
     await line.checkout.commit({ a: "theirs\n" });
+    await task.prepareTurn();
     await task.folder.run("git", ["merge", "main"]);
     await task.folder.commit({ a: "both\n" }, "Merge main");
     await line.checkout.commit({ b: "b" });

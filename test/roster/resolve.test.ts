@@ -42,13 +42,14 @@ function sources(offered: Record<string, string[]>, { commander, limits = [] } =
   return { harnesses: HARNESSES, usualHarness: () => "opencode", catalogue, commanderModel, limits, asked };
 }
 
-function request(wishes, config = "") {
+function request(requested, config = "") {
   const stack = desk({ [PROJECT]: config }).stack();
-  const profile = wishes.profile && findProfile(wishes.profile, stack);
-  return { wishes, role: findRole(wishes.role ?? "engineer", stack), profile };
+  const profile = requested.profile && findProfile(requested.profile, stack);
+  return { requested, role: findRole(requested.role ?? "engineer", stack), profile };
 }
 
-const picked = async (wishes, on, config = "") => formatModel((await resolveModel(request(wishes, config), on)).choice);
+const picked = async (requested, on, config = "") =>
+  formatModel((await resolveModel(request(requested, config), on)).choice);
 
 test("a model's name is taken apart without losing its own colons", () => {
   expect(parseModel("ollama/qwen3.5:9b", HARNESSES)).toEqual({
@@ -79,8 +80,8 @@ test.each([
   [{ profile: "quick" }, "anthropic/claude-haiku-4-5"],
   [{ model: "GPT-5.2", effort: "HIGH" }, "openai/gpt-5.2#high"],
   [{ model: "hosted/grok-code" }, "hosted/grok-code"],
-])("%j gets %s", async (wishes, model) => {
-  expect(await picked(wishes, sources({ opencode: [...OPENAI, ...ANTHROPIC, ...FREE] }))).toBe(`opencode:${model}`);
+])("%j gets %s", async (requested, model) => {
+  expect(await picked(requested, sources({ opencode: [...OPENAI, ...ANTHROPIC, ...FREE] }))).toBe(`opencode:${model}`);
 });
 
 test.each([
@@ -117,7 +118,7 @@ test("built-in chains give a connected model on the soldiers' harness, whatever 
   await fc.assert(
     fc.asyncProperty(fc.constantFrom(...roles), offers, async (name, opencode) => {
       const on = sources({ opencode, claude: ["sonnet"] });
-      const resolving = resolveModel({ wishes: {}, role: findRole(name, stack) }, on);
+      const resolving = resolveModel({ requested: {}, role: findRole(name, stack) }, on);
       const connected = opencode.filter((model) => !FREE.includes(model));
       if (connected.length === 0) return void (await expect(resolving).rejects.toMatchObject({ code: "no_model" }));
       const { choice, chain } = await resolving;
@@ -157,8 +158,8 @@ test.each([
   [{ effort: "huge" }, "", "unknown_effort", "medium, high"],
   [{ model: "claude:opus", harness: "opencode" }, "", "conflicting_flags", ""],
   [{ role: "deep-worker" }, "", "role_unavailable", "--model"],
-])("%j with %j is refused as %s", async (wishes, config, code, hint) => {
-  const refused = picked(wishes, sources({ opencode: ["a/one", "a/two"] }), config);
+])("%j with %j is refused as %s", async (requested, config, code, hint) => {
+  const refused = picked(requested, sources({ opencode: ["a/one", "a/two"] }), config);
   await expect(refused).rejects.toMatchObject({ code, hint: expect.stringContaining(hint) });
 });
 
@@ -171,7 +172,7 @@ describe("falling back", () => {
   /** A task on that chain, and a way to make its present model fail. */
   async function task(models: string[]) {
     const on = sources(OFFERED);
-    const asked = { wishes: {}, role: { name: "engineer", models: [], own: { models, why: "own" } } };
+    const asked = { requested: {}, role: { name: "engineer", models: [], own: { models, why: "own" } } };
     const assignment = await resolveModel(asked, on);
     const fail = async (failure, retry?) => {
       const failed = asCandidate(assignment.choice, await on.catalogue(assignment.choice.harness));

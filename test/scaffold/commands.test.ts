@@ -72,7 +72,7 @@ describe("vx init", () => {
     expect(project.has(".vx/config.yaml")).toBe(false);
   });
 
-  test("names the fault in a settings file, leaves it alone, does the rest, and finishes once it is mended", async () => {
+  test("names the fault in a settings file, leaves it alone, does the rest, and finishes once it is fixed", async () => {
     const project = await world.project({ files: { ".claude/settings.json": '{\n  "model": opus\n}\n' } });
 
     const { code, json } = await project.vx("init", "--yes", "--commander", "claude", "--json");

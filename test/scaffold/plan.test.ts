@@ -84,15 +84,15 @@ const LAYOUTS: [string, Layout, string[]][] = [
   ],
 ];
 
-describe.each(LAYOUTS)("a checkout with %s", (_name, layout, places) => {
+describe.each(LAYOUTS)("a checkout with %s", (_name, layout, pathVariables) => {
   test("gets the block where it is read, is unchanged by a second run, and is restored byte for byte", () => {
     const project = checkout(layout);
     const before = project.tree();
 
     const plan = project.install();
-    expect(blocks(plan)).toEqual(places);
+    expect(blocks(plan)).toEqual(pathVariables);
     expect(having(plan, "malformed")).toEqual([]);
-    for (const place of places) expect(project.read(place).match(/BEGIN VX/g)).toHaveLength(1);
+    for (const place of pathVariables) expect(project.read(place).match(/BEGIN VX/g)).toHaveLength(1);
     expect(project.install().draft.changes()).toEqual([]);
 
     project.uninstall();

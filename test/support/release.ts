@@ -4,11 +4,13 @@ import { join } from "node:path";
 import { checkout } from "./prepare.ts";
 import type { World } from "./world.ts";
 
-export const RELEASES = { "0.1.0": "67f8ff6" };
+const RELEASES = { "0.1.0": "67f8ff6" };
+export type Release = keyof typeof RELEASES;
+
 const PACKAGE = ["bin", "dist", "skills", "templates", "package.json"];
 
 /** Builds a release from this repository's history and makes it the world's vx. `upgrade` puts today's over it. */
-export function installRelease(world: World, version: keyof typeof RELEASES) {
+export function installRelease(world: World, version: Release) {
   const [source, installed] = [world.folder(`vx-${version}`).path, world.folder("installed").path];
   const archive = join(source, "source.tar");
   execFileSync("git", ["archive", "--output", archive, RELEASES[version]], { cwd: checkout });

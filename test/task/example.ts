@@ -38,9 +38,9 @@ export function queuedTask(kind = "mission") {
     prompt: "Do it",
     attachments: [],
     followUps: [],
-    origin: { commander: "c", digest: "d", places: {} },
+    origin: { commander: "c", digest: "d", pathVariables: {} },
     owner: null,
-    wishes: {},
+    requested: {},
     assignment: {
       role: "engineer",
       profile: null,

@@ -106,9 +106,9 @@ class Model {
     const commanders = {
       changed: new Listeners(),
       get: () => commander,
-      line: () => [commander],
+      successors: () => [commander],
       adapter: async () => ({ inbox, readScreen }),
-      look: effect(() => {}),
+      refreshPresence: effect(() => {}),
       settled: async () => {},
       prune() {},
     };

@@ -58,9 +58,9 @@ export function addDispatchCommand(program: Command): void {
 }
 
 async function dispatch(words: string[], options: DispatchOptions): Promise<void> {
-  const { file, skill = [], attach = [], after = [], withChanges = false, pane = false, wait, ...wishes } = options;
+  const { file, skill = [], attach = [], after = [], withChanges = false, pane = false, wait, ...requested } = options;
   const order = {
-    ...wishes,
+    ...requested,
     nonce: `${process.pid}-${Date.now()}-${Math.random()}`,
     prompt: await readText("prompt", words, file),
     skills: skill,

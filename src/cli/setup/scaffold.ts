@@ -87,14 +87,17 @@ export async function uninstall(options: ConfirmOptions): Promise<void> {
   const { home, checkout } = currentContext();
   const plan = new Plan(checkout.root).uninstall();
   const isKnown = storedProject(home, checkout) !== undefined;
-  const report = { ...reportOf(plan), ...(isKnown && (await call("leave", { dryRun: true }, { repeatable: true }))) };
+  const report = {
+    ...reportOf(plan),
+    ...(isKnown && (await call("uninstall", { dryRun: true }, { repeatable: true }))),
+  };
   await confirmAndApply(options, {
     command: "uninstall",
     plan,
     report,
     isNeeded: report.changes.length > 0 || isKnown,
     heading: `Take vx out of ${plain(report.root)}, remove its spare camps, and forget its tasks and its trust`,
-    begin: () => call("leave", { dryRun: false }, { repeatable: true }),
+    begin: () => call("uninstall", { dryRun: false }, { repeatable: true }),
     done: "vx is out of this project. To remove the program too: `vx sentinel stop`, then `npm rm -g vexillary`.",
     unneeded: "vx is not set up here.",
   });

@@ -10,7 +10,7 @@ import { landedSchema } from "./outcome.ts";
 
 /** Marks the git command that moves a base, which outlives a sentinel that is killed. */
 export const MOVE_VARIABLE = "VX_LANDING";
-const MOVE_PATIENCE = 60_000;
+const MOVE_TIMEOUT = 60_000;
 
 const intentSchema = z.object({ head: z.string(), move: z.string(), landed: landedSchema });
 export type Intent = z.infer<typeof intentSchema>;
@@ -29,7 +29,7 @@ export class Journal extends Records<Intent> {
     const intent = this.read(id);
     if (!intent) return undefined;
     const { base, to } = intent.landed;
-    for (const giveUpAt = Date.now() + MOVE_PATIENCE; Date.now() < giveUpAt; await delay(100)) {
+    for (const giveUpAt = Date.now() + MOVE_TIMEOUT; Date.now() < giveUpAt; await delay(100)) {
       const isMoving = listProcesses(`${MOVE_VARIABLE}=${intent.move}`).some((row) => row.marked);
       if ((await gitOf(context).attempt(["merge-base", "--is-ancestor", to, branchRef(base)])).code === 0)
         return intent;

@@ -10,7 +10,7 @@ export type Checks = Record<string, string>;
 export const landedSchema = z.object({ base: z.string(), from: z.string(), to: z.string() });
 export type Landed = z.infer<typeof landedSchema>;
 
-/** What the soldier can mend. */
+/** What the soldier can fix. */
 export type RepairableFailure = { result: "conflict"; files: string[] } | { result: "check_failed"; check: CheckRun };
 
 export type LandingFailure = RepairableFailure | { result: "refused"; problem: Problem };

@@ -36,7 +36,7 @@ export function createDriver(deps: DriverDeps): SoldierDriver {
 }
 
 function attach(session: string, spec: SoldierSpec): string[] {
-  const project = readProject(spec, spec.places);
+  const project = readProject(spec, spec.pathVariables);
   shareApprovals(project, { isInteractive: true });
   return [
     `--settings=${JSON.stringify(projectSettings(project))}`,

@@ -20,9 +20,9 @@ const QUEUE_ONCE = 'r=$1; shift; mkdir "$r" || exit; "$@" >"$r/output" 2>&1; ech
 
 export function createCommander({ home }: DriverDeps): CommanderAdapter {
   return {
-    describeSession: async ({ session }, places, harnessProcess) => ({
+    describeSession: async ({ session }, pathVariables, harnessProcess) => ({
       session,
-      openMark: writerLock(session, places),
+      openMark: writerLock(session, pathVariables),
       isShared: harnessProcess?.commandLine.includes(" app-server") ?? true,
       noInbox: null,
       // Codex runs commands in a login shell, whose PATH may lack Codex itself.
@@ -52,13 +52,14 @@ class CodexQueue implements Inbox {
     const earlier = await this.check(address, id);
     if (earlier !== "absent") return { kind: earlier === "delivered" ? "delivered" : "accepted" };
     const program =
-      (address.program && findProgram(address.program, address.places)) ?? findProgram("codex", address.places);
+      (address.program && findProgram(address.program, address.pathVariables)) ??
+      findProgram("codex", address.pathVariables);
     if (!program) return { kind: "refused", reason: "codex is not on the commander's PATH" };
     mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
     const queue = [program, "queue", `--thread=${address.session}`, `--message=${text}`];
     const child = spawn("/bin/sh", ["-c", QUEUE_ONCE, "sh", join(this.#folder, id), ...queue], {
       cwd: this.#folder,
-      env: { ...address.places, PATH: `${address.places.PATH}:/bin:/usr/bin` },
+      env: { ...address.pathVariables, PATH: `${address.pathVariables.PATH}:/bin:/usr/bin` },
       stdio: "ignore",
       detached: true,
     });

@@ -36,7 +36,7 @@ export function createDriver(deps: DriverDeps): SoldierDriver {
 }
 
 async function attach(session: string, spec: SoldierSpec, program: string): Promise<string[]> {
-  const site = { env: spec.places, directory: spec.camp.path };
+  const site = { env: spec.pathVariables, directory: spec.camp.path };
   const trust = await queryHarness([program, "app-server"], site, [...HANDSHAKE, TRUST_REQUEST], (line) =>
     responseSchema.safeParse(line).data?.id === TRUST_REQUEST.id ? campTrust(line, spec) : undefined,
   ).catch(() => NO_TRUST);

@@ -130,7 +130,7 @@ export class DetachedSoldier<Notes> implements Soldier {
       });
     }
     const task = this.#spec.key.replace(/-\d+$/, "");
-    const command = locate(this.#harness, this.#spec.places);
+    const command = locate(this.#harness, this.#spec.pathVariables);
     return {
       command,
       args: await this.#harness.attach(session, this.#spec, command),
@@ -161,7 +161,7 @@ export class DetachedSoldier<Notes> implements Soldier {
     await this.#cleanup;
     // A sentinel died between launching a process and recording it.
     if (existsSync(this.#process.directory)) await this.#process.kill().then(() => this.#process.remove());
-    const env = spec.environment() ?? spec.places;
+    const env = spec.environment() ?? spec.pathVariables;
     const plan = {
       spec,
       env,

@@ -14,12 +14,12 @@ export class NotSent extends Error {}
  * other error means that the request may have been carried out.
  */
 export async function callService(
-  { places, log }: { places: Environment; log: Log },
+  { pathVariables, log }: { pathVariables: Environment; log: Log },
   method: Method,
   path: string,
   body?: object,
 ): Promise<unknown> {
-  const service = serviceFor(places, log);
+  const service = serviceFor(pathVariables, log);
   let failure: unknown = new NotSent("the OpenCode service is not running");
   try {
     if (service.address()) return await service.send(method, path, body);
@@ -30,9 +30,9 @@ export async function callService(
     failure = isHttpError(error, 401) || neverListened ? new NotSent(errorMessage(error)) : error;
   }
   // `opencode api` would start a service, which waking never does.
-  if (!/^https?:/m.test((await runOpenCode(places, ["service", "status"])).stdout)) throw failure;
+  if (!/^https?:/m.test((await runOpenCode(pathVariables, ["service", "status"])).stdout)) throw failure;
   const data = body ? ["--data", JSON.stringify(body)] : [];
-  const { failed, stdout, stderr } = await runOpenCode(places, ["api", method, `/api${path}`, ...data]);
+  const { failed, stdout, stderr } = await runOpenCode(pathVariables, ["api", method, `/api${path}`, ...data]);
   const status = /^HTTP (\d{3})/m.exec(stderr)?.[1];
   if (failed && !status) throw unreachable("did not answer `opencode api`");
   const reply: unknown = /^\s*\{/.test(stdout) ? JSON.parse(stdout) : undefined;

@@ -44,7 +44,11 @@ export class ServiceInbox implements Inbox {
     );
     // It may have been delivered between the two requests.
     if (!item) return (await this.#isDelivered(address, id)) ? "delivered" : "absent";
-    const active = await callService({ places: address.places, log: this.#log }, "GET", "/session/active");
+    const active = await callService(
+      { pathVariables: address.pathVariables, log: this.#log },
+      "GET",
+      "/session/active",
+    );
     // Interrupting a turn parks what is queued behind it, until it is posted again.
     if (!isActive(active, address.session)) {
       await this.#prompt(address, { id, text: item.payload?.text ?? "" });
@@ -59,7 +63,7 @@ export class ServiceInbox implements Inbox {
   }
 
   watch(address: SessionAddress, onChange: () => void): () => void {
-    return serviceFor(address.places, this.#log).follow({
+    return serviceFor(address.pathVariables, this.#log).follow({
       connected: onChange,
       event({ type, data }) {
         const matters = /^session\.(deleted|inbox\.(delivered|cancelled)|execution\.(interrupted|failed))$/.test(type);
@@ -79,8 +83,8 @@ export class ServiceInbox implements Inbox {
     );
   }
 
-  #call({ places, session }: SessionAddress, method: Method, path: string, body?: object): Promise<unknown> {
-    return callService({ places, log: this.#log }, method, sessionPath(session) + path, body);
+  #call({ pathVariables, session }: SessionAddress, method: Method, path: string, body?: object): Promise<unknown> {
+    return callService({ pathVariables, log: this.#log }, method, sessionPath(session) + path, body);
   }
 }
 

@@ -37,7 +37,7 @@ class OpenCodeCommander implements CommanderAdapter {
 
   async describeSession(
     marker: EnvMarker,
-    places: Environment,
+    pathVariables: Environment,
     harnessProcess: Relative | undefined,
   ): Promise<SessionInfo> {
     // Under 1.x, a session variable can only have leaked from a 2.x that started it.
@@ -45,14 +45,15 @@ class OpenCodeCommander implements CommanderAdapter {
     const isService =
       !harnessProcess ||
       harnessProcess.commandLine.includes(" --service") ||
-      harnessProcess.pid === serviceFor(places, this.#log).address()?.pid;
+      harnessProcess.pid === serviceFor(pathVariables, this.#log).address()?.pid;
     this.#guards.get(session)?.();
     this.#guards.delete(session);
-    if (isService) return { session: session && (await this.#root(session, places)), isShared: true, noInbox: null };
+    if (isService)
+      return { session: session && (await this.#root(session, pathVariables)), isShared: true, noInbox: null };
     if (session)
       this.#guards.set(
         session,
-        guardAgainstTakeover(serviceFor(places, this.#log), session, harnessProcess.pid, this.#log),
+        guardAgainstTakeover(serviceFor(pathVariables, this.#log), session, harnessProcess.pid, this.#log),
       );
     // A private server shares the service's database, so a post would succeed and run where the person never sees it.
     const noInbox = "it runs outside the OpenCode service (1.x, --standalone or --server)";
@@ -87,20 +88,20 @@ class OpenCodeCommander implements CommanderAdapter {
   }
 
   /** The top-level session, since a subagent's commands count as its commander's. */
-  async #root(session: string, places: Environment): Promise<string> {
+  async #root(session: string, pathVariables: Environment): Promise<string> {
     const known = this.#roots.get(session);
     if (known) return known;
     const path = sessionPath(session);
-    const found = await callService({ places, log: this.#log }, "GET", path)
+    const found = await callService({ pathVariables, log: this.#log }, "GET", path)
       .then((reply) => readReply(path, replySchema, reply).data)
       .catch(() => undefined);
-    const root = found?.parentID ? await this.#root(found.parentID, places) : session;
+    const root = found?.parentID ? await this.#root(found.parentID, pathVariables) : session;
     if (found) this.#roots.set(session, root);
     return root;
   }
 
   /** Reads the session over HTTP only. For lookups that are not worth falling back to `opencode api`. */
-  #direct({ places, session }: SessionAddress): Promise<TitledSession> {
-    return serviceFor(places, this.#log).get(sessionPath(session), titledSchema);
+  #direct({ pathVariables, session }: SessionAddress): Promise<TitledSession> {
+    return serviceFor(pathVariables, this.#log).get(sessionPath(session), titledSchema);
   }
 }

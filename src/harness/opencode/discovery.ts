@@ -10,8 +10,11 @@ const addressSchema = z.object({ url: z.url(), pid: z.number(), password: z.stri
 export type Address = z.infer<typeof addressSchema>;
 
 /** The file in which the service of a caller with these path variables publishes its address. */
-export function stateFile(places: Environment): string {
-  return join(places.XDG_STATE_HOME || join(places.HOME ?? homedir(), ".local/state"), "opencode/service.json");
+export function stateFile(pathVariables: Environment): string {
+  return join(
+    pathVariables.XDG_STATE_HOME || join(pathVariables.HOME ?? homedir(), ".local/state"),
+    "opencode/service.json",
+  );
 }
 
 /** Undefined if no service runs. The file outlives a crash, and by then another program may have the port. */

@@ -43,7 +43,7 @@ export function createDriver(deps: DriverDeps): SoldierDriver {
       return withService(service, env, () => models.catalogue(directory, options?.fresh));
     },
 
-    open: (spec, report) => new OpenCodeSoldier(spec, sharedServiceOf(spec.places), report),
+    open: (spec, report) => new OpenCodeSoldier(spec, sharedServiceOf(spec.pathVariables), report),
 
     async warm({ env, directory }) {
       const { service, locations } = sharedServiceOf(env);

@@ -21,8 +21,8 @@ const envelopeSchema = z.object({ data: z.unknown().optional() });
 const services = new Map<string, Service>();
 
 /** The shared client for the service that a caller with these path variables uses. Creating it does no I/O. */
-export function serviceFor(places: Environment, log: Log): Service {
-  const file = stateFile(places);
+export function serviceFor(pathVariables: Environment, log: Log): Service {
+  const file = stateFile(pathVariables);
   const service = services.get(file) ?? new Service(file, log);
   services.set(file, service);
   return service;

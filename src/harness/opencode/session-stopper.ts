@@ -7,7 +7,7 @@ import { isUnavailable } from "./connection.ts";
 import { serviceFor } from "./service.ts";
 import { haltSession, type SessionRef, unlessGone } from "./session.ts";
 
-const stopSchema = z.object({ id: z.string(), directory: z.string(), places: z.record(z.string(), z.string()) });
+const stopSchema = z.object({ id: z.string(), directory: z.string(), pathVariables: z.record(z.string(), z.string()) });
 type Stop = z.infer<typeof stopSchema>;
 
 /**
@@ -25,8 +25,8 @@ export class SessionStopper {
     for (const stop of this.#records.readAll()) this.#defer(stop);
   }
 
-  async stop(ref: SessionRef, places: Environment): Promise<void> {
-    const stop = { ...ref, places };
+  async stop(ref: SessionRef, pathVariables: Environment): Promise<void> {
+    const stop = { ...ref, pathVariables };
     if ((await this.#attempt(stop)) || this.#deferred.has(ref.id)) return;
     this.#defer(stop);
     this.#records.write(ref.id, stop);
@@ -40,7 +40,7 @@ export class SessionStopper {
   }
 
   #defer(stop: Stop): void {
-    const service = serviceFor(stop.places, this.#deps.log);
+    const service = serviceFor(stop.pathVariables, this.#deps.log);
     const retry = (): void => {
       const deferred = this.#deferred.get(stop.id);
       if (!deferred) return;
@@ -55,7 +55,7 @@ export class SessionStopper {
   /** False if the service cannot be reached. */
   async #attempt(stop: Stop): Promise<boolean> {
     try {
-      await unlessGone(haltSession(serviceFor(stop.places, this.#deps.log), stop));
+      await unlessGone(haltSession(serviceFor(stop.pathVariables, this.#deps.log), stop));
       return true;
     } catch (error) {
       if (isUnavailable(error)) return false;

@@ -5,7 +5,7 @@ import type { Environment } from "../../base/environment.ts";
 import { errorMessage } from "../../base/error.ts";
 import { findPrograms, probe, probeVersion } from "../../process/probe.ts";
 import { findProgram } from "../../process/which.ts";
-import { type Check, type Examination, ok, warn } from "../setup.ts";
+import { type Check, ok, type SetupCheckInput, warn } from "../setup.ts";
 import { readAddress, stateFile } from "./discovery.ts";
 
 const API = "OpenCode wake API";
@@ -14,12 +14,12 @@ const REPLY_TIMEOUT = 5000;
 /** herdr calls older plugins current, although OpenCode 2.x cannot load them. */
 const OLDEST_HERDR_PLUGIN = 12;
 
-export async function checkOpenCode(input: Examination): Promise<Check[]> {
+export async function checkOpenCode(input: SetupCheckInput): Promise<Check[]> {
   const [api, herdr] = await Promise.all([wakeApi(input), herdrIntegration(input)]);
   return [api, skills(input.env), ...herdr];
 }
 
-async function wakeApi({ env, program, version, commander }: Examination): Promise<Check> {
+async function wakeApi({ env, program, version, commander }: SetupCheckInput): Promise<Check> {
   const [installed, service] = await Promise.all([version, askService(commander ?? env)]);
   if (!installed) return warn(API, "OpenCode's version is unknown, so wakes may have to be typed.", UPDATE);
   if (installed.startsWith("1.")) {
@@ -71,7 +71,7 @@ function skills(env: Environment): Check {
     : ok(name, "No variable turns that off.");
 }
 
-async function herdrIntegration({ env, version }: Examination): Promise<Check[]> {
+async function herdrIntegration({ env, version }: SetupCheckInput): Promise<Check[]> {
   const name = "herdr integration for OpenCode";
   const herdr = findProgram("herdr", env);
   if (!herdr) return [];

@@ -106,7 +106,7 @@ export class OpenCodeSoldier implements Soldier {
   async interrupt(): Promise<void> {
     // An interrupt parks a message that is still waiting, and sending it again releases it.
     this.#accepted = undefined;
-    if (!this.#tracker.isIdle) await this.#shared.stopper.stop(this.#ref, this.#spec.places);
+    if (!this.#tracker.isIdle) await this.#shared.stopper.stop(this.#ref, this.#spec.pathVariables);
   }
 
   /** An idle session has no process of its own, and the person may still write to it. */
@@ -186,8 +186,8 @@ export class OpenCodeSoldier implements Soldier {
   }
 
   #permissions(escapingLinks: string[] = [], configured: Configured = { servers: [], rules: [] }): PermissionRule[] {
-    const { policy, readable, places } = this.#spec;
-    const data = places.XDG_DATA_HOME || join(places.HOME ?? homedir(), ".local/share");
+    const { policy, readable, pathVariables } = this.#spec;
+    const data = pathVariables.XDG_DATA_HOME || join(pathVariables.HOME ?? homedir(), ".local/share");
     return toPermissions(policy, { ...configured, readable, escapingLinks, dataDirectory: join(data, "opencode") });
   }
 
@@ -232,7 +232,7 @@ export class OpenCodeSoldier implements Soldier {
   }
 
   #environment(): Environment {
-    return this.#spec.environment() ?? this.#spec.places;
+    return this.#spec.environment() ?? this.#spec.pathVariables;
   }
 
   /**

@@ -30,7 +30,7 @@ export function campaignHandlers(services: Services): Handlers<typeof campaignMe
   return {
     async campaignStart({ nonce, goal = "", ...order }, call) {
       const by = await call.dispatcher();
-      const context = { project: by.project, env: services.environments.atLeastPlaces(by.origin) };
+      const context = { project: by.project, env: services.environments.lookUpOrPaths(by.origin) };
       // Asked first, since the campaign may put its todo in the checkout.
       const isDirty = await hasChanges(context).catch(() => false);
       const campaign = await campaigns.begin({ ...order, id: idFor(nonce), goal }, by);

@@ -38,8 +38,8 @@ export function landingHandlers(services: Services): Handlers<typeof landingMeth
       const landCampaign = async (id: string): Promise<LandingView> => {
         const { base, branch } = campaigns.get(id);
         const outcome = await campaigns.land(id, { undo }, caller).catch(refusal);
-        const mend = `Mend ${branch} by hand, or with a task (\`vx dispatch --base ${branch} "<what to fix>"\`); then land it again.`;
-        return viewLanding(id, base, { outcome }, undo ? revertByHand(base) : mend);
+        const advice = `Fix ${branch} by hand, or with a task (\`vx dispatch --base ${branch} "<what to fix>"\`); then land it again.`;
+        return viewLanding(id, base, { outcome }, undo ? revertByHand(base) : advice);
       };
       const campaignIds = subjects.filter(({ kind }) => kind === "campaign").map(({ id }) => id);
       if (onto !== undefined) await changeBases(chosen, campaignIds, onto);

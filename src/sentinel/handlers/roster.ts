@@ -6,7 +6,7 @@ import { findCheckout } from "../../git/repository.ts";
 import { installedHarnesses } from "../../harness/registry.ts";
 import type { ProjectContext } from "../../project/context.ts";
 import type { ModelsView, rosterMethods } from "../../protocol/roster.ts";
-import { lineUp, renderGuide } from "../../roster/guide.ts";
+import { describeRoster, renderGuide } from "../../roster/guide.ts";
 import { describeLimit } from "../../roster/limits.ts";
 import { formatModel, mustBeNamed } from "../../roster/models.ts";
 import { describeSkill, listSkills } from "../../roster/skills.ts";
@@ -22,23 +22,23 @@ export function rosterHandlers(services: Services): Handlers<typeof rosterMethod
     async roles(_params, call) {
       const context = contextOf(call);
       const stack = configs.stack(context.project, context.env);
-      const lineup = await lineUp(stack, roster.previewer(context, await commanderOf(call), false));
+      const overview = await describeRoster(stack, roster.previewer(context, await commanderOf(call), false));
       const withoutTemperature: string[] = [];
-      for (const harness of new Set(lineup.roles.flatMap((role) => role.harness ?? []))) {
+      for (const harness of new Set(overview.roles.flatMap((role) => role.harness ?? []))) {
         const { temperature } = await host.describeHarness({ harness: { name: harness, acp: stack.config.acp } });
         if (!temperature) withoutTemperature.push(harness);
       }
       const found = listSkills(context.project.root, context.env);
       const skills = found.map((skill) => ({ name: skill.name, description: describeSkill(skill) }));
-      const facts = { ...lineup, skills, withoutTemperature };
+      const facts = { ...overview, skills, withoutTemperature };
       return { ...facts, ponytail: stack.config.ponytail, guide: renderGuide(facts, stack) };
     },
 
     async models({ all, harness }, call) {
       const context = contextOf(call);
       const preview = roster.previewer(context, await commanderOf(call), true);
-      const lineup = await lineUp(configs.stack(context.project, context.env), (wishes) =>
-        preview({ ...wishes, harness }),
+      const overview = await describeRoster(configs.stack(context.project, context.env), (requested) =>
+        preview({ ...requested, harness }),
       );
       const limits = roster.limits().map((limit) => ({
         model: formatModel({ ...limit, effort: null }),
@@ -47,7 +47,7 @@ export function rosterHandlers(services: Services): Handlers<typeof rosterMethod
         until: new Date(limit.until).toISOString(),
         text: describeLimit(limit),
       }));
-      return { ...lineup, limits, ...(all && { offers: await listOffers(services, context, harness) }) };
+      return { ...overview, limits, ...(all && { offers: await listOffers(services, context, harness) }) };
     },
 
     forgetLimits() {

@@ -1,5 +1,5 @@
 import type { setupMethods } from "../../protocol/setup.ts";
-import { leave, tasksToStrike } from "../../scaffold/uninstall.ts";
+import { tasksToStrike, uninstall } from "../../scaffold/uninstall.ts";
 import type { Handlers } from "../call.ts";
 import type { Services } from "../services.ts";
 
@@ -10,9 +10,9 @@ export function setupHandlers(services: Services): Handlers<typeof setupMethods>
       return null;
     },
 
-    async leave({ dryRun }, { knownProject: project, caller: { env } }) {
+    async uninstall({ dryRun }, { knownProject: project, caller: { env } }) {
       if (!project) return { strikes: [] };
-      return { strikes: await (dryRun ? tasksToStrike : leave)(services, { project, env }) };
+      return { strikes: await (dryRun ? tasksToStrike : uninstall)(services, { project, env }) };
     },
 
     taskTitles: (_params, { knownProject }) =>

@@ -31,7 +31,7 @@ export function taskHandlers(services: Services): Handlers<Omit<typeof taskMetho
       const { project, origin } = dispatcher;
       const earlier = after.map((prefix) => sameProject(tasks.resolve(prefix, project.id), project).id);
       const beside = pane ? await requirePane(call) : undefined;
-      const context = { project, env: services.environments.atLeastPlaces(origin) };
+      const context = { project, env: services.environments.lookUpOrPaths(origin) };
       const { id } = await tasks.dispatch({ ...request, id: idFor(nonce), after: earlier, pane: beside }, dispatcher);
       const task = await started(services, id, call);
       // Read only now, so that it does not compete with the soldier's start.

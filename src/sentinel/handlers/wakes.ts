@@ -30,7 +30,9 @@ export function wakeHandlers(services: Services): Handlers<typeof wakeMethods> {
     },
     async "wakes.overview"(_params, { knownProject }) {
       if (!knownProject) return { commanders: [], held: [] };
-      await Promise.all(commanders.inProject(knownProject.id).map(({ id, gone }) => gone ?? commanders.look(id)));
+      await Promise.all(
+        commanders.inProject(knownProject.id).map(({ id, gone }) => gone ?? commanders.refreshPresence(id)),
+      );
       const views = commanders.inProject(knownProject.id).map((commander) => viewCommander(services, commander));
       return { commanders: await Promise.all(views), held: wakes.held(knownProject.id) };
     },
@@ -57,11 +59,21 @@ function processOf({ pid }: Call["caller"]): ProcessIdentity {
 }
 
 async function viewCommander({ commanders, wakes }: Services, commander: CommanderRecord): Promise<CommanderView> {
-  const { id, harness, session, pane, inPane, gone, seenAt, places, noInbox } = commander;
+  const { id, harness, session, pane, inPane, gone, seenAt, pathVariables, noInbox } = commander;
   const listening = wakes.isListening(id);
   const hasInbox = (await commanders.adapter(harness)).inbox !== undefined;
   const route = listening || !hasInbox ? "await" : noInbox ? "typing" : "api";
-  return { id, harness, session, pane: pane && inPane ? paneName(pane) : null, gone, listening, route, seenAt, places };
+  return {
+    id,
+    harness,
+    session,
+    pane: pane && inPane ? paneName(pane) : null,
+    gone,
+    listening,
+    route,
+    seenAt,
+    pathVariables,
+  };
 }
 
 function viewQuestion({ id, text, options, recommended, createdAt, answer }: PendingItem): QuestionView {

@@ -3,8 +3,8 @@ import { basename, dirname, join, resolve } from "node:path";
 import { isVxError, VxError } from "../../base/error.ts";
 import { LONGEST_TIMER } from "../../base/timer.ts";
 import { type Forum, unread } from "../../forum/forum.ts";
+import { describeFeedback, locationOf } from "../../forum/messages.ts";
 import { resolveSource } from "../../forum/source.ts";
-import { describeFeedback, placeOf } from "../../forum/wording.ts";
 import { findCheckout } from "../../git/repository.ts";
 import type { Origin } from "../../project/environments.ts";
 import type { ForumSummary, InboxMessage, webMethods } from "../../protocol/web.ts";
@@ -111,7 +111,7 @@ async function scope(services: Services, subject: string | undefined, call: Call
   const isMine = (forum: Forum): boolean => {
     const owner = forum.origin.commander;
     if (owner === null || origin.commander === null) return forum.projectId === projectId;
-    return commanders.line(owner, forum.projectId).some(({ id }) => id === origin.commander);
+    return commanders.successors(owner, forum.projectId).some(({ id }) => id === origin.commander);
   };
   return () => forums.all().filter(isMine);
 }
@@ -159,7 +159,7 @@ function inboxOf({ forums }: Services, forum: Forum): InboxMessage[] {
     sentAt: new Date(feedback.at).toISOString(),
     notes: feedback.notes.map(({ text, anchor, images: names }) => ({
       text,
-      place: anchor && placeOf(forum, anchor),
+      place: anchor && locationOf(forum, anchor),
       anchor,
       images: names.map((name) => join(images, name)),
     })),

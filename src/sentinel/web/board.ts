@@ -46,7 +46,7 @@ export function readSpending(
     return { day, cost: usage?.cost ?? null, tokens: usage ? totalTokens(usage) : 0 };
   });
   const caps = origin
-    ? ledger.dayCaps({ project: projects.get(projectId), env: environments.atLeastPlaces(origin) })
+    ? ledger.dayCaps({ project: projects.get(projectId), env: environments.lookUpOrPaths(origin) })
     : [];
   return { spending, dayBudget: caps.find(({ unit }) => unit === "dollars")?.limit ?? null };
 }

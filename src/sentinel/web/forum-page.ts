@@ -1,10 +1,10 @@
 import { basename } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { z } from "zod";
-import { type Forum, noteSchema, sendingSchema, unread } from "../../forum/forum.ts";
+import { type Forum, noteSchema, submissionSchema, unread } from "../../forum/forum.ts";
+import { wakeSubject } from "../../forum/messages.ts";
 import { isAtGate } from "../../forum/relay.ts";
 import { FileWatch } from "../../forum/watch.ts";
-import { wakeSubject } from "../../forum/wording.ts";
 import type { Audience, ForumPush, ForumView } from "../../protocol/pages.ts";
 import { isActive, isClosed, questionOf } from "../../task/task.ts";
 import { onAnyChange } from "../changes.ts";
@@ -74,14 +74,14 @@ export function serveForum(
     remove: (params) => forums.removeNote(id, parse(z.object({ id: z.string() }), params).id),
     send(params) {
       const baseline = shown?.baseline;
-      const isNew = forums.send(id, parse(sendingSchema, params));
+      const isNew = forums.send(id, parse(submissionSchema, params));
       if (!isNew || baseline === undefined) return;
       // A mission's baseline is only a commit's id, and no wake waits behind it.
       if (subject.kind === "mission") forums.setBaseline(id, baseline);
       else void sleep(BASELINE_DELAY).then(() => forums.setBaseline(id, baseline));
     },
     /** The person is back at the page. Nothing reports that a commander has gone, so look. */
-    look: () => origin.commander && commanders.look(forums.get(id).origin.commander ?? ""),
+    look: () => origin.commander && commanders.refreshPresence(forums.get(id).origin.commander ?? ""),
   });
   showForum();
   void showContent();
@@ -118,7 +118,7 @@ function viewForum(services: Services, forum: Forum): ForumView {
 function commanderOf({ forums, commanders, wakes }: Services, forum: Forum): Audience {
   const who = "commander";
   if (forums.isPolled(forum.id)) return { who, state: "listening", detail: null };
-  const commander = forum.origin.commander && commanders.line(forum.origin.commander, forum.projectId).at(-1);
+  const commander = forum.origin.commander && commanders.successors(forum.origin.commander, forum.projectId).at(-1);
   if (!commander) return { who, state: "absent", detail: "Feedback is kept for `vx forum inbox`." };
   if (commander.gone)
     return { who, state: "absent", detail: `Feedback is kept for the next commander: ${commander.gone}.` };

@@ -112,7 +112,7 @@ function commands(services: Services, { projectId, invoke, musterOrigin }: Optio
       });
     }
     // From outside the project, no task takes the remains of an environment for its own.
-    return { pid: process.pid, cwd: "/", env: origin?.places ?? {} };
+    return { pid: process.pid, cwd: "/", env: origin?.pathVariables ?? {} };
   };
   const command =
     (method: string): PageMethods[string] =>

@@ -45,7 +45,7 @@ function enlist() {
     stateDirectory: directory,
     camp: { path: directory },
     instructions: "",
-    places: env,
+    pathVariables: env,
     environment: () => env,
   };
   const post = {

@@ -48,7 +48,7 @@ export function open(changes: Partial<SoldierSpec> = {}) {
     instructions: "You are a careful soldier.",
     policy: MISSION,
     readable: [],
-    places: world.env,
+    pathVariables: world.env,
     environment: () => ({ ...world.env, VX_TASK: key }),
     ...changes,
   };
