@@ -17,7 +17,7 @@ import { isJson, print, write } from "./output.ts";
 
 export function createProgram(): Command {
   const program = new Command("vx")
-    .description("Hand work to coding agents, each in its own git worktree, and be woken when one needs you.")
+    .description("Hand work to coding agents, each in its own repository, and be woken when one needs you.")
     .version(build.version)
     .option("--json", "print one JSON value")
     .configureHelp({
