@@ -15,7 +15,7 @@ async function open() {
   const files = async (branch = "main") => (await line.checkout.git("ls-tree", "--name-only", branch)).split("\n");
   const expectLanded = async (task: Parameters<typeof line.land>[0], wanted: string[]) => {
     await task.opened.findBase();
-    expect(await line.land(task, { checks: () => ({ test: "test -e work" }) })).toMatchObject({ result: "landed" });
+    expect(await line.land(task, { checks: { test: "test -e work" } })).toMatchObject({ result: "landed" });
     expect(await files(task.camp.base)).toEqual(wanted);
     expect(await line.checkout.git("log", "--format=%s", task.camp.base, "--")).not.toContain("mistake");
     expect(await task.strike()).toBeNull();

@@ -16,10 +16,8 @@ let homes = 0;
 async function goRound(checkout: Project) {
   const line = open(checkout);
   const tasks = [await line.work({ "in/1": "1" }), await line.work({ "in/2": "2" })];
-  const outcomes = await Promise.all(
-    tasks.map((task) => line.land(task, { checks: () => ({ test: "test -f in/1" }) })),
-  );
-  expect(outcomes).toMatchObject([{ result: "landed" }, { result: "landed" }]);
+  const outcomes = await Promise.all(tasks.map((task) => line.land(task, { checks: { test: "test -f in/1" } })));
+  expect(outcomes).toMatchObject(Array(2).fill({ result: "landed", checks: [{ name: "test", ok: true }] }));
   for (const task of tasks) expect(await task.strike()).toBeNull();
   expect([checkout.read("in/1"), checkout.read("in/2"), await checkout.git("status", "-s")]).toEqual(["1", "2", ""]);
   const next = await line.pitch();
@@ -80,7 +78,7 @@ test.each(["blob:none", "tree:0"])("a partial clone (%s) has its history in a ca
   await sh(origin, "mv .git .gone");
   const next = await line.work({ next: "" });
   expect(next.folder.read("out/b")).toBe("fifth");
-  expect(await line.land(next, { checks: () => ({ test: "true" }) })).toMatchObject({ result: "landed" });
+  expect(await line.land(next, { checks: { test: "true" } })).toMatchObject({ result: "landed" });
   expect(await next.strike()).toBeNull();
 });
 
@@ -142,7 +140,7 @@ test("a file stored with CRLF under `eol=lf` is nobody's work", async () => {
     await task.prepareTurn();
     await task.folder.git("rebase", "-q", "main");
     expect(await task.inspect()).toMatchObject({ dirtyPaths: [], changedPaths: [`in/${index}`] });
-    expect(await line.land(task, { checks: () => ({ test: "true" }) })).toMatchObject({ result: "landed" });
+    expect(await line.land(task, { checks: { test: "true" } })).toMatchObject({ result: "landed" });
     await task.strike();
   }
   expect(await checkout.git("for-each-ref", "refs/vx/rescue")).toBe("");
@@ -158,7 +156,7 @@ test.skipIf(missing("git-crypt"))(
     const task = await line.work({ "new.key": "plain new" });
     expect(task.folder.read("old.key")).toBe("plain old");
     await checkout.commit({ other: "" });
-    const checks = () => ({ test: "grep plain new.key" });
+    const checks = { test: "grep plain new.key" };
     expect(await line.land(task, { checks })).toMatchObject({ result: "landed" });
     task.folder.write({ "draft.key": "plain draft" });
     const ref = await task.strike();
@@ -245,7 +243,7 @@ test.skipIf(missing("git-lfs"))(
     const task = await line.work({ "new.bin": "new content" });
     expect(task.folder.read("big.bin")).toBe("big content");
     await checkout.commit({ other: "" });
-    expect(await line.land(task, { checks: () => ({ test: "grep content new.bin" }) })).toMatchObject({
+    expect(await line.land(task, { checks: { test: "grep content new.bin" } })).toMatchObject({
       result: "landed",
     });
     expect(checkout.read("new.bin")).toBe("new content");
@@ -307,7 +305,7 @@ describe("submodules", () => {
     const head = await task.folder.commit();
     expect(await task.inspect()).toMatchObject({ dirtyPaths: [], changedPaths: ["vendor/my lib"] });
 
-    const checks = () => ({ test: "grep newer 'vendor/my lib/l'" });
+    const checks = { test: "grep newer 'vendor/my lib/l'" };
     expect(await line.land(task, { checks })).toMatchObject({ result: "landed" });
     expect(await task.strike({ landedHead: head })).toBeNull();
     await line.camps.clear(line.context);
