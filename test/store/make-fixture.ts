@@ -10,7 +10,7 @@ import { commit, say, shell } from "../support/steps.ts";
 import { exitOnSignals, World } from "../support/world.ts";
 
 /** Repositories, and what only a running sentinel needs. */
-const LEFT_OUT = /^(camps|mirrors|transfers|uploads|harnesses)\/|^sentinel|^web|\.(log|spare|sock)$/;
+const LEFT_OUT = /^(camps|mirrors|transfers|uploads|harnesses|cache|bin|run)\/|^sentinel|^web|\.(log|spare|sock)$/;
 
 exitOnSignals();
 const world = await World.create({ harnesses: ["opencode", "claude"] });

@@ -10,7 +10,7 @@ import {
 } from "@copilotkit/aimock";
 import type { HarnessName } from "./harnesses.ts";
 import { type Answer, Hold, type Step, say } from "./steps.ts";
-import { KILL_TIMEOUT } from "./until.ts";
+import { TIMEOUT } from "./until.ts";
 
 /** What a harness asked of the model, in one shape for all providers. */
 export interface ModelRequest {
@@ -43,7 +43,7 @@ class RequestLog {
     const known = find();
     if (known) return known;
     try {
-      for await (const _ of on(this.#arrivals, "request", { signal: AbortSignal.timeout(KILL_TIMEOUT) })) {
+      for await (const _ of on(this.#arrivals, "request", { signal: AbortSignal.timeout(TIMEOUT) })) {
         const found = find();
         if (found) return found;
       }
