@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Git } from "../../src/git/git.ts";
 import { Drivers } from "../../src/worker/drivers.ts";
 import { fileWorld, until } from "../support/index.ts";
-import { newField, sh } from "./services.ts";
+import { newServices, sh } from "./services.ts";
 
 const world = await fileWorld();
 const IGNORE = { ".gitignore": "deps/\n.env*\n*.log\n*.local\nsecrets/\n" };
@@ -20,15 +20,15 @@ function countingSetup(more = {}) {
 describe("set-up", () => {
   test("a task finds nothing of the last one, not even in its dependencies", async () => {
     const { runs, ...options } = countingSetup();
-    const field = await newField(world, options);
-    const first = await field.pitch();
+    const services = await newServices(world, options);
+    const first = await services.createCamp();
     expect(first.folder.read("port.local")).toBe(`${first.camp.port}\n`);
     await first.folder.commit({ work: "work", "deps/built": "", "deps/lock": "edited", ".env": "the soldier's" });
     await first.folder.git("config", "user.name", "Soldier");
     await first.strike();
-    const tip = await field.checkout.commit({ newer: "" });
+    const tip = await services.checkout.commit({ newer: "" });
 
-    const { camp, folder } = await field.pitch();
+    const { camp, folder } = await services.createCamp();
     expect(camp).toMatchObject({ baseCommit: tip });
     expect(["work", "deps/built", ".env"].filter((name) => folder.has(name))).toEqual([]);
     expect([folder.read("deps/lock"), await folder.git("config", "user.name"), runs()]).toEqual(["1", "Tester", 2]);
@@ -36,16 +36,16 @@ describe("set-up", () => {
 
   test("a spare is set up again only when the base has changed an input", async () => {
     const { runs, ...options } = countingSetup();
-    const field = await newField(world, options);
-    await field.pitch({ spares: true });
-    await field.makeSpares();
-    await field.checkout.commit({ other: "" });
-    expect((await field.pitch({ spares: true })).folder.has("other")).toBe(true);
+    const services = await newServices(world, options);
+    await services.createCamp({ spares: true });
+    await services.makeSpares();
+    await services.checkout.commit({ other: "" });
+    expect((await services.createCamp({ spares: true })).folder.has("other")).toBe(true);
     expect(runs()).toBe(2);
 
-    await field.makeSpares();
-    await field.checkout.commit({ lock: "2" });
-    expect((await field.pitch()).folder.read("deps/lock")).toBe("2");
+    await services.makeSpares();
+    await services.checkout.commit({ lock: "2" });
+    expect((await services.createCamp()).folder.read("deps/lock")).toBe("2");
     expect(runs()).toBe(4);
   });
 
@@ -54,50 +54,52 @@ describe("set-up", () => {
     ["are all files where none are named", [], 4],
   ])("inputs %s", async (_, setupInputs, expected) => {
     const { runs, ...options } = countingSetup({ setupInputs });
-    const field = await newField(world, options);
-    await field.pitch({ spares: true });
+    const services = await newServices(world, options);
+    await services.createCamp({ spares: true });
     for (const files of [{}, {}, { "a/b/c.lock": "" }, { "a/other": "" }]) {
-      await field.checkout.commit(files);
-      await field.makeSpares();
+      await services.checkout.commit(files);
+      await services.makeSpares();
     }
     expect(runs()).toBe(expected);
   });
 
   test("a failure carries its output, and leaves no camp or branch", async () => {
-    const field = await newField(world, { config: { camp: { setup: "echo no such package; exit 7" } } });
+    const services = await newServices(world, { config: { camp: { setup: "echo no such package; exit 7" } } });
     const progress: string[] = [];
-    await expect(field.pitch({ progress: (text: string) => progress.push(text) })).rejects.toMatchObject({
+    await expect(services.createCamp({ progress: (text: string) => progress.push(text) })).rejects.toMatchObject({
       code: "setup_failed",
       message: expect.stringMatching(/exited with code 7\.\nno such package$/),
     });
     expect(progress.join("\n")).toContain("Setting up the camp");
-    expect(await field.checkout.git("branch", "--list", "vx/*")).toBe("");
-    expect(await field.summarize()).toEqual({ spares: 0, inUse: 0, bytes: 0 });
+    expect(await services.checkout.git("branch", "--list", "vx/*")).toBe("");
+    expect(await services.summarize()).toEqual({ spares: 0, inUse: 0, bytes: 0 });
   });
 
   test("an abort ends it, and leaves no camp", async () => {
-    const field = await newField(world, { config: { camp: { setup: "echo started; sleep 600" } } });
+    const services = await newServices(world, { config: { camp: { setup: "echo started; sleep 600" } } });
     const stop = new AbortController();
     const progress = (text: string) => text.endsWith(": started") && stop.abort(new Error("stopped"));
-    await expect(field.pitch({ progress, signal: stop.signal })).rejects.toThrow("stopped");
-    expect(await field.summarize()).toMatchObject({ spares: 0, inUse: 0 });
+    await expect(services.createCamp({ progress, signal: stop.signal })).rejects.toThrow("stopped");
+    expect(await services.summarize()).toMatchObject({ spares: 0, inUse: 0 });
   });
 
   test("what it leaves that git does not ignore is nobody's work, until someone changes it", async () => {
-    const field = await newField(world, { config: { camp: { setup: "echo x >> README.md; echo x > generated" } } });
-    const task = await field.pitch();
+    const services = await newServices(world, {
+      config: { camp: { setup: "echo x >> README.md; echo x > generated" } },
+    });
+    const task = await services.createCamp();
     expect(await task.inspect()).toMatchObject({ dirtyPaths: [] });
     expect(await task.opened.diff()).toBe("");
     await task.assertLanded();
     task.folder.write({ generated: "by the soldier" });
     expect(await task.inspect()).toMatchObject({ dirtyPaths: ["generated"] });
-    expect(await field.checkout.git("diff", "--name-only", "main", await task.strike())).toBe("generated");
+    expect(await services.checkout.git("diff", "--name-only", "main", await task.strike())).toBe("generated");
   });
 
   test("it does not run in a repository that the person has not trusted", async () => {
-    const field = await newField(world, { config: { camp: { setup: "touch ran" } } });
-    field.projects.setTrusted(field.context.project, false);
-    expect((await field.pitch()).folder.has("ran")).toBe(false);
+    const services = await newServices(world, { config: { camp: { setup: "touch ran" } } });
+    services.projects.setTrusted(services.context.project, false);
+    expect((await services.createCamp()).folder.has("ran")).toBe(false);
   });
 });
 
@@ -110,88 +112,88 @@ describe("copies", () => {
     ["UTF-16", (text: string) => Buffer.from(`\ufeff${text}`, "utf16le")],
   ])(".worktreeinclude and camp.copy name ignored files only (%s)", async (_, encode) => {
     const include = encode(".env*\n# a comment\n!.env.prod\n/secrets/\n!secrets/root.key\nuntracked\nREADME.md\n");
-    const field = await newField(world, {
+    const services = await newServices(world, {
       files: { ...IGNORE, ".worktreeinclude": include, "README.md": "committed", "app/a": "" },
       config: { camp: { copy: ["./deps/x/*.json", "only/é.local", "../outside", "absent", "app/(auth)/*.log"] } },
     });
     const wanted = [".env", "app/(auth)/a.log", "app/.env.test", "deps/x/a.json", "only/é.local", "secrets/a/key"];
     const unwanted = [".env.prod", "deps/y/.env", "deps/x/b.txt", "only/b.local", "secrets/root.key", "untracked"];
-    field.checkout.write(Object.fromEntries([...wanted, ...unwanted, "README.md"].map((name) => [name, name])));
+    services.checkout.write(Object.fromEntries([...wanted, ...unwanted, "README.md"].map((name) => [name, name])));
 
-    const { folder } = await field.pitch();
+    const { folder } = await services.createCamp();
     await folder.git("config", "core.quotePath", "false");
     expect((await list(folder)).split("\n")).toEqual(wanted);
     expect(folder.read("README.md")).toBe("committed");
   });
 
   test("each task gets them as they are now, with their mode, and a link's content in place of the link", async () => {
-    const field = await newField(world, { files: IGNORE, config: { camp: { copy: [".env*"] } } });
-    field.checkout.write({ ".env": "1", ".env.old": "", "../shared.env": "shared" });
-    chmodSync(join(field.checkout.path, ".env"), 0o600);
-    symlinkSync("../shared.env", join(field.checkout.path, ".env.link"));
-    const first = await field.pitch({ spares: true });
+    const services = await newServices(world, { files: IGNORE, config: { camp: { copy: [".env*"] } } });
+    services.checkout.write({ ".env": "1", ".env.old": "", "../shared.env": "shared" });
+    chmodSync(join(services.checkout.path, ".env"), 0o600);
+    symlinkSync("../shared.env", join(services.checkout.path, ".env.link"));
+    const first = await services.createCamp({ spares: true });
     first.folder.write({ ".env": "2", ".env.link": "changed" });
-    const [spare] = await field.makeSpares();
+    const [spare] = await services.makeSpares();
     spare.write({ ".env": "3" });
-    rmSync(join(field.checkout.path, ".env.old"));
+    rmSync(join(services.checkout.path, ".env.old"));
 
-    const { folder } = await field.pitch();
+    const { folder } = await services.createCamp();
     expect([folder.read(".env"), folder.read(".env.link"), folder.has(".env.old")]).toEqual(["1", "shared", false]);
     expect(statSync(join(folder.path, ".env")).mode & 0o777).toBe(0o600);
   });
 
   test("plain paths need not be ignored or there, and never reach outside the checkout", async () => {
     const copy = [".env", "README.md", "untracked", "absent", "../outside.local", "link/a.local", "deps/a"];
-    const field = await newField(world, { files: IGNORE, config: { camp: { copy } } });
-    symlinkSync("deps", join(field.checkout.path, "link"));
-    await field.checkout.commit({ "README.md": "committed" });
+    const services = await newServices(world, { files: IGNORE, config: { camp: { copy } } });
+    symlinkSync("deps", join(services.checkout.path, "link"));
+    await services.checkout.commit({ "README.md": "committed" });
     const names = [".env", "README.md", "untracked", "../outside.local", "deps/a", "deps/a.local"];
-    field.checkout.write(Object.fromEntries(names.map((name) => [name, "mine"])));
+    services.checkout.write(Object.fromEntries(names.map((name) => [name, "mine"])));
 
-    const { folder } = await field.pitch();
+    const { folder } = await services.createCamp();
     expect(await list(folder)).toBe(".env\ndeps/a");
     expect([folder.read("README.md"), folder.has("../outside.local")]).toEqual(["committed", false]);
   });
 
   test("a file that the camp would not ignore stays behind, so that no soldier commits it", async () => {
-    const field = await newField(world, { config: { camp: { copy: [".env"] } } });
-    field.checkout.write({ ...IGNORE, ".env": "secret" });
-    expect((await field.pitch()).folder.has(".env")).toBe(false);
+    const services = await newServices(world, { config: { camp: { copy: [".env"] } } });
+    services.checkout.write({ ...IGNORE, ".env": "secret" });
+    expect((await services.createCamp()).folder.has(".env")).toBe(false);
   });
 });
 
 describe("spares", () => {
   test("after a dispatch they are made, set up and opened, and a dispatch into one runs no set-up", async () => {
     const { runs, ...options } = countingSetup({ spares: 2, copy: [".env"] });
-    const field = await newField(world, options);
+    const services = await newServices(world, options);
     const warmed: string[] = [];
     const driver = { warm: async ({ directory }) => void warmed.push(directory) };
     const drivers = vi.spyOn(Drivers.prototype, "get").mockResolvedValue(driver as never);
     onTestFinished(() => drivers.mockRestore());
-    field.checkout.write({ ".env": "old" });
-    await field.pitch({ spares: true });
-    await field.makeSpares();
+    services.checkout.write({ ".env": "old" });
+    await services.createCamp({ spares: true });
+    await services.makeSpares();
     expect(new Set(warmed).size).toBe(2);
-    expect(await field.summarize()).toMatchObject({ spares: 2, inUse: 1 });
+    expect(await services.summarize()).toMatchObject({ spares: 2, inUse: 1 });
 
-    field.checkout.write({ ".env": "newer" });
-    const { camp, folder } = await field.pitch();
+    services.checkout.write({ ".env": "newer" });
+    const { camp, folder } = await services.createCamp();
     expect(warmed).toContain(camp.path);
     expect(folder.read(".env")).toBe("newer");
-    expect([runs(), field.problems]).toEqual([3, []]);
+    expect([runs(), services.problems]).toEqual([3, []]);
   });
 
   test("a dispatch into one takes three git commands, and the proof of commits that were read before takes one", async () => {
-    const field = await newField(world, countingSetup({ copy: [".env"] }));
-    field.checkout.write({ ".env": "" });
-    await field.checkout.git("pack-refs", "--all");
-    await (await field.pitch({ spares: true })).strike();
-    await field.makeSpares();
+    const services = await newServices(world, countingSetup({ copy: [".env"] }));
+    services.checkout.write({ ".env": "" });
+    await services.checkout.git("pack-refs", "--all");
+    await (await services.createCamp({ spares: true })).strike();
+    await services.makeSpares();
     const attempt = vi.spyOn(Git.prototype, "attempt");
     onTestFinished(() => attempt.mockRestore());
     const commands = () => attempt.mock.calls.splice(0).map(([args]) => args[0]);
 
-    const task = await field.pitch();
+    const task = await services.createCamp();
     await task.prepareTurn();
     expect(commands()).toEqual(["for-each-ref", "config", "status"]);
     await task.folder.commit({ a: "a\n" });
@@ -209,38 +211,38 @@ describe("spares", () => {
   test("a dispatch takes over the spare that is being set up", async () => {
     const [gate, started] = [join(world.root, "gate"), join(world.root, "started")];
     const setup = `echo >> ${started}; until test -e ${gate}; do sleep 0.02; done`;
-    const field = await newField(world, { config: { camp: { setup } } });
+    const services = await newServices(world, { config: { camp: { setup } } });
     world.folder(world.root).write({ gate: "" });
-    await field.pitch({ spares: true });
+    await services.createCamp({ spares: true });
     rmSync(gate);
-    void field.makeSpares();
+    void services.makeSpares();
     await until(() => readFileSync(started, "utf8").length === 2);
 
-    await field.pitch({ progress: () => world.folder(world.root).write({ gate: "" }) });
+    await services.createCamp({ progress: () => world.folder(world.root).write({ gate: "" }) });
     expect(readFileSync(started, "utf8")).toHaveLength(2);
   });
 
   test("spares follow the checkout once the last task's base is gone", async () => {
-    const field = await newField(world);
-    await field.checkout.git("branch", "brief");
-    await field.pitch({ base: "brief", spares: true });
-    await field.checkout.git("branch", "-D", "brief");
-    await field.checkout.commit({ newer: "" });
-    const [spare] = await field.makeSpares();
-    expect([spare.has("newer"), field.problems]).toEqual([true, []]);
+    const services = await newServices(world);
+    await services.checkout.git("branch", "brief");
+    await services.createCamp({ base: "brief", spares: true });
+    await services.checkout.git("branch", "-D", "brief");
+    await services.checkout.commit({ newer: "" });
+    const [spare] = await services.makeSpares();
+    expect([spare.has("newer"), services.problems]).toEqual([true, []]);
   });
 
   test("a forecast keeps more ready, until it is withdrawn", async () => {
-    const field = await newField(world);
-    const { project } = field.context;
-    await field.pitch({ spares: true });
+    const services = await newServices(world);
+    const { project } = services.context;
+    await services.createCamp({ spares: true });
     for (const [count, spares] of [
       [5, 5],
       [0, 1],
     ]) {
-      field.camps.spares.forecast(project.id, "campaign", count);
-      await field.makeSpares();
-      expect(await field.summarize()).toMatchObject({ spares });
+      services.camps.spares.forecast(project.id, "campaign", count);
+      await services.makeSpares();
+      expect(await services.summarize()).toMatchObject({ spares });
     }
   });
 
@@ -250,27 +252,27 @@ describe("spares", () => {
     ["has lost its mirror", 'rm -rf "$(dirname "$(cat .git/objects/info/alternates)")"'],
     ["has an index that a power cut emptied", ": > .git/index"],
   ])("a spare that %s does not stop a dispatch", async (_, damage) => {
-    const field = await newField(world);
-    await field.pitch({ spares: true });
-    await sh((await field.makeSpares())[0], damage);
-    const task = await field.pitch();
+    const services = await newServices(world);
+    await services.createCamp({ spares: true });
+    await sh((await services.makeSpares())[0], damage);
+    const task = await services.createCamp();
     expect(task.folder.has("README.md")).toBe(true);
     expect(await task.inspect()).toMatchObject({ dirtyPaths: [] });
   });
 
   test("an index that a power cut has emptied does not stop a strike", async () => {
-    const task = await (await newField(world)).pitch();
+    const task = await (await newServices(world)).createCamp();
     task.folder.write({ ".git/index": "" });
     expect(await task.strike()).toBeNull();
   });
 
   test("a camp for checks has exactly the commit's files, and is removed even after a failure", async () => {
-    const field = await newField(world);
-    const commit = await field.checkout.commit({ a: "a" });
-    await field.checkout.commit({ b: "b" });
-    const runs = await field.camps.runChecks(field.context, commit, [["list", "ls; touch litter; false"]]);
+    const services = await newServices(world);
+    const commit = await services.checkout.commit({ a: "a" });
+    await services.checkout.commit({ b: "b" });
+    const runs = await services.camps.runChecks(services.context, commit, [["list", "ls; touch litter; false"]]);
     expect(runs).toMatchObject([{ ok: false, output: expect.stringMatching(/^README.md\na\s*$/) }]);
-    expect(await field.summarize()).toMatchObject({ spares: 0, inUse: 0 });
-    expect(await field.checkout.git("for-each-ref", "refs/vx")).toBe("");
+    expect(await services.summarize()).toMatchObject({ spares: 0, inUse: 0 });
+    expect(await services.checkout.git("for-each-ref", "refs/vx")).toBe("");
   });
 });

@@ -26,21 +26,21 @@ export interface Order extends CallControl {
 }
 
 /** The camp services of a sentinel that has just started, in this process, over one repository. */
-export function openField(world: World, checkout: Project, home = `${checkout.path}.state`) {
+export function openServices(world: World, checkout: Project, home = `${checkout.path}.state`) {
   const problems: string[] = [];
   const log = { info() {}, problem: (message: string, error?: unknown) => void problems.push(`${message}: ${error}`) };
   const projects = new Projects({ home, log });
   const host = new LocalHost({ home, log });
-  const services = { home, log, projects, configs: new Configs({ home, log }), host };
-  const camps = new Camps(services);
+  const deps = { home, log, projects, configs: new Configs({ home, log }), host };
+  const camps = new Camps(deps);
   const { id } = projects.setTrusted(projects.at(checkout.path), true);
   onTestFinished(() => {
     camps.spares.stop();
     return host.close();
   });
 
-  const field = {
-    ...services,
+  const services = {
+    ...deps,
     camps,
     checkout,
     problems,
@@ -50,20 +50,20 @@ export function openField(world: World, checkout: Project, home = `${checkout.pa
 
     /** What a dispatch does before the task gets a camp. */
     async dispatch({ taskId = newId(), base, withChanges = false }: Order = {}) {
-      const startPoint = await chooseStartPoint(field.context, { base, withChanges });
+      const startPoint = await chooseStartPoint(services.context, { base, withChanges });
       const commits = [startPoint.tip, startPoint.changes].filter((commit) => commit !== null);
-      await holdCommits(gitOf(field.context), taskId, commits);
+      await holdCommits(gitOf(services.context), taskId, commits);
       return { taskId, startPoint };
     },
 
     /** A task with a new camp. */
-    async pitch(order: Order = {}) {
+    async createCamp(order: Order = {}) {
       const { taskId = newId(), title = "Do it", base, withChanges = false, onTopOf = [], signal, progress } = order;
-      const startPoint = order.startPoint ?? (await chooseStartPoint(field.context, { base, withChanges }));
+      const startPoint = order.startPoint ?? (await chooseStartPoint(services.context, { base, withChanges }));
       const request = { taskId, title, startPoint, onTopOf, harness: { name: "pi", acp: {} } };
-      const camp = await camps.create(field.context, request, { signal, progress });
+      const camp = await camps.create(services.context, request, { signal, progress });
       if (!order.spares) camps.spares.stop();
-      return field.open(taskId, camp);
+      return services.open(taskId, camp);
     },
 
     /** An idle task's camp, whose record is kept current. `folder` works in it as its soldier would. */
@@ -73,7 +73,7 @@ export function openField(world: World, checkout: Project, home = `${checkout.pa
         camp,
         isIdle: true,
         get context() {
-          return field.context;
+          return services.context;
         },
         recordBase(base, tip) {
           Object.assign(camp, { base, baseTips: [...camp.baseTips.filter((other) => other !== tip), tip] });
@@ -90,7 +90,7 @@ export function openField(world: World, checkout: Project, home = `${checkout.pa
         assertLanded: () => opened.assertLanded(),
         async strike(options: StrikeOptions = {}) {
           const rescueRef = await opened.strike(options);
-          await releaseCommits(gitOf(field.context), taskId);
+          await releaseCommits(gitOf(services.context), taskId);
           return rescueRef;
         },
       };
@@ -105,11 +105,11 @@ export function openField(world: World, checkout: Project, home = `${checkout.pa
       return listed.filter(({ holder }) => holder === null).map(({ path }) => world.folder(path));
     },
   };
-  return field;
+  return services;
 }
 
-export async function newField(world: World, options: Parameters<World["project"]>[0] = {}) {
-  return openField(world, await world.project(options));
+export async function newServices(world: World, options: Parameters<World["project"]>[0] = {}) {
+  return openServices(world, await world.project(options));
 }
 
 /** Runs a shell script that must succeed. */

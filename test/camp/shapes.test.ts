@@ -4,25 +4,25 @@ import { describe, expect, test } from "vitest";
 import { withQueue } from "../landing/with-queue.ts";
 import { fileWorld, missing } from "../support/index.ts";
 import type { Project } from "../support/project.ts";
-import { openField, sh } from "./services.ts";
+import { openServices, sh } from "./services.ts";
 
 const world = await fileWorld();
 const FILES = { "top.txt": "top\n", "in/a": "a\n", "out/b": "b\n" };
 const LOCAL = ["-c", "protocol.file.allow=always"];
-const open = (checkout: Project) => withQueue(openField(world, checkout, join(world.root, `state-${++homes}`)));
+const open = (checkout: Project) => withQueue(openServices(world, checkout, join(world.root, `state-${++homes}`)));
 let homes = 0;
 
 /** Two siblings are checked, land and are struck, and a third task starts on their work. */
 async function goRound(checkout: Project) {
-  const line = open(checkout);
-  const tasks = [await line.work({ "in/1": "1" }), await line.work({ "in/2": "2" })];
-  const outcomes = await Promise.all(tasks.map((task) => line.land(task, { checks: { test: "test -f in/1" } })));
+  const services = open(checkout);
+  const tasks = [await services.work({ "in/1": "1" }), await services.work({ "in/2": "2" })];
+  const outcomes = await Promise.all(tasks.map((task) => services.land(task, { checks: { test: "test -f in/1" } })));
   expect(outcomes).toMatchObject(Array(2).fill({ result: "landed", checks: [{ name: "test", ok: true }] }));
   for (const task of tasks) expect(await task.strike()).toBeNull();
   expect([checkout.read("in/1"), checkout.read("in/2"), await checkout.git("status", "-s")]).toEqual(["1", "2", ""]);
-  const next = await line.pitch();
+  const next = await services.createCamp();
   expect(await next.inspect()).toMatchObject({ dirtyPaths: [], head: await checkout.git("rev-parse", "HEAD") });
-  return { line, next };
+  return { services, next };
 }
 
 async function cloned(name: string, ...flags: string[]) {
@@ -42,23 +42,23 @@ test("a shallow clone", async () => {
 test("a shallow clone whose history is cut again while a task is open", async () => {
   const checkout = await cloned("cut", "--depth=1");
   const origin = world.folder((await checkout.git("remote", "get-url", "origin")).replace("file://", ""));
-  const line = open(checkout);
-  const task = await line.work({ work: "" });
+  const services = open(checkout);
+  const task = await services.work({ work: "" });
   for (const text of ["third", "fourth"]) await origin.commit({ "out/b": text });
   await sh(checkout, "git fetch -q --depth=1 && git reset -q --hard origin/main");
   await task.prepareTurn();
 
   expect(await task.folder.git("rev-list", "--count", "main")).toBe("1");
   expect(await task.inspect()).toMatchObject({ changedPaths: ["work"] });
-  expect(await line.land(task)).toMatchObject({ result: "landed" });
+  expect(await services.land(task)).toMatchObject({ result: "landed" });
   expect(await task.strike()).toBeNull();
 });
 
 test.each(["blob:none", "tree:0"])("a partial clone (%s) has its history in a camp", async (filter) => {
   const checkout = await cloned(filter.replace(":", "-"), `--filter=${filter}`);
   const origin = world.folder((await checkout.git("remote", "get-url", "origin")).replace("file://", ""));
-  const line = open(checkout);
-  const first = await line.work({ first: "" });
+  const services = open(checkout);
+  const first = await services.work({ first: "" });
   expect(await first.folder.git("blame", "top.txt")).toMatch(/^\^.* top\n.* second$/);
   expect(await first.folder.git("log", "-p")).toContain("+second");
   await first.folder.git("gc", "-q", "--prune=now");
@@ -69,16 +69,16 @@ test.each(["blob:none", "tree:0"])("a partial clone (%s) has its history in a ca
   await first.prepareTurn();
   await first.folder.git("rebase", "-q", "main");
   expect(await first.folder.git("log", "-p")).toContain("+third");
-  expect(await line.land(first)).toMatchObject({ result: "landed" });
+  expect(await services.land(first)).toMatchObject({ result: "landed" });
   expect(await first.strike()).toBeNull();
 
   // What the checkout has needs no remote.
   await origin.commit({ "out/b": "fifth" });
   await checkout.git("pull", "-q", "--rebase");
   await sh(origin, "mv .git .gone");
-  const next = await line.work({ next: "" });
+  const next = await services.work({ next: "" });
   expect(next.folder.read("out/b")).toBe("fifth");
-  expect(await line.land(next, { checks: { test: "true" } })).toMatchObject({ result: "landed" });
+  expect(await services.land(next, { checks: { test: "true" } })).toMatchObject({ result: "landed" });
   expect(await next.strike()).toBeNull();
 });
 
@@ -88,10 +88,10 @@ test.each(["blob:none", "tree:0"])("a partial clone (%s) fetches another base's 
   await sh(origin, "git switch -qc other");
   await origin.commit({ "in/deep/er/file": "other" });
   await checkout.git("fetch", "-q", "origin", "other:other");
-  const line = open(checkout);
-  await line.pitch();
+  const services = open(checkout);
+  await services.createCamp();
 
-  const { folder } = await line.pitch({ base: "other" });
+  const { folder } = await services.createCamp({ base: "other" });
   expect(folder.read("in/deep/er/file")).toBe("other");
   expect(await folder.git("count-objects", "-v")).toMatch(/^count: 0\n.*\npacks: 0\n/s);
 });
@@ -99,14 +99,14 @@ test.each(["blob:none", "tree:0"])("a partial clone (%s) fetches another base's 
 test("tags of every kind, notes and replaced commits", async () => {
   const checkout = await world.project({ files: FILES });
   await sh(checkout, "git tag -am One v1 && git notes add -m Note");
-  const { line } = await goRound(checkout);
+  const { services } = await goRound(checkout);
   await sh(checkout, "git tag -am Key key $(echo key | git hash-object -w --stdin) && git tag tree HEAD:in");
   await sh(checkout, "git tag -am Two v2 && git replace --graft HEAD^");
-  const task = await line.work({ work: "" });
+  const task = await services.work({ work: "" });
 
   expect(await task.folder.git("describe")).toMatch(/^v2-1-/);
   expect(await task.folder.git("notes", "show", "v1^{}")).toBe("Note");
-  expect(await line.land(task)).toMatchObject({ result: "landed" });
+  expect(await services.land(task)).toMatchObject({ result: "landed" });
   expect(await task.strike()).toBeNull();
 });
 
@@ -129,10 +129,10 @@ test("a file stored with CRLF under `eol=lf` is nobody's work", async () => {
     checkout,
     "echo '*.txt text eol=lf' > .gitattributes && git add .gitattributes && git commit -qm Attributes",
   );
-  const line = open(checkout);
-  await line.pitch({ spares: true });
-  await line.makeSpares();
-  const tasks = [await line.pitch(), await line.pitch({ withChanges: true })];
+  const services = open(checkout);
+  await services.createCamp({ spares: true });
+  await services.makeSpares();
+  const tasks = [await services.createCamp(), await services.createCamp({ withChanges: true })];
   for (const [index, task] of tasks.entries()) {
     // git looks at a file again once its time has changed.
     for (const { path } of [checkout, task.folder]) utimesSync(join(path, "dos file.txt"), index + 1, index + 1);
@@ -140,7 +140,7 @@ test("a file stored with CRLF under `eol=lf` is nobody's work", async () => {
     await task.prepareTurn();
     await task.folder.git("rebase", "-q", "main");
     expect(await task.inspect()).toMatchObject({ dirtyPaths: [], changedPaths: [`in/${index}`] });
-    expect(await line.land(task, { checks: { test: "true" } })).toMatchObject({ result: "landed" });
+    expect(await services.land(task, { checks: { test: "true" } })).toMatchObject({ result: "landed" });
     await task.strike();
   }
   expect(await checkout.git("for-each-ref", "refs/vx/rescue")).toBe("");
@@ -152,12 +152,12 @@ test.skipIf(missing("git-crypt"))(
     const checkout = await world.project({ files: FILES });
     await checkout.git("crypt", "init");
     await checkout.commit({ ".gitattributes": "*.key filter=git-crypt diff=git-crypt\n", "old.key": "plain old" });
-    const line = open(checkout);
-    const task = await line.work({ "new.key": "plain new" });
+    const services = open(checkout);
+    const task = await services.work({ "new.key": "plain new" });
     expect(task.folder.read("old.key")).toBe("plain old");
     await checkout.commit({ other: "" });
     const checks = { test: "grep plain new.key" };
-    expect(await line.land(task, { checks })).toMatchObject({ result: "landed" });
+    expect(await services.land(task, { checks })).toMatchObject({ result: "landed" });
     task.folder.write({ "draft.key": "plain draft" });
     const ref = await task.strike();
 
@@ -200,14 +200,14 @@ test("SHA-256 object names", async () => {
 test("a sparse checkout has sparse camps, which follow it", async () => {
   const checkout = await world.project({ files: FILES });
   await checkout.git("sparse-checkout", "set", "in");
-  const { line, next } = await goRound(checkout);
+  const { services, next } = await goRound(checkout);
   expect(next.folder.has("out/b")).toBe(false);
 
   next.folder.write({ "out/new": "outside the cone" });
   const ref = await next.strike();
   expect(await checkout.git("ls-tree", "-r", "--name-only", ref, "out")).toBe("out/b\nout/new");
   await checkout.git("sparse-checkout", "disable");
-  expect((await line.pitch()).folder.has("out/b")).toBe(true);
+  expect((await services.createCamp()).folder.has("out/b")).toBe(true);
 });
 
 test("hooks run for a camp's checkout and a soldier's commits, and a failing one is named", async () => {
@@ -218,18 +218,18 @@ test("hooks run for a camp's checkout and a soldier's commits, and a failing one
   };
   hook("post-checkout", "test -e from-hook || echo x > from-hook");
   hook("pre-commit", "exit 1");
-  const line = open(checkout);
-  const task = await line.pitch();
+  const services = open(checkout);
+  const task = await services.createCamp();
   expect(task.folder.has("from-hook")).toBe(true);
   expect(await task.inspect()).toMatchObject({ dirtyPaths: [] });
   task.folder.write({ a: "a" });
   await expect(task.folder.commit()).rejects.toThrow();
   expect(await checkout.git("show", `${await task.strike()}:a`)).toBe("a");
-  expect(await (await line.pitch()).inspect()).toMatchObject({ dirtyPaths: [] });
+  expect(await (await services.createCamp()).inspect()).toMatchObject({ dirtyPaths: [] });
 
   hook("post-checkout", "echo the hook says no >&2; exit 2");
-  await expect(line.pitch()).rejects.toMatchObject({ message: expect.stringContaining("the hook says no") });
-  expect(await line.summarize()).toMatchObject({ inUse: 1, spares: 0 });
+  await expect(services.createCamp()).rejects.toMatchObject({ message: expect.stringContaining("the hook says no") });
+  expect(await services.summarize()).toMatchObject({ inUse: 1, spares: 0 });
 });
 
 test.skipIf(missing("git-lfs"))(
@@ -239,20 +239,20 @@ test.skipIf(missing("git-lfs"))(
     await checkout.git("lfs", "install", "--local");
     await checkout.git("lfs", "track", "*.bin");
     await checkout.commit({ "big.bin": "big content" });
-    const line = open(checkout);
-    const task = await line.work({ "new.bin": "new content" });
+    const services = open(checkout);
+    const task = await services.work({ "new.bin": "new content" });
     expect(task.folder.read("big.bin")).toBe("big content");
     await checkout.commit({ other: "" });
-    expect(await line.land(task, { checks: { test: "grep content new.bin" } })).toMatchObject({
+    expect(await services.land(task, { checks: { test: "grep content new.bin" } })).toMatchObject({
       result: "landed",
     });
     expect(checkout.read("new.bin")).toBe("new content");
     expect(await checkout.git("show", "HEAD:new.bin")).toContain("git-lfs");
 
-    await line.camps.clear(line.context);
+    await services.camps.clear(services.context);
     await checkout.git("config", "filter.lfs.process", "absent/git-lfs filter-process");
-    await expect(line.pitch()).rejects.toMatchObject({ hint: expect.stringContaining("Install git-lfs") });
-    expect(await line.summarize()).toMatchObject({ inUse: 1, spares: 0 });
+    await expect(services.createCamp()).rejects.toMatchObject({ hint: expect.stringContaining("Install git-lfs") });
+    expect(await services.summarize()).toMatchObject({ inUse: 1, spares: 0 });
   },
 );
 
@@ -283,8 +283,8 @@ describe("submodules", () => {
   ])("%s inside one counts and is rescued", async (_, work) => {
     const { checkout, library } = await withSubmodules();
     await checkout.git("config", "submodule.vendor/my lib.ignore", "all");
-    const line = open(checkout);
-    const task = await line.pitch();
+    const services = open(checkout);
+    const task = await services.createCamp();
     expect((await task.folder.run("sh", ["-c", `cd 'vendor/my lib' && ${work}`])).code).toBe(0);
 
     await expect(task.assertLanded()).rejects.toMatchObject({ code: "camp_dirty" });
@@ -292,23 +292,23 @@ describe("submodules", () => {
     expect(await library.git("log", "-p", "-m", ref)).toContain("+precious");
     if (!/side|stash/.test(work)) expect(await checkout.git("log", "-p", "-m", ref)).toContain("+precious");
     expect(await checkout.git("status", "-s", "--ignore-submodules=none")).toBe("");
-    const next = await line.pitch();
+    const next = await services.createCamp();
     expect((await next.folder.run("grep", ["-r", "precious", "."])).stdout).toBe("");
     await next.assertLanded();
   });
 
   test("a commit inside one is checked, lands and outlasts the camp", async () => {
     const { checkout, library } = await withSubmodules();
-    const line = open(checkout);
-    const task = await line.pitch();
+    const services = open(checkout);
+    const task = await services.createCamp();
     await world.folder(join(task.camp.path, "vendor/my lib")).commit({ l: "newer" });
     const head = await task.folder.commit();
     expect(await task.inspect()).toMatchObject({ dirtyPaths: [], changedPaths: ["vendor/my lib"] });
 
     const checks = { test: "grep newer 'vendor/my lib/l'" };
-    expect(await line.land(task, { checks })).toMatchObject({ result: "landed" });
+    expect(await services.land(task, { checks })).toMatchObject({ result: "landed" });
     expect(await task.strike({ landedHead: head })).toBeNull();
-    await line.camps.clear(line.context);
+    await services.camps.clear(services.context);
     await library.git("gc", "-q", "--prune=now");
     await checkout.git("submodule", "update", "-q", "--no-fetch");
     expect(library.read("l")).toBe("newer");
@@ -316,8 +316,8 @@ describe("submodules", () => {
 
   test("a task can take in a base that moves one, and goes on if that commit is nowhere to be had", async () => {
     const { checkout, library } = await withSubmodules();
-    const line = open(checkout);
-    const task = await line.work({ work: "" });
+    const services = open(checkout);
+    const task = await services.work({ work: "" });
     await library.commit({ l: "newer" });
     await checkout.commit();
     await task.prepareTurn();
@@ -327,14 +327,14 @@ describe("submodules", () => {
     await checkout.git("update-index", "--cacheinfo", `160000,${"1".repeat(40)},vendor/my lib`);
     await checkout.git("commit", "-qm", "Point at nothing");
     await task.prepareTurn();
-    await expect(line.pitch()).rejects.toMatchObject({ code: "submodule_missing" });
-    expect(await line.land(task)).toMatchObject({ result: "landed" });
+    await expect(services.createCamp()).rejects.toMatchObject({ code: "submodule_missing" });
+    expect(await services.land(task)).toMatchObject({ result: "landed" });
     expect(await task.strike()).toBeNull();
   });
 
   test("--with-changes refuses edits inside one", async () => {
     const { checkout, library } = await withSubmodules();
     library.write({ l: "edited" });
-    await expect(open(checkout).pitch({ withChanges: true })).rejects.toMatchObject({ code: "submodule_dirty" });
+    await expect(open(checkout).createCamp({ withChanges: true })).rejects.toMatchObject({ code: "submodule_dirty" });
   });
 });
