@@ -60,10 +60,12 @@ async function lostWork({ project, jobs }: Ground) {
     (await project.git("log", "--all", "--format=", "--name-only", "--diff-filter=A", "-m")).split("\n"),
   );
   return jobs.flatMap((job) => {
-    // Deleting a camp takes its uncommitted files with it; nothing could save those.
+    // Deleting a camp takes with it what is uncommitted, and a commit that vx has not fetched yet.
     const owed = job.suffered.has("camp deleted") ? job.committed : job.written;
     const place = job.fate === "land" ? onMain : anywhere;
-    return [...owed].filter((file) => !place.has(file)).map((file) => `work lost: ${file} of ${job}`);
+    return [...owed]
+      .filter((file) => !place.has(file) && !job.deleted.has(file))
+      .map((file) => `work lost: ${file} of ${job}`);
   });
 }
 

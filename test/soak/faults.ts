@@ -70,11 +70,13 @@ export const FAULTS: Record<string, Fault> = {
     return signalSentinel(ground, "SIGKILL");
   },
 
-  "camp deleted": (ground, random) => {
+  "camp deleted": async (ground, random) => {
     const job = random.pick(working(ground));
     if (!job?.camp) return false;
-    job.suffered.add("camp deleted");
-    rmSync(job.camp, { recursive: true, force: true, maxRetries: 5 });
+    const { camp } = job;
+    const fetched = await ground.project.run("git", ["log", "--format=", "--name-only", `--branches=vx/${job.id}*`]);
+    job.loseCamp(fetched.stdout.split("\n"));
+    rmSync(camp, { recursive: true, force: true, maxRetries: 5 });
     return true;
   },
 

@@ -17,6 +17,8 @@ export class Job {
   /** Files that the soldier was told it had written, and committed. */
   readonly written = new Set<string>();
   readonly committed = new Set<string>();
+  /** Files that were only in its camp when that was deleted. */
+  readonly deleted = new Set<string>();
   readonly suffered = new Set<"camp deleted" | "record damaged">();
   readonly commander: Commander;
   readonly harness: string;
@@ -58,6 +60,15 @@ export class Job {
   wakes() {
     const text = this.commander.script.requests.at(-1)?.users.join("\n") ?? "";
     return text.match(new RegExp(`(Mission|Scout) ${this.id} .*`, "g")) ?? [];
+  }
+
+  /** `fetched` are the files that the person's repository has by now. */
+  loseCamp(fetched: string[]) {
+    this.suffered.add("camp deleted");
+    for (let number = 1; number <= this.#files; number++) {
+      const file = `${this.marker}${number}.txt`;
+      if (!fetched.includes(file)) this.deleted.add(file);
+    }
   }
 
   toString() {
