@@ -14,6 +14,8 @@ interface OpenCall {
 /** One run of `vx worker`, and the calls that it has yet to answer. */
 export class Connection {
   readonly closed: Promise<void>;
+  /** False for a worker that could not be started or reached. */
+  hasAnswered = false;
   readonly #child: ChildProcessWithoutNullStreams;
   readonly #calls = new Map<number, OpenCall>();
   readonly #onEvent: (event: HostEvent) => void;
@@ -63,6 +65,7 @@ export class Connection {
       this.#noteError(line);
       return;
     }
+    this.hasAnswered = true;
     if ("event" in reply) {
       this.#onEvent(reply.event);
       return;

@@ -26,7 +26,8 @@ export function connectToHost(wrapper: string): Host {
     void started.closed.then(() => {
       if (connection !== started) return;
       connection = undefined;
-      events.emit({ type: "disconnected" });
+      // One that never answered followed no soldier, and its callers try again after a pause of their own.
+      if (started.hasAnswered) events.emit({ type: "disconnected" });
     });
     return started;
   };

@@ -15,8 +15,11 @@ export interface SoldierCalls {
   /** Throws if the harness is missing, too old or will not start. */
   listModels(request: { harness: HarnessRef; site: Site; fresh: boolean }): Promise<ModelCatalogue>;
 
-  /** Follows a soldier that was prompted before, and has it report its present state. */
-  watchSoldier(request: { soldier: SoldierRef }): Promise<void>;
+  /**
+   * Follows a soldier that was prompted before, and has it report its present state. A harness that is still starting
+   * has yet to be given its `instructions`.
+   */
+  watchSoldier(request: { soldier: SoldierRef; instructions: string }): Promise<void>;
   /** Resolves once the message is accepted. */
   promptSoldier(request: { soldier: SoldierRef; instructions: string; message: Message }): Promise<void>;
   answerSoldier(request: { soldier: SoldierRef; askId: string; answer: Answer }): Promise<void>;

@@ -38,19 +38,17 @@ export class SoldierHandle {
   }
 
   async watch(task: Task): Promise<void> {
-    await this.#engine.host.watchSoldier({ soldier: await this.#ref(task) });
+    const soldier = await this.#ref(task);
+    // Following a soldier must work even if its role's file has since been deleted.
+    const instructions = await this.#instructions(task).catch(() => "");
+    await this.#engine.host.watchSoldier({ soldier, instructions });
   }
 
   async prompt(task: Task, message: Message): Promise<void> {
-    const { host, roster } = this.#engine;
+    const { host } = this.#engine;
     const soldier = await this.#ref(task);
     const folders = await this.#follow(task).folders;
-    const skills = task.assignment.skills.map((skill) => ({ ...skill, shownPath: folders.get(skill.path) }));
-    const instructions = renderTemplate("soldier/rules", {
-      ...campOf(task),
-      mission: task.assignment.kind === "mission",
-      instructions: roster.instructions({ ...task.assignment, skills }, contextOf(this.#engine, task)),
-    });
+    const instructions = await this.#instructions(task);
     // A follow-up's images are not in one of the task's own folders.
     const uploaded = message.attachments.map(async (path) => {
       const folder = folders.get(dirname(path));
@@ -103,6 +101,16 @@ export class SoldierHandle {
   async log(task: Task): Promise<LogEntry[]> {
     const live = this.exists(task) ? await this.#engine.host.readSoldierLog({ soldier: await this.#ref(task) }) : [];
     return [...keptLogs(this.#engine, task), ...this.#masked(task, live)];
+  }
+
+  async #instructions(task: Task): Promise<string> {
+    const folders = await this.#follow(task).folders;
+    const skills = task.assignment.skills.map((skill) => ({ ...skill, shownPath: folders.get(skill.path) }));
+    return renderTemplate("soldier/rules", {
+      ...campOf(task),
+      mission: task.assignment.kind === "mission",
+      instructions: this.#engine.roster.instructions({ ...task.assignment, skills }, contextOf(this.#engine, task)),
+    });
   }
 
   #follow(task: Task): Following {

@@ -46,6 +46,12 @@ export class Soldiers {
     return this.#entry(ref).soldier;
   }
 
+  async watch(ref: SoldierRef, instructions: string): Promise<void> {
+    const { latest, soldier } = this.#entry(ref);
+    latest.instructions = instructions;
+    await (await soldier).watch();
+  }
+
   async prompt(ref: SoldierRef, instructions: string, message: Message): Promise<void> {
     const { latest, soldier } = this.#entry(ref);
     latest.instructions = instructions;

@@ -171,7 +171,7 @@ export class Worker implements Calls {
     return driver.models(site, { fresh });
   };
 
-  watchSoldier: Calls["watchSoldier"] = async ({ soldier }) => (await this.#soldiers.open(soldier)).watch();
+  watchSoldier: Calls["watchSoldier"] = ({ soldier, instructions }) => this.#soldiers.watch(soldier, instructions);
 
   promptSoldier: Calls["promptSoldier"] = ({ soldier, instructions, message }) =>
     this.#soldiers.prompt(soldier, instructions, message);
