@@ -26,6 +26,8 @@ export const deliverySchema = z.discriminatedUnion("state", [
     ...request,
     /** Whether the commander knows that the task is done. If not, it is woken when the delivery ends or stalls. */
     isAnnounced: z.boolean(),
+    /** The task was done before this was asked for, so the commander has had that wake. */
+    wasDone: z.boolean().optional(),
   }),
   z.object({ state: z.literal("repairing"), ...request, problem: problemSchema }),
   /** `held`: it waits for someone to review it. */
@@ -80,7 +82,8 @@ export function nextDelivery(task: Task, event: DeliveryEvent): Delivery | null 
       if (current?.goal === goal && current.by === "yolo" && by === "command") return { ...current, by };
       // A run of `vx ship` waits for a soldier that is at work. Landing never does.
       if (active || (goal === "land" && !isFinishedWork(task))) return delivery;
-      return { state: "waiting", goal, by, repairs: repairsSoFar(task, goal), isAnnounced: false };
+      const repairs = repairsSoFar(task, goal);
+      return { state: "waiting", goal, by, repairs, isAnnounced: false, wasDone: isFinishedWork(task) };
     }
     case "checks_started":
       return current && current.state !== "checking" ? { ...current, state: "checking" } : delivery;

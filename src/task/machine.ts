@@ -10,6 +10,7 @@ import type { Assignment, ModelChoice } from "../roster/assignment.ts";
 import type { Pane } from "../terminal/panes.ts";
 import { clearWake, type Notice, type WakeDelivered } from "../wake/owed-wake.ts";
 import {
+  activeRequest,
   afterDone,
   afterPrompt,
   calledOff,
@@ -20,7 +21,7 @@ import {
   nextDelivery,
   sentBack,
 } from "./delivery.ts";
-import { noticeOf, withWake } from "./notices.ts";
+import { withOwedWake } from "./notices.ts";
 import {
   isActive,
   isClosed,
@@ -113,20 +114,6 @@ export function transition(task: Task, event: TaskEvent, { now, isYolo }: Condit
   return withOwedWake(task, next, event, now);
 }
 
-/** The one place that decides whether a change wakes the commander. */
-function withOwedWake(before: Task, task: Task, event: TaskEvent & { notice?: Notice }, now: number): Task {
-  if (event.notice && (task !== before || event.type === "announced")) return withWake(task, event.notice, now);
-  const isUnannounced = (each: Task): boolean =>
-    each.state.status === "done" && inProgress(each)?.isAnnounced === false;
-  // A refusal without a notice has gone to the command that asked.
-  const isHeard = event.type === "delivery_refused" || ("isHeard" in event && event.isHeard);
-  // "Done, now land it" is no news while vx is about to deliver it.
-  if (task.state !== before.state)
-    return withWake(task, isHeard || isUnannounced(task) ? undefined : noticeOf(task), now);
-  const isNowDue = isUnannounced(before) && !isUnannounced(task) && !isHeard && !task.owedWake;
-  return isNowDue ? withWake(task, noticeOf(task), now) : task;
-}
-
 function apply(task: Task, event: RecordEvent | WorkEvent | DeliveryEvent, now: number): Task {
   switch (event.type) {
     case "base_changed": {
@@ -214,7 +201,7 @@ function apply(task: Task, event: RecordEvent | WorkEvent | DeliveryEvent, now: 
     }
     case "shipped": {
       // A landing that has begun meanwhile keeps its place.
-      const delivery = inProgress(task)?.goal === "land" ? task.delivery : ({ state: "shipped" } as const);
+      const delivery = activeRequest(task)?.goal === "land" ? task.delivery : ({ state: "shipped" } as const);
       const state =
         event.isCurrent && isFinishedWork(task) ? ({ status: "shipped", url: event.url } as const) : task.state;
       return { ...task, hasShipped: true, delivery, state };

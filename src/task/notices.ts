@@ -1,7 +1,25 @@
 import { clipBytes, describeStat, listSome, oneLine } from "../base/text.ts";
 import type { Notice } from "../wake/owed-wake.ts";
 import { oweWake, QUOTE_BYTES } from "../wake/owed-wake.ts";
+import { inProgress } from "./delivery.ts";
+import type { TaskEvent } from "./machine.ts";
 import type { Question, Task } from "./task.ts";
+
+/** The one place that decides whether a change wakes the commander. */
+export function withOwedWake(before: Task, task: Task, event: TaskEvent & { notice?: Notice }, now: number): Task {
+  if (event.notice && (task !== before || event.type === "announced")) return withWake(task, event.notice, now);
+  const isUnannounced = (each: Task): boolean =>
+    each.state.status === "done" && inProgress(each)?.isAnnounced === false;
+  // A refusal without a notice has gone to the command that asked.
+  const isHeard = event.type === "delivery_refused" || ("isHeard" in event && event.isHeard);
+  // A stop leaves the task as the commander last heard of it.
+  if (event.type === "stopped" && task.state === before.state && inProgress(before)?.wasDone) return task;
+  // "Done, now land it" is no news while vx is about to deliver it.
+  if (task.state !== before.state)
+    return withWake(task, isHeard || isUnannounced(task) ? undefined : noticeOf(task), now);
+  const isNowDue = isUnannounced(before) && !isUnannounced(task) && !isHeard && !task.owedWake;
+  return isNowDue ? withWake(task, noticeOf(task), now) : task;
+}
 
 /** The task, owing this notice as its wake, or owing none. A task that has an owner wakes nobody. */
 export function withWake(task: Task, notice: Notice | undefined, now: number): Task {

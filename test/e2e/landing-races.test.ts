@@ -1,9 +1,12 @@
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { commit, fileWorld, hold, say, until } from "../support/index.ts";
+import { openCommander } from "../support/commander.ts";
+import { commit, fileWorld, hold, say } from "../support/index.ts";
+import { pause } from "../support/pause.ts";
 
 const world = await fileWorld({ harnesses: ["opencode"] });
+await world.opencode.start();
 const newProject = (checks = {}) => world.project({ config: { camp: { spares: 0 }, checks }, init: true });
 
 async function mission(project, name, later = []) {
@@ -11,20 +14,8 @@ async function mission(project, name, later = []) {
   return project.json("dispatch", soldier.marker, "--wait");
 }
 
-let pauses = 0;
-/** A shell command that waits until the test lets it go on. */
-function pause() {
-  const [reached, open] = ["reached", "open"].map((name) => `${name}-${++pauses}`);
-  const root = world.folder(world.root);
-  return {
-    command: `touch ${join(root.path, reached)}; until test -e ${join(root.path, open)}; do sleep 0.02; done`,
-    reached: () => until(() => root.has(reached)),
-    release: () => root.write({ [open]: "" }),
-  };
-}
-
 test("a prompt during the checks calls the landing off, and both say so", async () => {
-  const [check, gate] = [pause(), hold()];
+  const [check, gate] = [pause(world), hold()];
   const project = await newProject({ slow: check.command });
   const { id } = await mission(project, "a.txt", [gate, commit({ "a.txt": "second" }), say("Changed.")]);
   const landing = project.vx("land", id, "--json");
@@ -42,8 +33,26 @@ test("a prompt during the checks calls the landing off, and both say so", async 
   expect(project.read("a.txt")).toBe("second");
 });
 
+test("a stop during the checks does not tell the commander again that the task is done", async () => {
+  const check = pause(world);
+  const project = await newProject({ slow: check.command });
+  const commander = await openCommander(project);
+  const adds = (name) => world.model.script([commit({ [name]: "" }), say("Written.")]).marker;
+  const { id } = await commander.dispatch(adds("a.txt"));
+  await commander.script.request(`Mission ${id} is done`);
+  const landing = project.vx("land", id, "--json");
+  await check.reached();
+
+  await project.json("stop", id);
+
+  expect((await landing).errorCode).toBe("called_off");
+  const next = await commander.dispatch(adds("b.txt"));
+  const { users } = await commander.script.request(`Mission ${next.id} is done`);
+  expect(users.filter((text) => text.includes(`Mission ${id} is done`))).toHaveLength(1);
+});
+
 test("once the base is moving, prompt, stop and strike are refused", async () => {
-  const hook = pause();
+  const hook = pause(world);
   const project = await newProject();
   const { id } = await mission(project, "a.txt");
   project.write({ ".git/hooks/post-merge": `#!/bin/sh\n${hook.command}\n` });

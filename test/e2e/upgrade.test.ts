@@ -9,6 +9,12 @@ import { installRelease } from "../support/release.ts";
 
 const review = JSON.stringify({ findings: [], filesRead: ["shipped.txt"], risk: "low", title: "Ship", summary: "A." });
 
+/** The release is built later than today's vx, so its sentinel answers until it notices that it was replaced. */
+async function upgrade(release, project) {
+  release.upgrade();
+  await until(async () => "delivery" in (await project.json("status")).tasks[0]);
+}
+
 describe.skipIf(missing("gh"))("an upgrade from the real 0.1.0", () => {
   test("finishes and lands every task that was open", { timeout: 400_000 }, async () => {
     const world = await testWorld({ harnesses: ["opencode", "claude", "codex"] });
@@ -77,7 +83,7 @@ describe.skipIf(missing("gh"))("an upgrade from the real 0.1.0", () => {
     );
     expect(await project.git("worktree", "list")).toContain(done.camp.path);
 
-    release.upgrade();
+    await upgrade(release, project);
 
     const now = await project.json("status", "--all");
     expect(now.warnings).toEqual([]);
@@ -120,4 +126,25 @@ describe.skipIf(missing("gh"))("an upgrade from the real 0.1.0", () => {
     expect(await project.git("for-each-ref", "refs/heads/vx", "refs/vx")).toBe("");
     await project.git("fsck", "--full");
   });
+});
+
+test("yolo leaves alone a task that 0.1.0 refused to ship", { timeout: 200_000 }, async () => {
+  const world = await testWorld({ harnesses: ["opencode"] });
+  const release = installRelease(world, "0.1.0");
+  const project = await world.project({ init: true, config: { checks: { test: "test ! -e broken" } } });
+  await project.git("remote", "add", "origin", world.folder("elsewhere.git").path);
+  const steps = [
+    commit({ broken: "" }),
+    say("Added."),
+    shell("git mv broken whole && git commit -qm Fix"),
+    say("Fixed."),
+  ];
+  const { id } = await project.json("dispatch", world.model.script(steps).marker, "--wait");
+  expect((await project.vx("ship", id, "--json")).errorCode).toBe("check_failed");
+  await project.json("yolo", "on");
+
+  await upgrade(release, project);
+  await project.json("prompt", id, "Fix it.");
+
+  expect((await project.json("wait", id)).tasks).toMatchObject([{ status: "done", delivery: { state: "refused" } }]);
 });

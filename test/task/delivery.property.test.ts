@@ -118,3 +118,14 @@ test("after a ship that failed, a landing that needs a repair still goes on by i
   expect(task.delivery).toMatchObject({ state: "waiting", goal: "land", repairs: 1 });
   expect(task.owedWake).toBeNull();
 });
+
+test("a push that ends after its run was stopped leaves a landing's repair as it is", () => {
+  const task = after(
+    running(),
+    finished("Done."),
+    { type: "delivery_requested", goal: "land", by: "command" },
+    { type: "sent_back", goal: "land", by: "command", problem, text: "Repair it." },
+    { type: "shipped", url: null, isCurrent: false },
+  );
+  expect(task.delivery).toMatchObject({ state: "repairing", goal: "land" });
+});

@@ -110,6 +110,7 @@ async function examine(
   const runs = await shipping.camps.runChecks(context, head, Object.entries(checks), { progress });
   const failed = runs.find((run) => !run.ok);
   if (failed) return shippingCheckRepair(failed);
+  assertWanted(shipping.subject(subject.id));
   progress("Reviewing");
   const review = await obtainReview(shipping, subject, head, work);
   const blocking = review.findings.filter(isBlocking);

@@ -21,7 +21,7 @@ export interface Shippable {
   baseCommit: string;
   baseTips?: string[];
   isClosed: boolean;
-  /** Someone has stopped it since it was to be shipped. */
+  /** It is not, or no longer, on its way to a pull request. */
   isCalledOff: boolean;
   /** The commit to ship, which the person's repository then has. Throws if the work is not finished. */
   head(): Promise<string>;
@@ -49,7 +49,7 @@ export type ShippingEvent = { notice?: Notice } & (
 const REQUEST = { goal: "ship", by: "command" } as const;
 
 export function shippableTask(tasks: Tasks, task: Task): Shippable {
-  const { id, delivery } = task;
+  const { id } = task;
   const followUps = task.followUps.filter((followUp) => followUp.from === "commander");
   return {
     id,
@@ -67,7 +67,7 @@ export function shippableTask(tasks: Tasks, task: Task): Shippable {
     baseTips: task.camp?.baseTips,
     base: task.startPoint.base,
     isClosed: isClosed(task),
-    isCalledOff: delivery?.state === "refused" || delivery?.state === "held",
+    isCalledOff: activeRequest(task)?.goal !== "ship",
     head: () => provedHead(tasks, task),
     report(event) {
       const latest = tasks.get(id);

@@ -157,7 +157,19 @@ export class Shipping {
         if (!run && activeRequest(task)?.goal === "ship") subject.report({ type: "delivery_cancelled" });
         if (pushed && !run && !task.hasShipped)
           subject.report({ type: "shipped", url: pull?.url ?? null, isCurrent: false });
-        if (run && !subject.isCalledOff) subject.report({ type: "delivery_requested" });
+        // Format 1 kept a run in the shipment alone.
+        if (run && (task.delivery === null || task.delivery.state === "shipped"))
+          subject.report({ type: "delivery_requested" });
+        // Nor did it keep a run's failure, after which yolo leaves the task alone.
+        if (shipments.find(task.id) && !run && !pushed && tasks.get(task.id).delivery === null) {
+          const problem = {
+            code: "not_shipped",
+            message: "It was not shipped.",
+            hint: `\`vx ship ${task.id}\` says why.`,
+          };
+          subject.report({ type: "delivery_requested" });
+          subject.report({ type: "delivery_refused", problem });
+        }
       } catch (error) {
         log.problem(`Could not go on with shipping task ${task.id}`, error);
       }
