@@ -28,6 +28,8 @@ export async function hideWorker(world: World, hidden: string[]) {
   const enter = `nsenter --target ${pid} --mount ${isRoot ? "" : "--user --preserve-credentials"}`;
   world.install("on-worker", `VX_HOME=${quote(home)} exec ${enter} "$@"`);
   world.env.VX_WORKER_WRAPPER = join(world.bin, "on-worker");
+  // One that runs already has a worker of its own.
+  await world.vx("sentinel", "stop");
 
   return {
     home,
