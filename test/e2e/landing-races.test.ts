@@ -112,3 +112,18 @@ test("a task whose base is gone lands where --onto says", async () => {
 
   expect([project.has("a.txt"), project.has("dropped.txt")]).toEqual([true, false]);
 });
+
+test("tasks that are named together are checked as one batch, though their base was renamed", async () => {
+  const runs = world.folder("runs");
+  const project = await newProject({ count: `echo >> ${runs.path}/log` });
+  await project.git("switch", "-qc", "feature");
+  const first = await mission(project, "a.txt");
+  const follower = world.model.script([commit({ "b.txt": "" }), say("Written.")]);
+  const second = await project.json("dispatch", follower.marker, "--after", first.id, "--wait");
+  const third = await mission(project, "c.txt");
+  await project.git("branch", "-m", "renamed");
+
+  await project.json("land", second.id, third.id, first.id);
+
+  expect(runs.read("log")).toBe("\n");
+});

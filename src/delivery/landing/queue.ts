@@ -18,6 +18,8 @@ export interface QueueDeps {
 export interface Submission extends Omit<Offer, "settle" | "checks">, LandOptions {
   context: ProjectContext;
   base: string;
+  /** The base's present name. It is asked for in the queue, so that what was submitted together stays together. */
+  findBase?(): Promise<string>;
 }
 
 /** The outcome, and the head that it is about. */
@@ -90,8 +92,9 @@ export class MergeQueue {
   async #serve(repository: string, entries: Entry[]): Promise<void> {
     this.#waiting.set(repository, entries);
     for (await nextTurn(); entries[0]; await nextTurn()) {
-      const first = entries[0];
-      const batch = entries.filter((entry) => batchKey(entry) === batchKey(first));
+      const [first, ready] = [entries[0], [...entries]];
+      await Promise.all(ready.map(updateBase));
+      const batch = ready.filter((entry) => batchKey(entry) === batchKey(first));
       entries.splice(0, entries.length, ...entries.filter((entry) => !batch.includes(entry)));
       this.#serving.add(repository);
       await this.#run(first, batch).catch((error) => {
@@ -121,6 +124,11 @@ export class MergeQueue {
     for (const { signal } of batch) signal?.removeEventListener("abort", leave);
     this.#deps.camps.spares.refreshSoon(context.project.id);
   }
+}
+
+/** A base that cannot be found keeps its name, and the batch then says what is wrong with it. */
+async function updateBase(entry: Entry): Promise<void> {
+  entry.base = (await entry.findBase?.().catch(() => undefined)) ?? entry.base;
 }
 
 function batchKey({ context, base }: Entry): string {

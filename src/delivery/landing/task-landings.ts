@@ -225,12 +225,13 @@ export class TaskLandings {
       if (attempt.callers.length === 0 && head !== latest.work?.head) throw changedError(id);
       return head;
     };
-    const base = await camp.findBase();
+    const { base } = task.startPoint;
     return this.#queue.submit({
       ...options,
       id,
       context,
       base,
+      findBase: () => camp.findBase(),
       signal,
       after: () => this.#earlier(task).map((other) => other.id),
       async read() {
