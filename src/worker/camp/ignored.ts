@@ -8,20 +8,24 @@ import type { CampRecord } from "./records.ts";
 
 /** Only tools make folders of these names, wherever they are. */
 const TOOL_FOLDER =
-  /^(node_modules|bower_components|jspm_packages|Pods|DerivedData|htmlcov|site-packages|zig-(cache|out)|elm-stuff|dist-newstyle|__(pycache|pypackages)__|cmake-build-.*|bazel-.*|.*\.(egg-info|dist-info|dSYM)|\..*cache.*|\.(yarn|pnpm-store|npm|venv|tox|nox|eggs|hypothesis|bundle|terraform|build|gradle|kotlin|turbo|nx|next|nuxt|output|svelte-kit|astro|angular|docusaurus|vite|vercel|wrangler|expo|nyc_output|dart_tool|stack-work|direnv|ipynb_checkpoints))$/;
+  /^(node_modules|bower_components|jspm_packages|Pods|DerivedData|htmlcov|_build|site-packages|zig-(cache|out)|elm-stuff|dist-newstyle|__(pycache|pypackages)__|cmake-build-.*|bazel-.*|.*\.(egg-info|dist-info|dSYM)|\..*cache.*|\.(yarn|pnpm-store|npm|venv|tox|nox|eggs|hypothesis|bundle|terraform|build|gradle|kotlin|turbo|nx|next|nuxt|output|svelte-kit|astro|angular|docusaurus|vite|vercel|wrangler|expo|nyc_output|dart_tool|stack-work|direnv|ipynb_checkpoints))$/;
 /** Output beside a package's manifest, but deeper down these are ordinary names for source folders. */
 const OUTPUT_FOLDER =
-  /^(\.?(dist|te?mp)|_?build|out|output|target|obj|vendor|\.?deps|venv|coverage|cache|logs?|_site|storybook-static|test-results|playwright-report)$/i;
+  /^(\.?(dist|te?mp)|build|out|output|target|obj|vendor|\.?deps|venv|coverage|cache|logs?|_site|storybook-static|test-results|playwright-report)$/i;
 const MANIFEST =
-  /^(package\.json|deno\.jsonc?|Cargo\.toml|go\.mod|pyproject\.toml|setup\.py|pom\.xml|build\.(gradle.*|sbt|zig)|Gemfile|composer\.json|mix\.exs|CMakeLists\.txt|Makefile|.*\.(cs|fs|vb)proj)$/;
+  /^(package\.json|deno\.jsonc?|Cargo\.toml|go\.mod|pyproject\.toml|setup\.(py|cfg)|pom\.xml|build\.(gradle.*|sbt|zig)|Gemfile|composer\.json|mix\.exs|CMakeLists\.txt|Makefile|.*\.(cs|fs|vb)proj)$/;
 /** A folder that holds one of these says itself that a tool made it. */
 const TOOL_MARKS = ["CACHEDIR.TAG", "pyvenv.cfg", "CMakeCache.txt"];
 const TOOL_FILE =
-  /^(\.DS_Store|\.coverage.*|\.gitignore|\.pnp\..*|.*cache|(package-lock|npm-shrinkwrap)\.json|pnpm-lock\.yaml|next-env\.d\.ts|nohup\.out|(coverage|junit|lcov)\.\w+)$|\.(log|pid|lockb?|py[co]|class|jar|o|d|a|so|dylib|dll|exe|pdb|map|tsbuildinfo|swp|orig|rej|profraw|gcda|gcno)$/;
+  /^(\.DS_Store|\.coverage(\..*)?|\.gitignore|\.pnp\..*|.*\..*cache|(package-lock|npm-shrinkwrap)\.json|pnpm-lock\.yaml|next-env\.d\.ts|nohup\.out|_version\.py|(dependency-reduced|\.flattened)-pom\.xml)$|\.(log|pid|lockb?|py[co]|class|[jw]ar|tgz|whl|o|d|a|so|dylib|dll|exe|pdb|map|tsbuildinfo|swp|orig|rej|prof|profraw|coverprofile|gcda|gcno)$/;
+const TEST_REPORT = /^(c\.out|(cover|coverage|junit|lcov|nosetests)\.(xml|json|html|txt|out|info|lcov|cov|dat))$/;
+/** A clone cannot build without it, though the usual rule `*.jar` ignores it. */
+const BUILD_WRAPPER = /^(gradle|maven)-wrapper\.jar$/;
 /** OpenCode writes this whenever it installs a project's plugins. */
 const HARNESS_FILE = /^\.opencode\/package\.json$/;
 const COMPILED = /(\.d\.[cm]?ts|\.[cm]?js|\.css)$/;
-const SOURCE_ENDINGS = [".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".coffee", ".scss", ".less"];
+const SCRIPT_ENDINGS = [".ts", ".tsx", ".mts", ".cts", ".js", ".jsx", ".coffee"];
+const STYLE_ENDINGS = [".css", ".scss", ".sass", ".less", ".styl"];
 /** Nobody writes more than this by hand. */
 const MAX_FILES_IN_FOLDER = 1000;
 
@@ -80,11 +84,14 @@ function isGeneratedFolder(root: string, path: string): boolean {
   if (TOOL_FOLDER.test(name)) return true;
   if (OUTPUT_FOLDER.test(name) && (/^\.[^/]*$/.test(parent) || isPackage(root, parent))) return true;
   if (name === "bin" && existsSync(join(root, parent, "obj"))) return true;
+  if (name === "site" && existsSync(join(root, parent, "mkdocs.yml"))) return true;
   return TOOL_MARKS.some((mark) => existsSync(join(root, path, mark)));
 }
 
 function isGeneratedFile(root: string, path: string, mode: number): boolean {
-  if (TOOL_FILE.test(split(path).name) || HARNESS_FILE.test(path)) return true;
+  const { name } = split(path);
+  if (BUILD_WRAPPER.test(name)) return false;
+  if (TOOL_FILE.test(name) || TEST_REPORT.test(name) || HARNESS_FILE.test(path)) return true;
   return COMPILED.test(path) ? hasSource(root, path) : (mode & 0o111) !== 0 && isBinary(join(root, path));
 }
 
@@ -94,7 +101,8 @@ function hasSource(root: string, path: string): boolean {
   const underSource = foldersAbove(path)
     .filter((folder) => isPackage(root, split(folder).parent))
     .map((folder) => join(split(folder).parent, "src", stem.slice(folder.length)));
-  const sources = [stem, ...underSource].flatMap((each) => SOURCE_ENDINGS.map((ending) => each + ending));
+  const endings = path.endsWith(".css") ? STYLE_ENDINGS : SCRIPT_ENDINGS;
+  const sources = [stem, ...underSource].flatMap((each) => endings.map((ending) => each + ending));
   return sources.some((source) => source !== path && existsSync(join(root, source)));
 }
 
