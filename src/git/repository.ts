@@ -24,7 +24,8 @@ export function findCheckout(directory: string): Checkout | undefined {
   return undefined;
 }
 
-function readGitDir(root: string): string | undefined {
+/** The git folder of the working tree whose top this is, also where `.git` is a file that names it. */
+export function readGitDir(root: string): string | undefined {
   const entry = join(root, ".git");
   const isLink = unlessMissing(() => statSync(entry))?.isFile();
   const gitDir = isLink

@@ -279,6 +279,10 @@ describe("submodules", () => {
     ["an untracked file", "echo precious > deep/new"],
     ["a commit", "echo precious > l && git commit -qam x"],
     ["a commit on a side branch", "git switch -qc side && echo precious > l && git commit -qam x && git checkout -q -"],
+    [
+      "a commit after a recursive reset",
+      "git -C ../.. reset -q --hard --recurse-submodules && echo precious > l && git commit -qam x",
+    ],
     ["a stash", "echo precious > l && git stash -q && echo other > l && git stash -q"],
   ])("%s inside one counts and is rescued", async (_, work) => {
     const { checkout, library } = await withSubmodules();

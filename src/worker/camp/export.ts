@@ -5,7 +5,7 @@ import { lfsPath, lfsStore, listLfsObjects } from "../../git/lfs.ts";
 import { existingObjects, packCommits } from "../../git/pack.ts";
 import { isRepository } from "../../git/submodules.ts";
 import type { ExportedCommits, ExportRequest, RepositoryCommit } from "../../host/camps.ts";
-import { gitFolder, givenCommits } from "./repository.ts";
+import { findGitFolder, gitFolder, givenCommits } from "./repository.ts";
 
 /** Packs commits of a camp, or of a submodule in it, with all else that the person's repository needs to use them. */
 export async function exportCommits(camp: Git, mirror: string, request: ExportRequest): Promise<ExportedCommits> {
@@ -16,7 +16,7 @@ export async function exportCommits(camp: Git, mirror: string, request: ExportRe
   // The last export's file may have a second name by now.
   rmSync(pack, { force: true });
   await packCommits(git, commits, known ? given : [], pack);
-  const store = lfsStore(gitFolder(git.directory));
+  const store = lfsStore(findGitFolder(git.directory));
   const lfs = listLfsObjects(store)
     .filter((oid) => !known || !existsSync(lfsPath(lfsStore(mirror), oid)))
     .map((oid) => ({ oid, path: lfsPath(store, oid) }));

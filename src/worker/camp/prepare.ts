@@ -12,7 +12,7 @@ import { copyInto, ignoredIn, restoreHookLinks } from "./copy.ts";
 import { findIgnoredWork, listCopiedFolders } from "./ignored.ts";
 import type { Mirrors } from "./mirrors.ts";
 import { isBlockBusy } from "./ports.ts";
-import type { CampRecord, CampRecords } from "./records.ts";
+import { backUpStartingFiles, type CampRecord, type CampRecords } from "./records.ts";
 import { addInfoLines, createRepository, isCampRepository, literalPattern, writeRefs } from "./repository.ts";
 import { type PrepareOptions, runSetup, setupFingerprint } from "./setup.ts";
 
@@ -56,7 +56,7 @@ export async function prepareCamp(
   const copies = await copyFiles(storage, record, source, git, isCurrent, options);
   const setup = await setupFingerprint(git, source, copies);
   const needsSetup = setup !== null && setup !== record.setup;
-  if (isCurrent && !needsSetup) return;
+  if (isCurrent && !needsSetup) return backUpStartingFiles(record);
   records.update(record, { isReady: false });
   if (!isCurrent) {
     restoreHookLinks(record.path, repository.gitFiles);
@@ -64,6 +64,7 @@ export async function prepareCamp(
   }
   if (needsSetup) await runSetup(record, source, options);
   records.update(record, { isReady: true, commit, settings, setup, ...(await readStartingFiles(git, record)) });
+  backUpStartingFiles(record);
 }
 
 /** Branches' settings change often and matter little, so they do not make a spare stale. */

@@ -4,10 +4,11 @@ import { z } from "zod";
 import type { Log } from "../../base/log.ts";
 import type { CampListing, CampRef } from "../../host/camps.ts";
 import { CachedRecords } from "../../store/cached-records.ts";
-import { fileStamp, listFolder } from "../../store/files.ts";
+import { fileStamp, listFolder, readOrEmpty } from "../../store/files.ts";
 import type { Migrations } from "../../store/format.ts";
 import { newId } from "../../store/id.ts";
 import { firstPortFor, nextFreePort } from "./ports.ts";
+import { gitFolder, replaceFile } from "./repository.ts";
 
 const campRecordSchema = z.object({
   id: z.string(),
@@ -36,6 +37,15 @@ const campRecordSchema = z.object({
   copiedFolders: z.record(z.string(), z.array(z.string())).default({}),
 });
 export type CampRecord = z.infer<typeof campRecordSchema>;
+
+/** The part of a record that says which files are nobody's work. The camp's git folder has a copy of it. */
+const startingFilesSchema = campRecordSchema.pick({
+  setupFiles: true,
+  ignoredAtStart: true,
+  copied: true,
+  copiedFolders: true,
+});
+const STARTING_FILES = "vx-starting-files.json";
 
 const UNPREPARED = {
   branch: null,
@@ -112,7 +122,8 @@ export class CampRecords {
   restore(camp: CampRef): CampRecord {
     const { id, project, port, task: holder, branch, baseCommit: commit } = camp;
     const path = this.pathOf(camp);
-    return this.#records.save({ ...UNPREPARED, id, project, path, port, holder, branch, commit, isReady: true });
+    const known = { id, project, path, port, holder, branch, commit, isReady: true };
+    return this.#records.save({ ...UNPREPARED, ...readStartingFilesBackup(path), ...known });
   }
 
   add(project: string): CampRecord {
@@ -157,6 +168,21 @@ export class CampRecords {
   get #records(): CachedRecords<CampRecord> {
     this.#loaded ??= new CachedRecords(join(this.#home, "pool"), campRecordSchema, this.#log, { migrations });
     return this.#loaded;
+  }
+}
+
+/** Without this, the loss of a record would make a copied `.env` pass for work, and it would be rescued. */
+export function backUpStartingFiles({ path, setupFiles, ignoredAtStart, copied, copiedFolders }: CampRecord): void {
+  const text = JSON.stringify({ setupFiles, ignoredAtStart, copied, copiedFolders });
+  replaceFile(join(gitFolder(path), STARTING_FILES), text);
+}
+
+function readStartingFilesBackup(camp: string): Partial<CampRecord> {
+  try {
+    return startingFilesSchema.parse(JSON.parse(readOrEmpty(join(gitFolder(camp), STARTING_FILES))));
+  } catch {
+    // With no backup, doubt counts as work.
+    return {};
   }
 }
 

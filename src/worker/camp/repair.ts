@@ -1,15 +1,33 @@
-import { appendFileSync, cpSync, existsSync, mkdtempSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import {
+  appendFileSync,
+  cpSync,
+  existsSync,
+  mkdtempSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from "node:fs";
+import { join, relative } from "node:path";
 import { Git } from "../../git/git.ts";
 import { forgetWorktree } from "../../git/worktree.ts";
-import type { CampRef, RepairRequest } from "../../host/camps.ts";
+import type { CampRef, CampSource, RepairRequest } from "../../host/camps.ts";
 import type { CallControl } from "../../host/host.ts";
-import { listFolder } from "../../store/files.ts";
+import { listFolder, unlessMissing } from "../../store/files.ts";
 import { conditionOf } from "./condition.ts";
-import { restoreHookLinks } from "./copy.ts";
+import { copyInto, ignoredIn, restoreHookLinks } from "./copy.ts";
 import { type CampStorage, prepareCamp } from "./prepare.ts";
-import type { CampRecord } from "./records.ts";
-import { attachHead, createRepository, gitFolder, writeBranch } from "./repository.ts";
+import { backUpStartingFiles, type CampRecord } from "./records.ts";
+import {
+  addInfoLines,
+  attachHead,
+  createRepository,
+  gitFolder,
+  literalPattern,
+  repairIndex,
+  writeBranch,
+} from "./repository.ts";
 
 /** What ties a worktree's git folder to its repository. All else there is its own: HEAD, the index, a rebase under way. */
 const WORKTREE_LINKS = ["commondir", "gitdir", "config.worktree", "locked", "reftable"];
@@ -28,7 +46,11 @@ export async function repairCamp(storage: CampStorage, request: RepairRequest, c
       throw error;
     }
     checkOutBranch(record.path, camp, source.repositories[0].commit);
-  } else if (condition !== "sound") await replaceGitFolder(storage, record, request, worktreeState);
+  } else if (condition !== "sound") {
+    await replaceGitFolder(storage, record, request, worktreeState);
+    if (condition === "worktree") await addSessionFiles(storage, record, source);
+    backUpStartingFiles(record);
+  }
   forgetWorktree(commonDir, camp.id);
 }
 
@@ -57,7 +79,14 @@ async function replaceGitFolder(
   await createRepository(draft, mirrors.pathOf({ project: camp.project, repository: "" }), repository);
   checkOutBranch(draft.directory, camp, repository.commit);
   const hasState = existsSync(join(worktreeState, "HEAD"));
-  if (hasState) await copyWorktreeState(draft, worktreeState);
+  if (hasState) {
+    await copyWorktreeState(draft, worktreeState);
+    await copySparseSettings(draft, worktreeState);
+    await relinkSubmodules(draft, record, "modules");
+  }
+  // Some copies were ignored only by the old git folder's rules.
+  const requested = record.copied.filter((entry) => source.requested.includes(entry));
+  addInfoLines(draft.directory, "exclude", [...source.excluded, ...requested].map(literalPattern));
   const old = gitFolder(record.path);
   // After `rm -rf .git && git init`. As a repository inside the camp, it counts as work and is rescued.
   if (statSync(old, { throwIfNoEntry: false })?.isDirectory()) {
@@ -85,5 +114,55 @@ async function copyWorktreeState(draft: Git, state: string): Promise<void> {
   writeFileSync(
     join(folder, "HEAD"),
     `${branch ? `ref: ${branch}` : await draft.run(["rev-parse", "HEAD"], { env })}\n`,
+  );
+}
+
+/** The index is the worktree's, so the settings that explain its missing files must be too, and not the checkout's. */
+async function copySparseSettings(draft: Git, state: string): Promise<void> {
+  const patterns = join("info", "sparse-checkout");
+  if (!existsSync(join(state, patterns))) rmSync(join(gitFolder(draft.directory), patterns), { force: true });
+  const file = join(state, "config.worktree");
+  const found = await draft.ask(["config", "--file", file, "--type=bool", "--get-regexp", "^(core|index)\\.sparse"]);
+  for (const line of found?.split("\n") ?? []) await draft.run(["config", "--replace-all", ...line.split(" ")]);
+}
+
+/**
+ * `git submodule update` in a worktree keeps each submodule's git folder inside the worktree's. That folder and the
+ * submodule's files name each other by relative paths, which the move breaks. `folder` is a path in the git folder.
+ */
+async function relinkSubmodules(draft: Git, record: CampRecord, folder: string): Promise<void> {
+  const copy = join(gitFolder(draft.directory), folder);
+  if (!statSync(join(copy, "HEAD"), { throwIfNoEntry: false })?.isFile()) {
+    for (const entry of unlessMissing(() => readdirSync(copy, { withFileTypes: true })) ?? []) {
+      if (entry.isDirectory()) await relinkSubmodules(draft, record, join(folder, entry.name));
+    }
+    return;
+  }
+  const setting = ["config", "--file", join(copy, "config"), "core.worktree"];
+  const [, path] = (await draft.ask(setting))?.split(`/${record.id}/`) ?? [];
+  if (path) {
+    const [files, gitDir] = [join(record.path, path), join(gitFolder(record.path), folder)];
+    await draft.run([...setting, relative(gitDir, files)]);
+    if (statSync(gitFolder(files), { throwIfNoEntry: false })?.isFile()) {
+      writeFileSync(gitFolder(files), `gitdir: ${relative(files, gitDir)}\n`);
+    }
+  }
+  await relinkSubmodules(draft, record, join(folder, "modules"));
+}
+
+/** In a worktree, a harness found some of its settings in the main checkout. No file that the camp has is replaced. */
+async function addSessionFiles({ records }: CampStorage, record: CampRecord, source: CampSource): Promise<void> {
+  const git = new Git(record.path, source.env);
+  const absent = source.copies.filter(({ to }) => !source.requested.includes(to) && !existsSync(join(record.path, to)));
+  await repairIndex(git);
+  const added = await ignoredIn(
+    git,
+    absent.map(({ to }) => to),
+  );
+  records.update(record, { copied: [...new Set([...record.copied, ...added])] });
+  await copyInto(
+    git,
+    absent.filter(({ to }) => added.includes(to)),
+    [],
   );
 }

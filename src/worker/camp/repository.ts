@@ -4,6 +4,7 @@ import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync, statSync, 
 import { dirname, join } from "node:path";
 import type { Git } from "../../git/git.ts";
 import { branchRef, objectFormatOf } from "../../git/refs.ts";
+import { readGitDir } from "../../git/repository.ts";
 import type { RepositorySource } from "../../host/camps.ts";
 import { readOrEmpty, unlessMissing } from "../../store/files.ts";
 import { copyGitFiles } from "./copy.ts";
@@ -17,6 +18,16 @@ export function gitFolder(root: string): string {
 
 export function isCampRepository(root: string): boolean {
   return [GIVEN, "HEAD"].every((name) => existsSync(join(gitFolder(root), name)));
+}
+
+/** With `submodule.recurse`, a checkout or reset moves a submodule's git folder into that of the repository around it. */
+export function findGitFolder(root: string): string {
+  return readGitDir(root) ?? gitFolder(root);
+}
+
+/** Whether vx made this repository inside a camp, as it does for the checkout's submodules. */
+export function isGivenRepository(root: string): boolean {
+  return existsSync(join(findGitFolder(root), GIVEN));
 }
 
 /** Makes a repository with HEAD detached at the source's commit. It writes no index and no working file. */
@@ -38,24 +49,24 @@ export async function createRepository(git: Git, mirror: string, source: Reposit
 export function writeRefs(root: string, { refs, shallow, commit }: RepositorySource): void {
   const folder = gitFolder(root);
   const packed = refs.flatMap(({ name, id, target }) => (target ? [] : `${id} ${name}\n`));
-  replace(join(folder, "packed-refs"), packed.join(""));
-  for (const { name, target } of refs) if (target) replace(join(folder, name), `ref: ${target}\n`);
-  if (shallow) replace(join(folder, "shallow"), shallow);
+  replaceFile(join(folder, "packed-refs"), packed.join(""));
+  for (const { name, target } of refs) if (target) replaceFile(join(folder, name), `ref: ${target}\n`);
+  if (shallow) replaceFile(join(folder, "shallow"), shallow);
   else rmSync(join(folder, "shallow"), { force: true });
-  replace(join(folder, GIVEN), [...new Set([commit, ...refs.map(({ id }) => id)])].map((id) => `${id}\n`).join(""));
+  replaceFile(join(folder, GIVEN), [...new Set([commit, ...refs.map(({ id }) => id)])].map((id) => `${id}\n`).join(""));
 }
 
 export function writeBranch(root: string, branch: string, commit: string): void {
-  replace(join(gitFolder(root), branchRef(branch)), `${commit}\n`);
+  replaceFile(join(gitFolder(root), branchRef(branch)), `${commit}\n`);
 }
 
 /** HEAD must be at the branch's commit already, since neither the index nor a file changes. */
 export function attachHead(root: string, branch: string): void {
-  replace(join(gitFolder(root), "HEAD"), `ref: ${branchRef(branch)}\n`);
+  replaceFile(join(gitFolder(root), "HEAD"), `ref: ${branchRef(branch)}\n`);
 }
 
 export function givenCommits(root: string): string[] {
-  return readOrEmpty(join(gitFolder(root), GIVEN))
+  return readOrEmpty(join(findGitFolder(root), GIVEN))
     .split("\n")
     .filter(Boolean);
 }
@@ -101,7 +112,7 @@ function formatSetting([key, value]: [string, string]): string {
 }
 
 /** The old file is removed first, because truncating one makes ext4 flush it. */
-function replace(path: string, text: string): void {
+export function replaceFile(path: string, text: string): void {
   const before = unlessMissing(() => readFileSync(path, "utf8"));
   if (before === text) return;
   if (before === undefined) mkdirSync(dirname(path), { recursive: true });

@@ -11,7 +11,7 @@ import type { RepositoryCommit } from "../../host/camps.ts";
 import { readOrEmpty } from "../../store/files.ts";
 import { findIgnoredWork } from "./ignored.ts";
 import { type CampRecord, withoutSetupFiles } from "./records.ts";
-import { givenCommits, isCampRepository } from "./repository.ts";
+import { givenCommits, isGivenRepository } from "./repository.ts";
 
 /** All that is in one working tree and its repository, and may be nowhere else. */
 export interface Unsaved {
@@ -92,7 +92,7 @@ export async function commitUnsaved(
     await git.run(fetchArguments(inner.git.directory, files));
     grafts.set(path, files);
     submodules.push(...deeper);
-    if (isCampRepository(inner.git.directory)) submodules.push(whole);
+    if (isGivenRepository(inner.git.directory)) submodules.push(whole);
     else if ((await inner.git.run(["rev-parse", "--is-shallow-repository"])) === "false") {
       await git.run(fetchArguments(inner.git.directory, whole.commit));
       parents.push(whole.commit);
@@ -109,7 +109,7 @@ export async function commitUnsaved(
 
 async function findNewCommits(git: Git, known: string[]): Promise<string[]> {
   // In a repository that vx did not make, nothing tells a fetched tag from a new one.
-  const fetched = ["--remotes", ...(isCampRepository(git.directory) ? [] : ["--tags"])];
+  const fetched = ["--remotes", ...(isGivenRepository(git.directory) ? [] : ["--tags"])];
   const input = [...known, ...givenCommits(git.directory)].map((commit) => `^${commit}\n`).join("");
   const all = ["--exclude=refs/stash", "--exclude=refs/prefetch/*", "--all"];
   const graph = await git.lines(["rev-list", "--parents", "--ignore-missing", ...all, "--stdin", "--not", ...fetched], {
