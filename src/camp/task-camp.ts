@@ -269,8 +269,13 @@ export class TaskCamp {
     const { commonDir } = context.project;
     const base = await followBranch(gitOf(context), commonDir, this.#owner.camp.base);
     if (base) await this.#recordBase(base);
-    const { condition } = await this.#deps.host.peekCamp({ camp: this.ref });
-    const options = { signal: control.signal, also: this.#owner.camp.baseTips, everything: condition !== "missing" };
+    const { condition, tip: campTip } = await this.#deps.host.peekCamp({ camp: this.ref });
+    const { baseCommit, baseTips } = this.#owner.camp;
+    // A worktree's own commits are in the person's repository already, but those in its submodules are not.
+    if (condition === "worktree" && campTip) {
+      await this.#deps.transfers.fetch(gitOf(context), this.ref, "", [campTip], [baseCommit, ...baseTips]);
+    }
+    const options = { signal: control.signal, also: baseTips, everything: condition !== "missing" };
     const source = await sendSource(this.#deps, context, tip ?? (await this.#lastKnownTip()), options);
     this.#isRemaking = condition === "missing";
     if (this.#isRemaking) this.#remakeStarted.emit();

@@ -99,3 +99,17 @@ test("it gets the harness settings that a worktree read from the checkout", asyn
   expect([task.folder.read(".claude/settings.local.json"), task.folder.read("AGENTS.md")]).toEqual(["{}", "ours"]);
   expect(await task.inspect()).toMatchObject({ dirtyPaths: [], ignoredFiles: ["AGENTS.md"] });
 });
+
+test("a commit that the task has made in a submodule lands, and outlasts the camp", async () => {
+  const [library, checkout] = [await world.project({ files: { l: "l" } }), await world.project({ files: FILES })];
+  await sh(checkout, `${LOCAL} submodule add -q $0 lib && git commit -qm Library`, library.path);
+  const { services, task } = await inWorktree(checkout);
+  await task.folder.git("clone", "-q", join(checkout.path, "lib"), "lib");
+  await world.folder(join(task.camp.path, "lib")).commit({ l: "newer" });
+  const head = await task.folder.commit();
+
+  expect(await services.land(task, { checks: { test: "grep newer lib/l" } })).toMatchObject({ result: "landed" });
+  expect(await task.strike({ landedHead: head })).toBeNull();
+  await checkout.git("submodule", "update", "-q", "--no-fetch");
+  expect(checkout.read("lib/l")).toBe("newer");
+});

@@ -5,13 +5,13 @@ import { lfsPath, lfsStore, listLfsObjects } from "../../git/lfs.ts";
 import { existingObjects, packCommits } from "../../git/pack.ts";
 import { isRepository } from "../../git/submodules.ts";
 import type { ExportedCommits, ExportRequest, RepositoryCommit } from "../../host/camps.ts";
-import { findGitFolder, gitFolder, givenCommits } from "./repository.ts";
+import { findGitFolder, givenCommits } from "./repository.ts";
 
 /** Packs commits of a camp, or of a submodule in it, with all else that the person's repository needs to use them. */
 export async function exportCommits(camp: Git, mirror: string, request: ExportRequest): Promise<ExportedCommits> {
   const { repository, commits, known } = request;
   const git = camp.at(join(camp.directory, repository));
-  const pack = join(gitFolder(camp.directory), "vx-export.pack");
+  const pack = join(findGitFolder(camp.directory), "vx-export.pack");
   const given = [...givenCommits(git.directory), ...(known ?? [])];
   // The last export's file may have a second name by now.
   rmSync(pack, { force: true });
