@@ -40,8 +40,12 @@ const REACHES_CAMPS = /^(harness\/(detached\/|guard\/|\w+\/(driver|soldier)\.ts)
 /** It runs the person's `notify` command in their checkout. */
 const RUNS_NO_CAMP = ["wake/notifier.ts"];
 /** These hold camps' references, and with no file system or processes they cannot follow one to the camp's files. */
-const HOLDS_CAMPS =
-  /^(task\/(?!attachments)|delivery\/(?!landing\/base)|camp\/(camps|task-camp|strike|spares)|machine\/)/;
+const HOLDS_CAMPS = /^(task|campaign|delivery|camp|machine)\//;
+/** Those among them that read the person's checkout or the sentinel's own folder. */
+const READS_LOCAL_FILES =
+  /^(task\/attachments|campaign\/(plan-files|runner|start)|delivery\/landing\/base|camp\/(copies|settings|source|transfer))\.ts$/;
+/** With these, any path can be read or have a program run in it. */
+const OPENS_PATHS = /^node:(fs|child_process)|\/(store\/files|git\/git)\.ts$/;
 
 function layerOf(file) {
   return Object.keys(FOLDERS).find((layer) => FOLDERS[layer].includes(file.split("/")[0]));
@@ -64,7 +68,7 @@ function fault({ file, specifier, target, isType, isLazy }) {
   const from = layerOf(file);
   if (!from) return "its folder belongs to no layer; add it to scripts/check-imports.mjs";
   const isEager = eager.has(file) && !isType && !isLazy;
-  if (HOLDS_CAMPS.test(file) && /^node:(fs|child_process)/.test(specifier))
+  if (HOLDS_CAMPS.test(file) && !READS_LOCAL_FILES.test(file) && OPENS_PATHS.test(specifier) && !isType)
     return "only the worker touches a camp's files";
   if (!target) return isEager && HEAVY.includes(packageOf(specifier)) && "the client may load it only with import()";
   const to = layerOf(target);

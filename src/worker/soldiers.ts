@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, type FSWatcher, watch } from "node:fs";
 import { join } from "node:path";
 import { TASK_VARIABLE } from "../base/environment.ts";
 import type { Log } from "../base/log.ts";
@@ -6,6 +6,7 @@ import type { LogEntry, SoldierEvent } from "../harness/events.ts";
 import type { Message, Soldier, SoldierSpec } from "../harness/soldier.ts";
 import type { SoldierRef, SoldierReport } from "../host/soldiers.ts";
 import { endMarkedProcesses } from "../process/end.ts";
+import { unlessMissing } from "../store/files.ts";
 import type { Inspector } from "./camp/inspector.ts";
 import type { CampRecords } from "./camp/records.ts";
 import { gitFolder } from "./camp/repository.ts";
@@ -26,6 +27,7 @@ interface Latest {
   instructions: string;
   /** The tip of the task's branch when that was last reported. */
   tip: string | undefined;
+  gitWatcher?: FSWatcher;
 }
 
 export function soldiersFolder(home: string, task: string): string {
@@ -49,6 +51,7 @@ export class Soldiers {
   async watch(ref: SoldierRef, instructions: string): Promise<void> {
     const { latest, soldier } = this.#entry(ref);
     latest.instructions = instructions;
+    this.#watchCommits(latest);
     await (await soldier).watch();
   }
 
@@ -56,6 +59,7 @@ export class Soldiers {
     const { latest, soldier } = this.#entry(ref);
     latest.instructions = instructions;
     await (await soldier).prompt(message);
+    this.#watchCommits(latest);
   }
 
   async stop(ref: SoldierRef): Promise<void> {
@@ -65,6 +69,7 @@ export class Soldiers {
   }
 
   async release(ref: SoldierRef): Promise<void> {
+    this.#open.get(ref.handle)?.latest.gitWatcher?.close();
     await this.#tolerate(ref, "release", (soldier) => soldier.release());
   }
 
@@ -78,6 +83,7 @@ export class Soldiers {
   async forget(handle: string): Promise<void> {
     const entry = this.#open.get(handle);
     this.#open.delete(handle);
+    entry?.latest.gitWatcher?.close();
     (await entry?.soldier.catch(() => undefined))?.forget();
   }
 
@@ -114,7 +120,7 @@ export class Soldiers {
   }
 
   #onEvent(latest: Latest, event: SoldierEvent): void {
-    const { report, records, inspector } = this.#deps;
+    const { report, records } = this.#deps;
     const { handle, camp } = latest.ref;
     const from = { task: camp.task, handle };
     report({ ...from, type: "soldier", event });
@@ -122,9 +128,33 @@ export class Soldiers {
     if (event.type === "log" && event.entry.kind === "tool" && !existsSync(gitFolder(records.pathOf(camp)))) {
       report({ ...from, type: "camp_deleted" });
     }
-    if (event.type !== "working" || event.inTool || event.background) return;
-    const tip = inspector.readAhead(camp);
-    if (tip && tip !== latest.tip) report({ ...from, type: "committed" });
+    if (event.type === "working" && !event.inTool && !event.background) this.#reportCommits(latest);
+  }
+
+  /**
+   * Some harnesses say nothing between a tool's end and the model's next words, which can be minutes apart. git locks
+   * HEAD for each commit, so the top of its folder shows them all.
+   */
+  #watchCommits(latest: Latest): void {
+    latest.gitWatcher?.close();
+    const { camp } = latest.ref;
+    const failed = (error: unknown): void =>
+      this.#deps.log.problem(`Could not watch the camp of task ${camp.task}`, error);
+    try {
+      const folder = gitFolder(this.#deps.records.pathOf(camp));
+      const watcher = unlessMissing(() => watch(folder, { persistent: false }, () => this.#reportCommits(latest)));
+      latest.gitWatcher = watcher?.on("error", failed);
+    } catch (error) {
+      // The soldier's events still bring its commits, only later.
+      failed(error);
+    }
+    this.#reportCommits(latest);
+  }
+
+  #reportCommits(latest: Latest): void {
+    const { handle, camp } = latest.ref;
+    const tip = this.#deps.inspector.readAhead(camp);
+    if (tip && tip !== latest.tip) this.#deps.report({ task: camp.task, handle, type: "committed" });
     latest.tip = tip;
   }
 

@@ -106,6 +106,19 @@ describe.skipIf(missing("gh"))("ship", () => {
     expect(await project.git("log", "--format=%s", "--", "a.txt")).not.toContain("\n");
   });
 
+  test("a stop during the review ends the reviewer and the command at once, and nothing is pushed", async () => {
+    const gate = hold();
+    const { project, remote, id } = await mission({ reviews: [gate] });
+    const shipping = project.vx("ship", id, "--json");
+    await gate.reached;
+
+    await project.json("stop", id);
+
+    expect((await shipping).errorCode).toBe("called_off");
+    expect((await project.json("status")).tasks).toMatchObject([{ id, status: "done" }]);
+    expect(await remote.git("branch", "--list", "vx/*")).toBe("");
+  });
+
   test("a failed check or a finding pushes nothing, and --fix sends both back", async () => {
     const { project, remote, script, steps, id } = await mission({
       content: "broken\n",

@@ -120,7 +120,7 @@ test("a camp that is deleted by hand fails its task, and redispatch makes it aga
   const gate = hold();
   const { soldier, task, id } = await dispatch([commit({ "kept.txt": "kept" }), gate, say("Done.")]);
   await gate.reached;
-  // vx fetches a commit as soon as the tool call that made it has ended.
+  // vx fetches a commit as it appears, though the model has yet to answer.
   await until(async () => (await project.run("git", ["show", `${task.camp.branch}:kept.txt`])).code === 0);
   rmSync(task.camp.path, { recursive: true });
   gate.release();

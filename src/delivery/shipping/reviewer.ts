@@ -20,6 +20,7 @@ export async function obtainReview(
   subject: Shippable,
   head: string,
   work: Work,
+  signal: AbortSignal,
 ): Promise<Review> {
   const { tasks, shipments } = shipping;
   const shipment = shipments.get(subject.id);
@@ -54,7 +55,7 @@ export async function obtainReview(
   const deadline = AbortSignal.timeout(Math.min(limit, LONGEST_TIMER));
   for (;;) {
     const task = await tasks
-      .settled(reviewer.id, deadline)
+      .settled(reviewer.id, AbortSignal.any([deadline, signal]))
       .catch(() => fail(`It took more than ${limit / 60_000} minutes.`));
     const { state } = task;
     if (state.status !== "done")

@@ -7,6 +7,7 @@ import { readWork, type Work } from "../../git/work.ts";
 import { GitHub } from "../../github/api.ts";
 import { propose } from "../../github/pulls.ts";
 import { readStatuses } from "../../github/status.ts";
+import type { CallControl } from "../../host/host.ts";
 import { contextOf, gitOf } from "../../project/context.ts";
 import type { Repair } from "../../task/delivery.ts";
 import { calledOffProblem } from "../../task/delivery.ts";
@@ -52,7 +53,9 @@ export async function runShipment(
     const subject = assertWanted(shipping.subject(id));
     subject.report({ type: "checks_started" });
     const work = await readWork(git(), head, subject);
-    const verdict = await examine(shipping, subject, head, work, progress).finally(() => dismissReviewer(shipping, id));
+    const verdict = await untilCalledOff(shipping, id, (signal) =>
+      examine(shipping, subject, head, work, { signal, progress }),
+    ).finally(() => dismissReviewer(shipping, id));
     // The soldier may have been given more to do meanwhile.
     if (shipping.subject(id).soldier?.isAtWork || (await shipping.subject(id).head()) !== head) continue;
     assertWanted(shipping.subject(id));
@@ -78,6 +81,26 @@ function assertWanted(subject: Shippable): Shippable {
   throw new VxError(code, message, { hint });
 }
 
+/** Nobody should wait for, or pay for, the checks and the review of work that is no longer to be shipped. */
+async function untilCalledOff<Result>(
+  shipping: ShippingContext,
+  id: string,
+  act: (signal: AbortSignal) => Promise<Result>,
+): Promise<Result> {
+  const calledOff = new AbortController();
+  const stop = shipping.tasks.changed.add(
+    (task) => task.id === id && shipping.subject(id).isCalledOff && calledOff.abort(),
+  );
+  try {
+    return await act(calledOff.signal);
+  } catch (error) {
+    assertWanted(shipping.subject(id));
+    throw error;
+  } finally {
+    stop();
+  }
+}
+
 function whenAtRest(shipping: ShippingContext, id: string): Promise<Shippable> {
   return new Promise((resolve) => {
     const look = (): void => {
@@ -96,7 +119,7 @@ async function examine(
   subject: Shippable,
   head: string,
   work: Work,
-  progress: (text: string) => void,
+  { signal, progress }: Required<CallControl>,
 ): Promise<Approval | Obstacle> {
   const shipment = shipping.shipments.get(subject.id);
   const context = contextOf(shipping, shipment);
@@ -107,12 +130,12 @@ async function examine(
   }
   if (shipment.approved?.head === head) return shipment.approved;
   const { checks } = shipping.configs.get(context.project, context.env);
-  const runs = await shipping.camps.runChecks(context, head, Object.entries(checks), { progress });
+  const runs = await shipping.camps.runChecks(context, head, Object.entries(checks), { signal, progress });
   const failed = runs.find((run) => !run.ok);
   if (failed) return shippingCheckRepair(failed);
   assertWanted(shipping.subject(subject.id));
   progress("Reviewing");
-  const review = await obtainReview(shipping, subject, head, work);
+  const review = await obtainReview(shipping, subject, head, work, signal);
   const blocking = review.findings.filter(isBlocking);
   if (blocking.length === 0) {
     const approved = { head, checks: runs.map((run) => run.name), review };
