@@ -109,7 +109,8 @@ export class PaneSender {
     const found = await multiplexer(this.#pane).inspect(this.#pane);
     const hasUi = ui ? isRunning(ui) && (await hasKeyboard(ui.pid)) : found?.agent?.harness === harness;
     if (!found || !hasUi) return { reason: "the commander is not in the foreground of its pane" };
-    if (found.agent && !found.agent.session && !this.#commander.session) {
+    // A session that herdr has only just reported must be recorded first, or a switch away from it would go unseen.
+    if (found.agent && !this.#commander.session && (!found.agent.session || found.agent.harness === harness)) {
       return { reason: "herdr reports no session for the commander's pane yet" };
     }
     // The person can switch sessions at any moment, even after the last presence check.

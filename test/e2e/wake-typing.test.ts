@@ -7,7 +7,8 @@ import { heldReason, heldSoldier, TerminalCommander } from "../support/terminal-
 
 const world = await fileWorld({ harnesses: ["opencode", "opencode1"] });
 const herdr = await Herdr.start(world);
-const project = await world.project({ config: { wake: { typeAfter: "200ms" } }, init: true });
+const newProject = () => world.project({ config: { wake: { typeAfter: "200ms" } }, init: true });
+const project = await newProject();
 const held = (id: string) => expect.poll(() => heldReason(project, id));
 
 function configure(path: string, more: object) {
@@ -39,6 +40,8 @@ describe.skipIf(missing("tmux")).concurrent("typed wakes", () => {
   test.for(["opencode1", "standalone"] as const)(
     "%s in tmux gets the wake, and not while a draft, a dialog or a permission ask stands",
     async (ui, { expect }) => {
+      // In a shared project, the commander that is left would take over the wakes of the one that has gone.
+      const project = await newProject();
       const held = (id: string) => expect.poll(() => heldReason(project, id));
       const commander = await TerminalCommander.open(project, ui);
       const { pane, script } = commander;

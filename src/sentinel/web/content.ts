@@ -28,6 +28,8 @@ export async function readContent(services: Services, { id, subject }: Forum, as
     if (subject.kind === "mission") {
       const task = tasks.get(subject.name);
       const head = task.work?.head;
+      // A task is done before its last commit has been fetched.
+      await tasks.camps.awaitSync(task);
       const [text, changes] = await Promise.all([
         task.camp ? tasks.diff(task.id) : "",
         before && head ? unifiedDiff(gitOf(tasks.context(task)), before, head).catch(() => null) : null,
