@@ -53,7 +53,8 @@ export function taskHandlers(services: Services): Handlers<Omit<typeof taskMetho
       const [id, requester] = [idOf(prefix, call), await by(call)];
       const wasLanding = activeRequest(tasks.get(id))?.goal === "land";
       const task = await tasks.prompt(id, text, "commander", requester);
-      const warning = `Its landing was called off. Once it is done again, \`vx land ${id}\` lands it.`;
+      const lander = services.yolo.isOn(task.projectId) && !task.hasShipped ? "yolo" : `\`vx land ${id}\``;
+      const warning = `Its landing was called off. Once it is done again, ${lander} lands it.`;
       return withWarnings(viewTask(services, task), wasLanding && !task.owner ? [warning] : []);
     },
 
