@@ -100,8 +100,8 @@ test.each(["opencode", "claude"])(
     ]);
     expect(whole).toMatchObject({ status: "done", result: expect.stringMatching(/^One,\s*two,\s*three\.$/) });
     expect(endless).toMatchObject({ status: "failed", cause: "truncation" });
-    // Claude Code continues three times by itself.
-    expect(cutOff.requests).toHaveLength(harness === "claude" ? 4 : 3);
+    // Claude Code begins a third continuation by itself, which vx's interrupt may or may not come before.
+    expect(harness === "claude" ? [3, 4] : [3]).toContain(cutOff.requests.length);
     expect(empty.status).toBe("failed");
   },
 );
