@@ -1,4 +1,5 @@
 import { type Bench, benchmark } from "./bench.ts";
+import { timeCampaign, warmUp } from "./campaigns.ts";
 import { dispatchIntoSpare, largeProject } from "./large-project.ts";
 import { openCodeProject, wakeThroughVx } from "./troops.ts";
 
@@ -20,4 +21,15 @@ benchmark("a wake, beside the last release", async (bench) => {
 benchmark("a dispatch into a ready camp of 10,000 files, beside the last release", async (bench) => {
   const projects = [await largeProject(bench), await largeProject(bench, { release: RELEASE })];
   await compare(bench, "dispatch to the first model request", 15, projects, dispatchIntoSpare);
+});
+
+benchmark("a campaign's item, beside the last release", async (bench) => {
+  const shape = { items: bench.size(12, 4), width: 4, turn: 0, maxSoldiers: 16 };
+  const contender = async (release?) => {
+    const world = await warmUp(await bench.world({ harnesses: ["opencode"], release }));
+    return async () => (await timeCampaign(world, shape)) / shape.items;
+  };
+  const [now, before] = await bench.sample(bench.size(3, 1), await contender(), await contender(RELEASE));
+  const baseline = { name: `vx ${RELEASE}`, value: before.median };
+  bench.report({ measure: "an item, with a model that takes no time", value: now.median, unit: "ms", baseline });
 });
