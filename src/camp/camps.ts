@@ -104,7 +104,8 @@ export class Camps {
     if (checks.length === 0) return [];
     try {
       const source = await sendSource(this.#deps, context, commit, { signal: control.signal });
-      return await this.#deps.host.runChecks({ source, checks }, control);
+      const mayTakeSpare = !this.spares.areReserved(context.project.id);
+      return await this.#deps.host.runChecks({ source, checks, mayTakeSpare }, control);
     } finally {
       this.spares.refreshSoon(context.project.id);
     }

@@ -44,6 +44,11 @@ export class Spares {
     this.refreshSoon(projectId);
   }
 
+  /** Whether tasks that are about to start count on the project's spares. */
+  areReserved(projectId: string): boolean {
+    return Boolean(this.#forecasts.get(projectId)?.size);
+  }
+
   /** For when a spare was used, or a branch has moved. */
   refreshSoon(projectId: string): void {
     clearTimeout(this.#timers.get(projectId));

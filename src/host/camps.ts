@@ -43,7 +43,7 @@ export interface CampCalls {
   exportCommits(request: ExportRequest): Promise<ExportedCommits>;
 
   /** Runs checks on exactly the source's commit, in a camp of their own, until one fails. */
-  runChecks(request: { source: CampSource; checks: Check[] }, control?: CallControl): Promise<CheckRun[]>;
+  runChecks(request: CheckRequest, control?: CallControl): Promise<CheckRun[]>;
 }
 
 /** One of a project's repositories: `repository` is empty for its own, or else a submodule's path. */
@@ -199,6 +199,12 @@ export interface ExportedCommits {
 }
 
 export type Check = [name: string, command: string];
+
+export interface CheckRequest {
+  source: CampSource;
+  checks: Check[];
+  mayTakeSpare: boolean;
+}
 
 export interface CheckRun {
   name: string;

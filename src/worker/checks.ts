@@ -1,7 +1,7 @@
 import { isVxError } from "../base/error.ts";
 import { oneLine } from "../base/text.ts";
 import { Git } from "../git/git.ts";
-import type { CampSource, Check, CheckRun } from "../host/camps.ts";
+import type { CheckRequest, CheckRun } from "../host/camps.ts";
 import type { CallControl } from "../host/host.ts";
 import { runShell } from "../process/run.ts";
 import type { Pool } from "./camp/pool.ts";
@@ -10,8 +10,7 @@ import type { CampRecord, CampRecords } from "./camp/records.ts";
 /** Runs checks on exactly one commit's tree, in a camp that is set up for it, until one fails. */
 export async function runChecks(
   { pool, records }: { pool: Pool; records: CampRecords },
-  source: CampSource,
-  checks: Check[],
+  { source, checks, mayTakeSpare }: CheckRequest,
   control: CallControl,
 ): Promise<CheckRun[]> {
   const { commit } = source.repositories[0];
@@ -38,7 +37,8 @@ export async function runChecks(
     return runs;
   };
   // What a set-up built from another commit's sources could make a check of this one pass.
-  const fits = (spare: CampRecord): boolean => !source.setup || (spare.isReady && spare.commit === commit);
+  const fits = (spare: CampRecord): boolean =>
+    mayTakeSpare && (!source.setup || (spare.isReady && spare.commit === commit));
   try {
     return await pool.withCamp(source, { ...control, fits }, runAll);
   } catch (error) {

@@ -155,8 +155,8 @@ export class Worker implements Calls {
     return exportCommits((await requireCamp(this.#records, camp)).git, mirror, request);
   };
 
-  runChecks: Calls["runChecks"] = ({ source, checks }, control = {}) =>
-    runChecks({ pool: this.#pool, records: this.#records }, source, checks, control);
+  runChecks: Calls["runChecks"] = (request, control = {}) =>
+    runChecks({ pool: this.#pool, records: this.#records }, request, control);
 
   describeHarness: Calls["describeHarness"] = async ({ harness, policy }) => {
     const driver = await this.#drivers.get(harness);

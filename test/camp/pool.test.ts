@@ -246,6 +246,18 @@ describe("spares", () => {
     }
   });
 
+  test("checks leave the spares of a forecast to its tasks", async () => {
+    const services = await newServices(world);
+    await services.createCamp({ spares: true });
+    services.camps.spares.forecast(services.context.project.id, "campaign", 1);
+    const [spare] = await services.makeSpares();
+    const head = await services.checkout.git("rev-parse", "HEAD");
+
+    expect(await services.camps.runChecks(services.context, head, [["test", "true"]])).toMatchObject([{ ok: true }]);
+
+    expect((await services.createCamp()).camp.path).toBe(spare.path);
+  });
+
   test.each([
     ["was deleted by hand", "rm -rf $PWD"],
     ["has lost its git folder", "rm -rf .git"],
