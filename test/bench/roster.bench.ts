@@ -1,5 +1,5 @@
 import { Configs } from "../../src/config/configs.ts";
-import { createDriver } from "../../src/harness/opencode/driver.ts";
+import { LocalHost } from "../../src/host/local.ts";
 import { Roster } from "../../src/roster/roster.ts";
 import { benchmark } from "./bench.ts";
 
@@ -21,22 +21,21 @@ benchmark("roster", async (b) => {
   });
 
   const base = { home: world.vxHome, log: { info() {}, problem() {} } };
-  const driver = createDriver(base);
   const configs = new Configs(base, world.folder("managed").path);
   const roster = new Roster({
     ...base,
     configs,
-    harnesses: { driver: async () => driver },
+    host: new LocalHost(base),
     commanders: { model: async () => undefined },
   });
-  const setting = { project: { id: "p", root: path, gitDir: "", commonDir: "", trusted: true }, env: world.env };
-  const resolve = async () => roster.instructions(await roster.assign({ role: "dba" }, setting, null), setting);
+  const context = { project: { id: "p", root: path, gitDir: "", commonDir: "", trusted: true }, env: world.env };
+  const resolve = async () => roster.instructions(await roster.assign({ role: "dba" }, context, null), context);
   await resolve();
 
   const [resolution, reading] = await b.sample(
     b.size(200, 20),
     () => b.time(resolve),
-    () => b.time(() => configs.get(setting.project, setting.env)),
+    () => b.time(() => configs.get(context.project, context.env)),
   );
   b.report({ measure: "Resolution in a warm dispatch, 400 models", value: resolution.median, unit: "ms", max: 10 });
   b.report({ measure: "Reading the unchanged configuration", value: reading.median, unit: "ms", max: 1 });
