@@ -2,6 +2,7 @@ import { existsSync, lstatSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import picomatch from "picomatch";
 import { type GlobRule, parseGlob } from "../base/globs.ts";
+import { withoutSlash } from "../base/paths.ts";
 import { readText } from "../config/document.ts";
 import type { Git } from "../git/git.ts";
 import type { Checkout } from "../git/repository.ts";
@@ -25,7 +26,7 @@ export async function findRequestedCopies(checkout: Git, globs: string[]): Promi
   }
 
   const select = (entry: string): string[] => {
-    const path = entry.replace(/\/$/, "");
+    const path = withoutSlash(entry);
     const wanted = rules.findLast((rule) => rule.matches(path))?.include ?? false;
     // An ignored folder is searched only where a rule names it, or `.env` would match all through node_modules.
     const isSplit = entry.endsWith("/") && rules.some((rule) => rule.include !== wanted && reachesInto(rule, path));

@@ -14,7 +14,7 @@ import {
 import { readWork } from "../git/work.ts";
 import { forgetWorktree } from "../git/worktree.ts";
 import type { CampFacts, CampRef } from "../host/camps.ts";
-import type { CallControl } from "../host/host.ts";
+import type { CallControl, Host } from "../host/host.ts";
 import { gitOf, type ProjectContext } from "../project/context.ts";
 import { type BranchRelation, relateBranch } from "./branch-sync.ts";
 import { type Camp, campRef } from "./camp.ts";
@@ -191,7 +191,7 @@ export class TaskCamp {
   async #fetch(): Promise<Synced | undefined> {
     const { id, context, camp, isIdle } = this.#owner;
     const { commonDir } = context.project;
-    const campTip = await this.#repairIfNeeded(isIdle);
+    const { condition, tip: campTip } = await this.#repairIfNeeded(isIdle);
     if (!campTip) return this.#synced;
     const peeked = peekBranch(commonDir, camp.branch);
     // After a restart, the refs themselves say whether anything is left to do.
@@ -209,7 +209,7 @@ export class TaskCamp {
       ({ ref, to }) => held.all.get(ref) !== to,
     );
     // A camp that is still a worktree of 0.1.0 commits straight into the person's repository.
-    if (updates.length > 0 && (await this.#deps.host.peekCamp({ camp: this.ref })).condition !== "worktree") {
+    if (updates.length > 0 && condition !== "worktree") {
       await this.#deps.transfers.fetch(git, this.ref, "", [campTip, ...given], [...given, ...held.all.values()]);
     }
     const relation = await relateBranch(git, held, campTip);
@@ -255,13 +255,13 @@ export class TaskCamp {
     this.#owner.recordBase(name, tip);
   }
 
-  /** Returns the tip of the camp's branch. A worktree is converted only if `isIdle`, as that swaps its git folder. */
-  async #repairIfNeeded(isIdle: boolean): Promise<string | null> {
+  /** Returns how the camp then stands. A worktree is converted only if `isIdle`, as that swaps its git folder. */
+  async #repairIfNeeded(isIdle: boolean): ReturnType<Host["peekCamp"]> {
     const { host } = this.#deps;
     const { condition, tip } = await host.peekCamp({ camp: this.ref });
-    if (condition !== "broken" && !(condition === "worktree" && isIdle)) return tip;
+    if (condition !== "broken" && !(condition === "worktree" && isIdle)) return { condition, tip };
     await this.#repair({}, tip);
-    return (await host.peekCamp({ camp: this.ref })).tip;
+    return host.peekCamp({ camp: this.ref });
   }
 
   async #repair(control: CallControl, tip: string | null = null): Promise<void> {

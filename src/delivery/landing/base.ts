@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Environment } from "../../base/environment.ts";
 import { VxError } from "../../base/error.ts";
+import { withFolders, withoutSlash } from "../../base/paths.ts";
 import { listSome } from "../../base/text.ts";
 import { changedPaths } from "../../git/commits.ts";
 import type { Git } from "../../git/git.ts";
@@ -72,7 +73,7 @@ export function collisions(ours: string[], theirs: string[]): string[] {
   const paths = new Set(theirs);
   const folders = new Set(theirs.flatMap(withFolders));
   return ours.filter((entry) => {
-    const path = entry.replace(/\/$/, "");
+    const path = withoutSlash(entry);
     return folders.has(path) || withFolders(path).some((part) => paths.has(part));
   });
 }
@@ -160,8 +161,4 @@ function busy(name: string, operation: string): VxError {
 /** On a file system that ignores case, the old name makes the new one seem to exist. */
 function isRenamedInCase(path: string, touched: string[]): boolean {
   return touched.some((other) => other !== path && other.toLowerCase() === path.toLowerCase());
-}
-
-function withFolders(path: string): string[] {
-  return path.split("/").map((_, index, parts) => parts.slice(0, index + 1).join("/"));
 }

@@ -2,6 +2,7 @@
 // one way costs a question to the soldier, and the other way its work, so doubt counts as work.
 import { closeSync, existsSync, lstatSync, openSync, readSync } from "node:fs";
 import { join } from "node:path";
+import { foldersAbove, withoutSlash } from "../../base/paths.ts";
 import { isRepository } from "../../git/submodules.ts";
 import { listFolder } from "../../store/files.ts";
 import type { CampRecord } from "./records.ts";
@@ -120,16 +121,7 @@ function isBinary(path: string): boolean {
   }
 }
 
-function foldersAbove(path: string): string[] {
-  const parts = path.split("/");
-  return parts.slice(1).map((_, index) => parts.slice(0, index + 1).join("/"));
-}
-
 function split(path: string): { parent: string; name: string } {
   const at = path.lastIndexOf("/");
   return { parent: path.slice(0, Math.max(at, 0)), name: path.slice(at + 1) };
-}
-
-function withoutSlash(entry: string): string {
-  return entry.replace(/\/$/, "");
 }

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { withoutSlash } from "../../base/paths.ts";
 import { commitAsVx, treeOf } from "../../git/commits.ts";
 import type { Git } from "../../git/git.ts";
 import { revealEdits } from "../../git/marks.ts";
@@ -42,7 +43,7 @@ export async function findUnsaved(git: Git, record: CampRecord | undefined, know
     ownsRefs ? git.lines(["stash", "list", "--format=%H"]) : [],
   ]);
   const { files = [], repositories = [] } = record ? findIgnoredWork(record, ignored) : {};
-  const untracked = dirty.filter((path) => path.endsWith("/")).map((path) => path.slice(0, -1));
+  const untracked = dirty.filter((path) => path.endsWith("/")).map(withoutSlash);
   const paths = [
     ...submodules.map(({ path }) => path),
     ...untracked,
@@ -59,10 +60,7 @@ export async function findUnsaved(git: Git, record: CampRecord | undefined, know
     if (hasWork) nested.push({ path, unsaved });
   }
   const work = new Set(record ? withoutSetupFiles(record, dirty) : dirty);
-  const notWork = [
-    ...misreported,
-    ...dirty.filter((path) => !work.has(path) && !paths.includes(path.replace(/\/$/, ""))),
-  ];
+  const notWork = [...misreported, ...dirty.filter((path) => !work.has(path) && !paths.includes(withoutSlash(path)))];
   return { git, head, dirty, notWork, ignored: files, commits, stashes: [...stashes, ...autostash(git)], nested };
 }
 
